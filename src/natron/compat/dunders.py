@@ -10,9 +10,10 @@ from typing import Any
 from natron.compat.calls import Guarded
 from natron.compat.helpers.exceptions import CommandExecutionError, SaltException
 from natron.compat.states import call_state
+from natron.compat.trust import as_query
 from natron.errors import Error
 from natron.folders import private
-from natron.host import Host
+from natron.host import Host, read_only
 
 
 class Live(MutableMapping[str, Any]):
@@ -53,7 +54,8 @@ class Callables(Mapping[str, Callable[..., Any]]):
         self._find, self._names = find, names
 
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
-        function = self._find(dotted)
+        with read_only.trusted():  # a module that is stopped while it loads would be lost to the whole run
+            function = self._find(dotted)
         if function is None:
             raise KeyError(dotted)
         # Between the tree's own modules, an exception keeps its type.
@@ -93,7 +95,7 @@ class Dunders:
         self, host: Host, find_util: Callable[[str], Callable[..., Any] | None], util_names: Callable[[], Iterable[str]]
     ) -> None:
         self._host = host
-        pillar, grains = Live(lambda: host.pillar), Live(lambda: host.grains)
+        pillar, grains = Live(read_only.trusted()(lambda: host.pillar)), Live(lambda: host.grains)
         self.values = {
             "__salt__": Callables(self._function, lambda: host.functions),
             "__states__": Callables(self._state, lambda: host.states),
@@ -109,7 +111,9 @@ class Dunders:
 
     def _function(self, dotted: str) -> Callable[..., Any] | None:
         function = self._host.functions.get(dotted)
-        return function if function is None or isinstance(function, Guarded) else partial(call_as_salt, function)
+        if function is None or isinstance(function, Guarded):
+            return function
+        return partial(call_as_salt, as_query(dotted, function))
 
     def _state(self, dotted: str) -> Callable[..., Any] | None:
         return partial(call_state, self._host, dotted) if dotted in self._host.states else None

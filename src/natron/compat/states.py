@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ from natron.compat.calls import located, parameters
 from natron.data import kind_of
 from natron.engine.keywords import INHERITED, KEYWORDS
 from natron.errors import Error, as_error, did_you_mean
-from natron.host import Host
+from natron.host import Host, read_only
 from natron.result import Low, Outcome, Result
 
 _NEEDED = ("result", "changes", "comment")
@@ -39,6 +40,9 @@ class CustomState:
         return found
 
     def run(self, low: Low, *, dry_run: bool, triggered: bool = False) -> Result:
+        return self._guarded(partial(self._run, low, dry_run, triggered), self.function, dry_run)
+
+    def _run(self, low: Low, dry_run: bool, triggered: bool) -> Result:
         with self.acting(dry_run):
             initialise = getattr(self._module, "mod_init", None)
             if initialise and self._module not in self._initialised and initialise(dict(low)):
@@ -54,19 +58,49 @@ class CustomState:
     def react(self, low: Low, *, dry_run: bool) -> Result:
         if not hasattr(self._module, "mod_watch"):
             raise Error(f"{self._dotted} cannot react to a change, as its module has no mod_watch")
-        watched = {"watch": list(self._host.turn.triggers)}
-        with self.acting(dry_run):
-            returned = _call(
-                self._module.mod_watch, {**low, "sfun": self._dotted.partition(".")[2], "__reqs__": watched}
-            )
-        return self._result(returned)
+        arguments = {**low, "sfun": self._dotted.partition(".")[2], "__reqs__": {"watch": [*self._host.turn.triggers]}}
+
+        def call() -> Result:
+            with self.acting(dry_run):
+                return self._result(_call(self._module.mod_watch, arguments))
+
+        return self._guarded(call, self._module.mod_watch, dry_run)
 
     def aggregate(self, low: Low, ready: Sequence[Low], lows: Sequence[Low], outcomes: Mapping[str, Outcome]) -> Low:
         if not hasattr(self._module, "mod_aggregate") or low.get("__agg__"):
             return low
-        with located():
-            merged = self._module.mod_aggregate(low, list(lows), outcomes)
+        merged = None
+
+        def call() -> Result:
+            nonlocal merged
+            with located():
+                merged = self._module.mod_aggregate(low, list(lows), outcomes)
+            return Result(True)
+
+        self._guarded(call, self.function, bool(self._host.options["test"]))
         return merged if isinstance(merged, dict) else low
+
+    def call(self, values: Sequence[Any], arguments: Mapping[str, Any], *, dry_run: bool) -> Any:
+        """Call it for another state, which gets its mapping as it is."""
+        returned = None
+
+        def call() -> Result:
+            nonlocal returned
+            with self.acting(dry_run):
+                returned = self.function(*values, **arguments)
+            return Result(True)
+
+        result = self._guarded(call, self.function, dry_run)
+        return returned if result.result else _mapping(next(iter(values), arguments.get("name")), result)
+
+    def _guarded(self, call: Callable[[], Result], function: Callable[..., Any], dry_run: bool) -> Result:
+        if not dry_run:
+            return call()
+        from natron.compat.trust import knows_test_mode
+        from natron.engine.dry_run import predict
+
+        self._host.environment.remember()
+        return predict(self._host, call, knows_test_mode=knows_test_mode(function))
 
     @contextmanager
     def acting(self, dry_run: bool) -> Iterator[None]:
@@ -108,8 +142,7 @@ def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> An
     """Run a state for `__states__`, and return Salt's mapping for it."""
     state, dry_run, outer = host.states[dotted], bool(host.options["test"]), host.turn
     if isinstance(state, CustomState):
-        with state.acting(dry_run):
-            return state.function(*values, **arguments)
+        return state.call(values, arguments, dry_run=dry_run)
     module, _, function = dotted.partition(".")
     low = {key: value for key, value in outer.low.items() if key in ("__id__", "__sls__", "__env__")}
     if len(values) > 1:
@@ -119,10 +152,15 @@ def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> An
     try:
         for problem in state.problems(low):
             host.warn(problem)
-        result = state.run(low, dry_run=dry_run)
+        with read_only.trusted() if dry_run else nullcontext():
+            result = state.run(low, dry_run=dry_run)
     except (Error, OSError) as exception:
         result = Result.failure(as_error(exception))
     finally:
         host.turn = outer
+    return _mapping(low.get("name"), result)
+
+
+def _mapping(name: Any, result: Result) -> dict[str, Any]:
     comment = "\n".join(filter(None, [result.comment, result.error.message if result.error else None]))
-    return {"name": low.get("name"), "result": result.result, "changes": dict(result.changes), "comment": comment}
+    return {"name": name, "result": result.result, "changes": dict(result.changes), "comment": comment}

@@ -39,7 +39,10 @@ class NativeState:
         if "triggered" in parameters or "dry_run" in parameters:
             settings = zip(SET_BY_ENGINE, (triggered, dry_run))
             low = {**low, **{key: value for key, value in settings if key in parameters}}
-        return converge(self._host, self.signature.bind(self._host, (), low)(), dry_run=dry_run)
+        plan = self.signature.bind(self._host, (), low)
+        if dry_run and not self._module.startswith("natron.states."):
+            return self._predict_plug_in(plan)
+        return converge(self._host, plan(), dry_run=dry_run)
 
     def react(self, low: Low, *, dry_run: bool) -> Result:
         return self.run(low, dry_run=dry_run, triggered=True)
@@ -47,6 +50,12 @@ class NativeState:
     def aggregate(self, low: Low, ready: Sequence[Low], lows: Sequence[Low], outcomes: Mapping[str, Outcome]) -> Low:
         merge = getattr(sys.modules[self._module], "aggregate", None)
         return merge(low, ready) if merge else low
+
+    def _predict_plug_in(self, plan: Callable[[], Plan]) -> Result:
+        from natron.engine.dry_run import confined, predict
+
+        host = self._host
+        return predict(host, lambda: converge(host, confined(host, plan()), dry_run=True), knows_test_mode=True)
 
     def _unknown(self, low: Low) -> list[Error]:
         guarded = "onlyif" in low or "unless" in low or "check_cmd" in low

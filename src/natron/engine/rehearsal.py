@@ -128,6 +128,9 @@ class PlanRun(Run):
     def _unknown(self, node: Node, result: Result) -> str | None:
         stage = self._stage
         guard_decided = result.result is None or (result.result and "skip_watch" in result.extra)
+        if result.extra.get("unknown"):  # it was kept from a change
+            stage.uncertain = True
+            return str(result.extra["unknown"])
         if result.result is None and not stage.steps and not stage.unknown:  # one of the tree's own states
             stage.uncertain = True
             return "what else this does"

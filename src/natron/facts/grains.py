@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error, Where
 from natron.facts import core
+from natron.host import read_only
 
 if TYPE_CHECKING:
     from natron.host import Host
@@ -30,7 +31,8 @@ class Grains(MutableMapping[str, Any]):
         if name not in self._values:
             if name in self._removed or self._is_blocked(name):
                 raise KeyError(name)
-            self._values[name] = self._look_up(name)
+            with read_only.trusted():
+                self._values[name] = self._look_up(name)
         return self._values[name]
 
     def __setitem__(self, name: str, value: Any) -> None:

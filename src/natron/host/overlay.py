@@ -142,7 +142,7 @@ class Overlay(Files):
         place, _, inode = self._walk(path, follow)
         if not inode:
             raise _failure(errno.ENOENT, path)
-        self.written.append(place)
+        self._will_write(place)
         return inode
 
     def _create(self, path: str, mode: int, *, over_file: bool = False) -> _Inode:
@@ -162,7 +162,11 @@ class Overlay(Files):
             raise _failure(errno.ENOENT, path)
         if inode and old and (stat.S_ISDIR(old.mode) or not over_file):
             raise _failure(errno.EISDIR if over_file else errno.EEXIST, path)
+        self._will_write(place)
         self._entries.setdefault(id(folder), {})[os.path.basename(place)] = inode
+
+    def _will_write(self, place: str) -> None:
+        sys.audit("natron.overlay", place)  # a state that would write to the disk is stopped here too
         self.written.append(place)
 
     def _walk(self, path: str, follow: bool) -> tuple[str, _Inode | None, _Inode | None]:

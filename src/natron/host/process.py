@@ -10,11 +10,11 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from natron.errors import Error
-from natron.host import streams
+from natron.host import read_only, streams
 from natron.host.identity import Identity, identity
 
 if TYPE_CHECKING:
@@ -60,6 +60,11 @@ class Stopped(Error):
 
 def run(host: Host, argv: Sequence[str], **launch: Unpack[Launch]) -> Completed:
     """On Windows `argv` may be one string, which is then the command line as it is."""
+    with read_only.trusted() if launch.get("harmless") else nullcontext():
+        return _run(host, argv, launch)
+
+
+def _run(host: Host, argv: Sequence[str], launch: Launch) -> Completed:
     label = launch.get("label") or (argv if isinstance(argv, str) else shlex.join(argv))
     child = _start(host, argv, launch)
     if launch.get("background"):

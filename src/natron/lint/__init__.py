@@ -16,8 +16,7 @@ from natron.facts.grains import Grains
 from natron.folders import Folders
 from natron.lint import states, trees
 from natron.lint.findings import Finding, Findings, read_lines
-from natron.lint.hosts import Imagined, Sample, samples
-from natron.lint.restraint import restrained
+from natron.lint.hosts import READ_ONLY, Imagined, Sample, samples
 from natron.pillar.external import SOURCES
 from natron.runtime import Session
 from natron.tree import sls_names
@@ -36,7 +35,7 @@ def lint(
     findings = Findings()
     reached: set[str] = set()
     core = dict(Grains(own, None))
-    with restrained():
+    with READ_ONLY.enforced():
         for label, facts in machines.items():
             saved_id = None if chosen_id else (facts or {}).get("id")
             first = Imagined(own.options, folders, core, facts, Sample(str(saved_id or own.options["id"])))

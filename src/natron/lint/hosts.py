@@ -12,7 +12,8 @@ from natron.cache import Cache
 from natron.data import merge, nest
 from natron.errors import Error, Where
 from natron.folders import Folders
-from natron.lint import restraint, trees
+from natron.host.read_only import ReadOnly
+from natron.lint import trees
 from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
 from natron.render import jinja
 from natron.runtime import Session
@@ -29,6 +30,13 @@ _PORTABLE = (
 )
 _STAND_INS: dict[str, Any] = {"cmd.retcode": 0, "cmd.run_all": {"retcode": 0, "stdout": "", "stderr": ""}}
 _MAPPINGS = r"mine\.get|.*\.(info|stats|list_pkgs|interfaces|query)"
+
+
+def _not_run(what: str) -> Error:
+    return Error(f"lint does not let this {what}", rule="unchecked")
+
+
+READ_ONLY = ReadOnly(_not_run)
 
 
 class Sample(NamedTuple):
@@ -64,7 +72,8 @@ class Imagined(Session):
 
         if argv[0] == "gpg":
             return Completed(0, 0, "encrypted", "")
-        raise restraint.NotRun("a program")
+        READ_ONLY.refused.append("start a program")
+        raise _not_run("start a program")
 
     def log(self, level: str, text: str) -> None:
         """What a template logs is not about the tree."""
@@ -112,15 +121,15 @@ class _Guarded(Functions):
         function, host = super().__getitem__(dotted), self._host
 
         def guarded(*values: Any, **keywords: Any) -> Any:
-            refused, is_own = len(restraint.refusals), self._custom(dotted) is not None
+            refused, is_own = len(READ_ONLY.refused), self._custom(dotted) is not None
             if is_own or re.fullmatch(_PORTABLE, dotted) or not (host.is_elsewhere or dotted.startswith("mine.")):
                 try:
                     value = function(*values, **keywords)
                 except Exception:
-                    if len(restraint.refusals) == refused and (is_own or re.fullmatch(_PORTABLE, dotted)):
+                    if len(READ_ONLY.refused) == refused and (is_own or re.fullmatch(_PORTABLE, dotted)):
                         raise
                 else:
-                    if len(restraint.refusals) == refused:
+                    if len(READ_ONLY.refused) == refused:
                         return value
             host.skip(dotted)
             return _STAND_INS.get(dotted, {} if re.fullmatch(_MAPPINGS, dotted) else "")

@@ -11,7 +11,7 @@ from typing import Any
 
 from natron.errors import Error
 from natron.folders import private
-from natron.host import Link
+from natron.host import Link, read_only
 from natron.host.files import Blob, Files
 
 _MANIFEST = "manifest-1.json"
@@ -52,7 +52,8 @@ class RemoteTree:
             return None
         local = self._local(saltenv, path)
         if local not in self._checked and not self._holds(local, *files[path]):
-            self._fetch(saltenv, path, files)
+            with read_only.trusted():
+                self._fetch(saltenv, path, files)
         self._checked.add(local)
         return local
 

@@ -64,6 +64,7 @@ class Salt:
         """Return our function even if the tree replaces it, since the replacement may be what is asking."""
         from natron.arguments import signature
         from natron.compat.dunders import call_as_salt
+        from natron.compat.trust import as_query
 
         try:
             ours = import_module(f"natron.functions.{module}")
@@ -73,4 +74,5 @@ class Salt:
         if not attribute:
             return None
         bind = signature(getattr(ours, attribute)).bind
-        return partial(call_as_salt, lambda *args, **keywords: bind(self._host, args, keywords)())
+        function = as_query(f"{module}.{name}", lambda *args, **keywords: bind(self._host, args, keywords)())
+        return partial(call_as_salt, function)
