@@ -114,7 +114,7 @@ def test_every_file_is_old_or_new_and_the_next_run_converges(box, disk, fault):
 def test_a_run_can_free_a_full_disk(box, disk):
     reset(box)
     fill(disk)
-    assert box.state("file.absent", name=str(disk / "filler"))["changes"]
+    assert box.state("file.absent", name=str(disk / "filler"), undoable=False)["changes"]
 
 
 def test_a_dry_run_works_on_a_read_only_disk(box, disk):

@@ -169,21 +169,6 @@ def test_the_journal_is_private_bounded_and_absent_when_nothing_changes(box):
     assert box.read("conf").endswith("4\n")
 
 
-def test_the_first_journal_format_still_opens(box):
-    path = box.write("made", "")
-    info = os.stat(path)
-    records = [
-        {"format": 1, "started": 0, "what": "apply old", "undoes": None},
-        {"before": path, "was": None},
-        {"after": path, "is": {"mode": info.st_mode, "uid": info.st_uid, "gid": info.st_gid, "mtime": 0}},
-    ]
-    (log := box.folder / "home/state/journal/20260101000000000000/log").parent.mkdir(parents=True)
-    log.write_text("".join(f"{json.dumps(record)}\n" for record in records) + '{"torn')
-    assert box.call("history.list")[0]["outcome"] == "cut short"
-    box.call("history.undo", confirm=True)
-    assert box.snapshot() == {}
-
-
 def release(box, text):
     box.write("build/app/conf", text)
     shutil.make_archive(box.path("app"), "tar", box.path("build"), "app")

@@ -12,6 +12,7 @@ def main(words: list[str]) -> int:
     )
     parser.add_argument("--plan", metavar="FILE", help="make exactly the changes of a saved plan, or refuse")
     parser.add_argument("--undo-on-failure", action="store_true", help="if a state fails, take the run back")
+    parser.add_argument("--no-undo", action="store_true", help="go on even if the journal cannot be written")
     args = parser.parse_intermixed_args(words)
     if args.plan and (args.words or args.dry_run):
         parser.error("a saved plan names its own tree and states")
@@ -23,5 +24,7 @@ def main(words: list[str]) -> int:
         host, keywords = friendly.open_tree(args)
     flags = {"test": args.dry_run, "undo_on_failure": args.undo_on_failure}
     keywords.update({key: True for key, given in flags.items() if given})
+    if args.no_undo:
+        keywords["undoable"] = False
     friendly.run(args, host, "state.apply_plan" if args.plan else "state.apply", keywords)
     return friendly.status(host)

@@ -49,4 +49,4 @@ def _steps(host: Host, run: PastRun, restoration: Restoration, dry_run: bool) ->
         yield change.summary.partition(" ")[0], path, partial(converge, host, iter([change]), dry_run=dry_run)
     yield from (converging(reversal) for reversal in reversals if not reversal.before_files)
     for what in (*run.irreversible, *restoration.left):
-        yield "leave", what, partial(Result, True, "This cannot be undone", extra={"irreversible": True})
+        yield "leave", what, partial(Result, dry_run, "This cannot be undone", extra={"irreversible": True})

@@ -8,9 +8,12 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from natron.host import links
+
+if TYPE_CHECKING:
+    from natron.host.metadata import Metadata
 
 CHUNK = 1 << 20
 SMALL = 1 << 16
@@ -196,6 +199,17 @@ class Files:
     def set_times(self, path: str, accessed: float, modified: float) -> None:
         with links.entered(self.follow(path)) as (folder, name):
             os.utime(name, (accessed, modified), dir_fd=folder, follow_symlinks=sys.platform == "win32")
+
+    def set_own_times(self, path: str, accessed_ns: int, modified_ns: int) -> None:
+        """Set the times of `path` itself, even if it is a link."""
+        with links.entered(path) as (folder, name):
+            if sys.platform != "win32" or not os.path.islink(name):
+                os.utime(name, ns=(accessed_ns, modified_ns), dir_fd=folder, follow_symlinks=sys.platform == "win32")
+
+    def set_metadata(self, path: str, wanted: Metadata) -> None:
+        from natron.host import metadata
+
+        metadata.write(path, wanted)
 
     # Built on the primitives
 

@@ -19,6 +19,8 @@ from natron.host.files import Blob, Files
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
 
+    from natron.host.metadata import Metadata
+
 
 class _Inode:
     def __init__(self, info: os.stat_result, real: str | None = None) -> None:
@@ -123,6 +125,13 @@ class Overlay(Files):
     def set_times(self, path: str, accessed: float, modified: float) -> None:
         inode = self._existing(path, True)
         inode.accessed, inode.modified = accessed, modified
+
+    def set_own_times(self, path: str, accessed_ns: int, modified_ns: int) -> None:
+        inode = self._existing(path, False)
+        inode.accessed, inode.modified = accessed_ns / 1e9, modified_ns / 1e9
+
+    def set_metadata(self, path: str, wanted: Metadata) -> None:
+        self._existing(path, False)
 
     def close(self) -> None:
         if self._held:

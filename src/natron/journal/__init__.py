@@ -12,7 +12,7 @@ from typing import Any, Optional
 from natron.host import Host
 from natron.host.files import Files
 
-FORMAT = 1
+FORMAT = 2  # the first lacks the runs' numbers, and all that `inspect` adds to a snapshot
 LOG = "log"
 LARGEST_HASHED = 256 << 20  # a larger file is known by its size and time
 
@@ -24,6 +24,23 @@ def folder(host: Host) -> str:
     return os.path.join(host.folders.state, "journal")
 
 
+def runs(host: Host) -> list[tuple[int, str]]:
+    """Return the number and the ID of each run, latest first. An ID is a time, and clocks are set back."""
+    return sorted(
+        ((_number(os.path.join(folder(host), run)), run) for run in Files().names(folder(host))), reverse=True
+    )
+
+
+def _number(run_folder: str) -> int:
+    import json
+
+    try:
+        with open(os.path.join(run_folder, LOG), "rb") as log:
+            return int(json.loads(log.readline()).get("number", 0))
+    except (OSError, ValueError):
+        return 0
+
+
 def own_places(host: Host) -> tuple[str, ...]:
     """Return how the paths begin that natron writes for itself, and that neither a plan nor an undo is about."""
     own = host.folders.cache, os.path.join(host.folders.state, "backups-1")
@@ -33,12 +50,7 @@ def own_places(host: Host) -> tuple[str, ...]:
 def snapshot(files: Files, path: str, *, contents: bool) -> Snapshot:
     """`path` has no link in its folders; if it has one by now, what was there is gone."""
     above = os.path.dirname(path)
-    return describe(files, path, contents=contents) if files.resolve(above) == above else None
-
-
-def describe(files: Files, path: str, *, contents: bool) -> Snapshot:
-    """Do the same for a path whose folders have just been resolved."""
-    if (info := files.stat(path, follow=False)) is None:
+    if files.resolve(above) != above or (info := files.stat(path, follow=False)) is None:
         return None
     found = {"mode": info.st_mode, "uid": info.st_uid, "gid": info.st_gid, "mtime": info.st_mtime}
     if stat.S_ISLNK(info.st_mode):
@@ -55,8 +67,20 @@ def describe(files: Files, path: str, *, contents: bool) -> Snapshot:
     )
 
 
+def inspect(path: str, *, contents: bool) -> Snapshot:
+    """Return a snapshot of the real file system with all else that an undo puts back."""
+    from natron.host import metadata
+
+    files = Files()
+    info = files.stat(path, follow=False)  # first, as reading changes a time
+    if not info or not (found := snapshot(files, path, contents=contents)):
+        return None
+    found.update(inode=f"{info.st_dev}:{info.st_ino}", links=info.st_nlink, times=[info.st_atime_ns, info.st_mtime_ns])
+    return {**found, **carried._asdict()} if (carried := metadata.read(path)) else found
+
+
 def same(one: Snapshot, other: Snapshot) -> bool:
-    """Times do not count, nor contents that one side does not know."""
+    """Times and inodes do not count, nor what one side does not know."""
     if one is None or other is None:
         return one is other
-    return all(one[key] == other[key] for key in one.keys() & other.keys() - {"mtime"})
+    return all(one[key] == other[key] for key in one.keys() & other.keys() - {"mtime", "times", "inode", "links"})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from natron import journal
@@ -23,8 +24,14 @@ class PastRun:
         self.irreversible: dict[str, None] = {}
         self.changed: list[str] = []  # tags
         self.outcome = "cut short"
-        header, *records = _records(os.path.join(self.folder, journal.LOG)) or [{"format": journal.FORMAT}]
-        if header.get("format") != journal.FORMAT:
+        self._disturbed: set[str] = set()  # by something else, between two of the run's own changes
+        self._under_way: dict[str, bool] = {}  # the paths of the latest change, and whether contents were at stake
+        self._digests: set[str] = set()  # all contents that the run has seen or written
+        self._shared: dict[str, dict[str, Any]] = {}  # the first sight of each file with several names, by inode
+        records = _records(os.path.join(self.folder, journal.LOG))
+        header: dict[str, Any] = next((record for record in records if "format" in record), {"format": journal.FORMAT})
+        self.format: int = header["format"]
+        if self.format not in range(1, journal.FORMAT + 1):
             raise Error("this journal is from a later release", where=Where(self.folder))
         self.started: float = header.get("started", 0)
         self.what: str = header.get("what", "")
@@ -32,12 +39,39 @@ class PastRun:
         for record in records:
             self._take(record)
 
+    def knows_contents(self, path: str) -> bool:
+        known = any("digest" in (side.get(path) or {}) for side in (self.before, self.after))
+        return known or (path not in self.after and self._under_way.get(path, False))
+
+    def altered(self, path: str, aspect: str) -> bool:
+        before, after = self.before[path] or {}, self.after.get(path) or {}
+        return aspect in before and aspect in after and before[aspect] != after[aspect]
+
+    def has_moved(self, path: str, now: Snapshot) -> bool:
+        """Tell whether something other than the run has changed a path since the run first did."""
+        if path in self._disturbed:
+            return True
+        if path in self.after:
+            return not journal.same(now, self.after[path])
+        return bool(self.format > 1 and now and "digest" in now and now["digest"] not in self._digests)
+
+    def _take_before(self, path: str, record: dict[str, Any]) -> None:
+        was = record.get("was")
+        if self.format > 1 and path in self.after and not journal.same(was, self.after[path]):
+            self._disturbed.add(path)
+        if was and path not in self.before and (was.get("links", 1) > 1 or was.get("inode") in self._shared):
+            was = {**was, **self._shared.setdefault(was["inode"], was)}
+        first = self.before.setdefault(path, was)
+        if first and was and "digest" in was:  # only its mode or owner had changed until then
+            first.setdefault("digest", was["digest"])
+        self._under_way[path] = record.get("contents", False)
+        self.after.pop(path, None)
+
     def _take(self, record: dict[str, Any]) -> None:
+        if digest := record.get("writes") or (record.get("was") or {}).get("digest"):
+            self._digests.add(digest)
         if path := record.get("before") or record.get("again"):
-            first = self.before.setdefault(path, record.get("was"))
-            if first and "digest" in (record.get("was") or {}):  # only its mode or owner had changed until then
-                first.setdefault("digest", record["was"]["digest"])
-            self.after.pop(path, None)
+            self._take_before(path, record)
         elif record.get("after") in self.before:
             self.after[record["after"]] = record["is"]
         elif "undo" in record:
@@ -52,7 +86,7 @@ class PastRun:
 
 def past_runs(host: Host) -> Iterator[PastRun]:
     """Yield the runs that changed something, latest first."""
-    return (PastRun(host, run) for run in reversed(host.files.names(journal.folder(host))))
+    return (PastRun(host, run) for _, run in journal.runs(host))
 
 
 def find_run(host: Host, named: str | None) -> PastRun:
@@ -75,10 +109,8 @@ def find_run(host: Host, named: str | None) -> PastRun:
 
 def _records(path: str) -> list[dict[str, Any]]:
     records = []
-    try:
-        with open(path, "rb") as stream:
-            for line in stream:
+    with suppress(FileNotFoundError), open(path, "rb") as stream:
+        for line in stream:
+            with suppress(ValueError):  # a kill or a full disk has torn it, and what it announced never began
                 records.append(json.loads(line))
-    except (FileNotFoundError, ValueError):
-        pass  # a kill or a full disk has torn the last line, and what it announced never began
     return records

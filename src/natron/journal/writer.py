@@ -6,8 +6,8 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from natron import journal
 from natron.errors import Error, as_error
@@ -18,41 +18,56 @@ from natron.host.links import NO_FOLLOW
 from natron.host.stage import Stage
 from natron.plan import Change, Report
 
+if TYPE_CHECKING:
+    from natron.host.metadata import Metadata
+
 RUN_SIZE = 256 << 20  # of earlier contents; what does not fit is listed as beyond undo
 TOTAL_SIZE = 1 << 30
 RUNS = 200
 
 
 class Journal(Stage):
-    def __init__(self, host: Host, run: str, what: str, undoes: str | None = None) -> None:
+    """No change is made that cannot be written down first.
+
+    With `undoable` true, none is made either whose file is too large to keep. With it false, every change is made.
+    """
+
+    def __init__(self, host: Host, run: str, what: str, undoes: str | None, undoable: bool | None) -> None:
         self._host = host
         self.run = run
         self._header = {"format": journal.FORMAT, "started": time.time(), "what": what, "undoes": undoes}
+        self._undoable = undoable
         self._folder = os.path.join(journal.folder(host), run)
         self._log: int | None = None
-        self._broken = False
+        self._torn = False
         self._room = int(host.options.get("journal_run_size", RUN_SIZE))
         self._touched: dict[str, bool] = {}  # and whether its contents were at stake
+        self._names: dict[str, set[str]] = {}  # the touched names of each inode, which change together
         self._change: Change | None = None
-        self._accounted_for = self._any_change = self._state_has_changes = self._ran_programs = False
+        self._watched = ExitStack()
+        self._accounted_for = self._any_change = self._state_has_changes = False
 
     def perform(self, change: Change) -> Report | None:
-        outer, self._change, self._accounted_for, self._state_has_changes = self._change, change, False, True
-        if change.undo:
-            self.note({"undo": change.undo})
-            self._accounted_for = True
+        outer = self._change, self._watched
+        self._change, self._watched, self._accounted_for, self._state_has_changes = change, ExitStack(), False, True
         try:
-            report = change.action()
+            if change.undo:
+                self._announce({"undo": change.undo})
+                self._accounted_for = True
+            with self._watched:
+                report = change.action()
             if not self._accounted_for and report != {}:
-                self._beyond_undo(change.summary)
+                self.note(self._beyond_undo(change.summary))
             return report
         finally:
-            self._change = outer
+            self._change, self._watched = outer
 
     def leaving_files(self) -> None:
-        self._ran_programs = True
         if self._change and not self._change.undo:
-            self._beyond_undo(self._change.summary)
+            self._announce(self._beyond_undo(self._change.summary))
+            # What a program does to the files that its change names is the run's own doing.
+            named = [path for path in self._change.paths if _place(path) in self._touched]
+            self._watched.enter_context(self.touching(*named, contents=False))
 
     def finish(self, tag: str, outcome: Mapping[str, Any]) -> None:
         if outcome["changes"] and "__parallel__" in outcome:
@@ -61,71 +76,96 @@ class Journal(Stage):
         elif outcome["changes"] and outcome["result"] is not None:
             self._any_change = True
             if not self._state_has_changes:  # one of the tree's own states, which acts by itself
-                self._beyond_undo(f"what {outcome['__id__']} did")
+                self.note(self._beyond_undo(f"what {outcome['__id__']} did"))
             self.note({"changed": self._host.secrets.hide(tag), "result": outcome["result"]})
         self._state_has_changes = False
 
     @contextmanager
-    def touching(self, *paths: str, contents: bool) -> Iterator[None]:
+    def touching(self, *paths: str, contents: bool, writes: Blob | None = None) -> Iterator[None]:
         """Note what is at these paths, before and after. `contents`: a file there may lose them."""
         own = self._host.once(journal.own_places)
         places = [place for place in map(_place, paths) if not place.startswith(own)]
         self._accounted_for = True
-        for place in places:
-            if place not in self._touched or (contents and not self._touched[place]):
-                self._note_before(place, contents)
-            else:
-                self.note({"again": place})
-        try:
-            yield
-        finally:
+        with ExitStack() as afterwards:
             for place in places:
-                self._note_after(place)
+                afterwards.callback(self._note_after, place)
+                self._note_before(place, contents)
+            if places and writes and writes.size() <= journal.LARGEST_HASHED:
+                self._announce({"writes": writes.digest()})  # after a kill, it tells the run's work from another's
+            yield
 
     def close(self, *, failed: bool) -> None:
         if self._log is None:
             return
-        for place in self._touched if self._ran_programs else ():  # this run's own commands are not "someone else"
-            self._note_after(place)
         self.note({"ended": time.time(), "failed": failed})
         os.close(self._log)
         if not (self._any_change or self._touched or self._header["undoes"]):
             with suppress(OSError):
-                Files().remove(self._folder)
+                _REAL.remove(self._folder)
 
     def note(self, record: dict[str, Any]) -> None:
-        """A full disk must not keep a run from freeing space, so it costs only the undo."""
+        """Write down what has happened already."""
         try:
-            if not self._broken:
-                os.write(self._open(), _line(record))
+            self._write(record)
         except (OSError, Error) as error:
-            self._broken = True
-            self._host.warn(f"this run cannot be undone, as its journal cannot be written: {as_error(error).message}")
+            self._host.warn(f"the journal of this run is not complete: {as_error(error).message}")
+
+    def _announce(self, record: dict[str, Any]) -> None:
+        """Write down what is about to happen."""
+        try:
+            self._write(record)
+        except (OSError, Error) as error:
+            self._cannot_undo(f"the journal cannot be written: {as_error(error).message}")
+
+    def _cannot_undo(self, reason: str, *, by_design: bool = False) -> None:
+        if self._undoable or (self._undoable is None and not by_design):
+            hint = f"make room in {journal.folder(self._host)}, or go without: `--no-undo`, or `undoable=False`"
+            raise Error(f"this was not done, as it could not be undone: {reason}", hint=None if by_design else hint)
+        self._host.warn(f"this run cannot be wholly undone: {reason}")
+
+    def _write(self, record: dict[str, Any]) -> None:
+        log, line = self._open(), b"\n" * self._torn + _line(record)
+        self._torn = True
+        _write_whole(log, line)
+        self._torn = False
 
     def _open(self) -> int:
         if self._log is None:
+            earlier = [(number, run) for number, run in journal.runs(self._host) if run != self.run]
+            _prune(self._host, [run for _, run in earlier])
             private(self._host.folders.state, "journal", self.run)
             flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-            self._log = os.open(os.path.join(self._folder, journal.LOG), flags, 0o600)
-            os.write(self._log, _line(self._header))  # a parallel state may repeat it
-            _prune(self._host, self.run)
+            log = os.open(os.path.join(self._folder, journal.LOG), flags, 0o600)
+            try:
+                if not os.fstat(log).st_size:  # or else a parallel state has begun it
+                    _write_whole(log, _line({**self._header, "number": earlier[0][0] + 1 if earlier else 1}))
+            except OSError:
+                os.close(log)
+                _REAL.remove(self._folder)
+                raise
+            self._log = log
         return self._log
 
-    def _beyond_undo(self, summary: str) -> None:
+    def _beyond_undo(self, summary: str) -> dict[str, Any]:
         self._accounted_for = True
-        self.note({"irreversible": self._host.secrets.hide(summary)})
+        return {"irreversible": self._host.secrets.hide(summary)}
 
     def _note_before(self, place: str, contents: bool) -> None:
-        self._touched[place] = contents
+        kept = self._touched.get(place, False)
         try:
-            was = journal.describe(_REAL, place, contents=contents)
+            was = journal.inspect(place, contents=contents or kept)
         except OSError:
-            self._beyond_undo(f"change {place}, which cannot be read")
+            self._cannot_undo(f"{place} cannot be read", by_design=True)
+            self._announce(self._beyond_undo(f"change {place}, which cannot be read"))
             return
-        self.note({"before": place, "was": was})
-        if was and "digest" in was and self._log is not None and not self._broken:
-            with suppress(OSError):
+        self._announce({"before": place, "was": was, "contents": contents})
+        self._touched[place] = kept
+        if was and "digest" in was and not kept and self._log is not None:
+            try:
                 self._keep(place, was, self._log)
+            except OSError as error:
+                self._cannot_undo(f"the journal cannot take a copy of {place}: {error.strerror}")
+        self._touched[place] = kept or contents
 
     def _keep(self, place: str, was: dict[str, Any], log: int) -> None:
         copy = os.path.join(self._folder, was["digest"])
@@ -133,8 +173,10 @@ class Journal(Stage):
             info = os.fstat(original.fileno())
             # If it has been swapped for another's file, an undo would hand that one's contents to this one's owner.
             swapped = (info.st_mode, info.st_uid, info.st_gid) != (was["mode"], was["uid"], was["gid"])
-            too_large = info.st_size > min(self._room, journal.LARGEST_HASHED)
-            if too_large or (swapped and os.name != "nt") or os.path.exists(copy):
+            if (swapped and os.name != "nt") or os.path.exists(copy):
+                return
+            if info.st_size > min(self._room, journal.LARGEST_HASHED):
+                self._cannot_undo("it changes more than `journal_run_size` lets the journal keep", by_design=True)
                 return
             try:
                 with open(copy, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
@@ -142,14 +184,23 @@ class Journal(Stage):
                     out.flush()
                     os.fsync(out.fileno())
             except OSError:
-                os.unlink(copy)  # half a copy would leave the disk full for the change itself
+                os.unlink(copy)  # half a copy would only fill the disk
                 raise
         self._room -= info.st_size
         os.fsync(log)
 
     def _note_after(self, place: str) -> None:
+        if place not in self._touched:
+            return
         with suppress(OSError):
-            self.note({"after": place, "is": journal.snapshot(_REAL, place, contents=self._touched[place])})
+            now = journal.inspect(place, contents=self._touched[place])
+            self.note({"after": place, "is": now})
+            if now and now["links"] > 1 and stat.S_ISREG(now["mode"]):
+                names = self._names.setdefault(now["inode"], set())
+                for name in names - {place}:
+                    if (twin := journal.inspect(name, contents=self._touched[name])) and twin["inode"] == now["inode"]:
+                        self.note({"after": name, "is": twin})
+                names.add(place)
 
 
 class JournalledFiles(Files):
@@ -157,7 +208,7 @@ class JournalledFiles(Files):
         self._touching = kept.touching
 
     def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
-        with self._touching(path, contents=True):
+        with self._touching(path, contents=True, writes=contents):
             super().replace(path, contents, mode=mode, uid=uid, gid=gid)
 
     @contextmanager
@@ -178,7 +229,10 @@ class JournalledFiles(Files):
             super().symlink(path, target)
 
     def hardlink(self, path: str, target: str) -> None:
-        with self._touching(path, contents=True), self._touching(self.follow(target), contents=False):
+        with (
+            self._touching(self.follow(target), contents=False),
+            self._touching(path, contents=True, writes=self.blob(target)),
+        ):
             super().hardlink(path, target)
 
     def rename(self, source: str, path: str) -> None:
@@ -198,19 +252,33 @@ class JournalledFiles(Files):
         with self._touching(path, contents=False):
             super().chown(path, uid, gid)
 
+    def set_times(self, path: str, accessed: float, modified: float) -> None:
+        with self._touching(self.follow(path), contents=False):
+            super().set_times(path, accessed, modified)
+
+    def set_own_times(self, path: str, accessed_ns: int, modified_ns: int) -> None:
+        with self._touching(path, contents=False):
+            super().set_own_times(path, accessed_ns, modified_ns)
+
+    def set_metadata(self, path: str, wanted: Metadata) -> None:
+        with self._touching(path, contents=False):
+            super().set_metadata(path, wanted)
+
     def _with_all_below(self, path: str) -> list[str]:
         info = self.stat(path, follow=False)
         return [path, *(inner for inner, _ in (self.walk(path) if info and stat.S_ISDIR(info.st_mode) else ()))]
 
 
 @contextmanager
-def journalling(host: Host, run: str, what: str, undoes: str | None = None) -> Iterator[None]:
+def journalling(
+    host: Host, run: str, what: str, undoes: str | None = None, *, undoable: bool | None = None
+) -> Iterator[None]:
     """Journal the changes made meanwhile. A run that a state starts belongs to the journal of that state's run."""
     if isinstance(host.stage, Journal):
         yield
         return
     outer = host.stage, host.files
-    host.stage = kept = Journal(host, run, host.secrets.hide(what), undoes)
+    host.stage = kept = Journal(host, run, host.secrets.hide(what), undoes, undoable)
     host.files = JournalledFiles(kept)
     if undoes:
         kept.note({})  # even one with nothing to restore marks its run as undone
@@ -230,14 +298,18 @@ def _line(record: Mapping[str, Any]) -> bytes:
     return json.dumps(record).encode() + b"\n"
 
 
+def _write_whole(file: int, data: bytes) -> None:
+    while data:  # a filling disk takes a part, and says why only when it is offered the rest
+        data = data[os.write(file, data) :]
+
+
 def _place(path: str) -> str:
     above, name = os.path.split(os.path.abspath(path))
     return os.path.join(os.path.realpath(above), name)
 
 
-def _prune(host: Host, current: str) -> None:
+def _prune(host: Host, runs: list[str]) -> None:
     room = int(host.options.get("journal_total_size", TOTAL_SIZE))
-    runs = [run for run in reversed(_REAL.names(journal.folder(host))) if run != current]
     for number, run in enumerate(runs, 1):
         path = os.path.join(journal.folder(host), run)
         with suppress(OSError):  # another run may be pruning too

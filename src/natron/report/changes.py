@@ -24,10 +24,12 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 
 
 def verdict(outcome: Outcome) -> str:
+    if outcome.get("irreversible"):
+        return "not undone"
     if outcome["result"] is False:
         return "skipped" if outcome.get("__state_ran__") is False else "failed"
-    if outcome["result"] and (outcome.get("irreversible") or outcome.get("unknown")):
-        return "unknown" if outcome.get("unknown") else "not undone"
+    if outcome["result"] and outcome.get("unknown"):
+        return "unknown"
     return "to change" if outcome["result"] is None else "changed" if outcome["changes"] else "unchanged"
 
 

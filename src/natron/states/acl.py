@@ -77,7 +77,10 @@ def list_absent(
         if any((kind, number) in listing.entries for listing in found):
             remove = partial(acl.delfacl, host, kind, who, path, recursive=recurse)
             yield change(
-                f"remove {kind}:{who} from the ACL of {name}", remove, {"old": {"acl_name": who, "acl_type": acl_type}}
+                f"remove {kind}:{who} from the ACL of {name}",
+                remove,
+                {"old": {"acl_name": who, "acl_type": acl_type}},
+                path,
             )
 
 
@@ -97,7 +100,7 @@ def _plan_present(
     yield from (Missing(f"{kind.removeprefix('default:')} {who}") for who in unknown)
     wrong = [who for who in names if who in unknown or not found or not all(is_right(each, who) for each in found)]
     if wrong and force:
-        yield change(f"clear the ACL of {name}", partial(acl.wipefacls, host, path, recursive=recurse), {})
+        yield change(f"clear the ACL of {name}", partial(acl.wipefacls, host, path, recursive=recurse), {}, path)
     for who in names if wrong and force else wrong:
         entry = {"acl_name": ", ".join(wrong), "acl_type": acl_type}
         report: Report = {"new": {**entry, "perms": perms}}
@@ -111,7 +114,7 @@ def _plan_present(
                 "perms": "".join(letter if old & 4 >> n else "-" for n, letter in enumerate("rwx")),
             }
         grant = partial(acl.modfacl, host, kind, who, perms, path, recursive=recurse)
-        yield change(f"set {kind}:{who}:{perms} in the ACL of {name}", grant, report)
+        yield change(f"set {kind}:{who}:{perms} in the ACL of {name}", grant, report, path)
 
 
 def _listings(host: Host, path: str, kind: str, recurse: bool) -> Generator[Step, None, list[Listing]]:

@@ -50,6 +50,7 @@ class Request(NamedTuple):
     mock: Check the tree and its requisites, and call no state.
     localconfig: A file of options for this run.
     undo_on_failure: If a state fails, take the run back.
+    undoable: True stops even at a file too large for the journal. False goes on even if the journal cannot be written.
     state_events: Send the master an event for each state.
     sync_mods: Accepted and needless, since the tree's own modules are always current.
     """
@@ -68,6 +69,7 @@ class Request(NamedTuple):
     sync_mods: Any = None
     undo_on_failure: bool = False
     state_events: bool | None = None
+    undoable: bool | None = None
 
 
 Select = Callable[[Host], list[Node]]
@@ -108,36 +110,50 @@ def execute(
             nodes, run_id = select(host), _run_id(host)
             run = prepare(host, nodes, request)
             names = list(dict.fromkeys(node.low["__sls__"] or node.function for node in nodes))
-            with journalling(host, run_id, "apply " + ", ".join(names[:5] + ["..."] * (len(names) > 5))):
+            what = "apply " + ", ".join(names[:5] + ["..."] * (len(names) > 5))
+            with journalling(host, run_id, what, undoable=request.undo_on_failure or request.undoable):
                 outcomes = run.complete()
                 failed = any(outcome["result"] is False for outcome in outcomes.values())
                 host.retcode = INTERRUPTED if run.interrupted else FAILED if failed else 0
             if failed and request.undo_on_failure and host.files.is_dir(os.path.join(journal.folder(host), run_id)):
                 from natron.journal.reader import PastRun
 
-                for tag, outcome in take_back(host, PastRun(host, run_id), dry_run=False, force=True).items():
+                for tag, outcome in take_back(host, PastRun(host, run_id), dry_run=False, partly=True).items():
                     outcomes[tag] = {**outcome, "__run_num__": len(outcomes)}
         return outcomes
 
     return answer(host, request, work)
 
 
-def take_back(host: Host, run: PastRun, *, dry_run: bool, force: bool) -> dict[str, Outcome]:
+def take_back(
+    host: Host, run: PastRun, *, dry_run: bool, force: bool = False, partly: bool = False
+) -> dict[str, Outcome]:
+    """What something else has changed since is overwritten with `force`, left with `partly`, and else refused."""
     from natron.engine.undo import undo
     from natron.journal.restore import Restoration
 
     status, restoration = host.retcode, Restoration(host, run, force=force)
-    with nullcontext() if dry_run else journalling(host, _run_id(host), f"undo {run.id}", run.id):
+    if restoration.moved and not partly:
+        hint = "by hand, or by a command of the run; force the undo to overwrite it, which can be undone in turn"
+        raise Errors(Error(f"{path} has been changed since that run wrote it", hint=hint) for path in restoration.moved)
+    # Unforced, it destroys only what the run wrote, so a full disk need not keep it from its work.
+    kept = journalling(host, _run_id(host), f"undo {run.id}", run.id, undoable=None if force else False)
+    with nullcontext() if dry_run else kept:
         outcomes = undo(host, run, restoration, dry_run=dry_run)
-        host.retcode = FAILED if any(outcome["result"] is False for outcome in outcomes.values()) else 0
+        # The run counts as undone if another try would get no further.
+        failed = any(outcome["result"] is False and "irreversible" not in outcome for outcome in outcomes.values())
+        host.retcode = FAILED if failed or restoration.moved else 0
     host.retcode = status or host.retcode
     return outcomes
 
 
 def _run_id(host: Host) -> str:
     """A job's run has the job's ID, so that one name undoes it on every minion."""
-    jid = host.options.get("__jid__")
-    return jid if jid and not host.files.exists(os.path.join(journal.folder(host), jid)) else new_jid(time.time())
+    now = time.time()
+    run_id = host.options.get("__jid__") or new_jid(now)
+    while host.files.exists(os.path.join(journal.folder(host), run_id)):
+        run_id, now = new_jid(now), now + 1e-6
+    return str(run_id)
 
 
 def named_or_top(request: Request, names: Names | None, whitelist: Names | None = None) -> Select:

@@ -121,7 +121,8 @@ class Driver:
             for name in hosts:
                 answer = answers.get(name, {"retcode": 0})
                 left = ", ".join(str(each["name"]) for each in _outcomes(answer) if each.get("irreversible"))
-                if problem := _problem(answer):
+                all_else_done = all(each["result"] or each.get("irreversible") for each in _outcomes(answer))
+                if (problem := _problem(answer)) and not (left and all_else_done):
                     rollout.mark(name, "not undone", f"its undo failed: {problem}")
                 else:
                     rollout.mark(name, "partly undone" if left else "undone", left and f"this cannot be undone: {left}")
