@@ -10,6 +10,7 @@ from contextlib import suppress
 from fnmatch import translate
 from typing import Any, NamedTuple
 
+from natron.arguments.values import flag
 from natron.beacons import Event, Looks, mapping
 from natron.errors import Error, did_you_mean
 from natron.host import Host
@@ -35,7 +36,7 @@ class Rule(NamedTuple):
         if not os.path.isabs(path) or "\0" in path:
             raise Error(f"{path!r} is not an absolute path")
         exclude = [pattern for each in _listed(options.get("exclude") or []) for pattern in _patterns(each)]
-        return cls(mask, bool(options.get("recurse")), bool(options.get("auto_add")), exclude)
+        return cls(mask, flag(options.get("recurse")), flag(options.get("auto_add")), exclude)
 
 
 class Rules(dict[str, Rule]):

@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from natron import __version__
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser, open_session, profiling, read_config
+from natron.config import LOG_LEVELS
 from natron.host import Host
 from natron.result import new_jid
 from natron.runtime import job
@@ -18,6 +19,7 @@ from natron.words import parse_value, parse_words
 
 # Salt's options that make no difference here: nothing is cached that could be stale.
 _NEEDLESS = ("--refresh-grains-cache", "--skip-grains", "--no-return-event")
+_OPTIONS = ("log_file", "log_level_logfile", "hard_crash")
 _UNSUPPORTED = ("--proxyid", "--module-executors", "--executor-opts", "--priv", "--tgt", "--tgt-type")
 
 
@@ -32,7 +34,7 @@ def main(words: list[str]) -> int:
         parser.error("name a function, such as state.apply")
     function, *arguments = args.words
     host = _host(args)
-    for flag in ("log_file_level", "enable_profiling", "profiling_path"):
+    for flag in ("enable_profiling", "profiling_path"):
         if getattr(args, flag):
             host.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")
     printer = output.Output(args, host.options, states=job.is_state_function(function), hide=host.secrets.hide)
@@ -41,7 +43,7 @@ def main(words: list[str]) -> int:
     if raised:
         print(value, file=sys.stderr)
         return status
-    record = {"jid": new_jid(time.time()), "id": host.options["id"], "fun": function, "fun_args": arguments}
+    record = {"jid": new_jid(time.time()), "id": host.options.id, "fun": function, "fun_args": arguments}
     record.update(
         {"return": value, "retcode": status, **({"metadata": args.set_metadata} if args.set_metadata else {})}
     )
@@ -77,16 +79,17 @@ def _parser() -> Parser:
     add("--hard-crash", action="store_true", help="show a traceback for an error")
     output.add_options(parser)
     add("--log-file", metavar="FILE", help="add the log to this file")
+    add("--log-file-level", dest="log_level_logfile", choices=LOG_LEVELS, metavar="LEVEL", help="its own level")
     add(*_NEEDLESS, action="store_true", help=argparse.SUPPRESS)
     add("--enable-profiling", action="store_true", help=argparse.SUPPRESS)
-    for flag in ("--log-file-level", "--profiling-path"):
-        add(flag, help=argparse.SUPPRESS)
+    add("--profiling-path", help=argparse.SUPPRESS)
     add(*_UNSUPPORTED, dest="unsupported", help=argparse.SUPPRESS)
     return parser
 
 
 def _host(args: argparse.Namespace) -> Host:
-    options = {**read_config(args), "__log_file__": args.log_file, "hard_crash": args.hard_crash}
+    options = read_config(args)
+    options.update({key: value for key in _OPTIONS if (value := getattr(args, key))})
     for key, folders in (("file_roots", args.file_root), ("pillar_roots", args.pillar_root)):
         if folders:
             options[key] = {"base": folders}

@@ -8,17 +8,21 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from natron import config
 from natron.cache import Cache
 from natron.cli import COMMANDS, USAGE_ERROR
+from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
 from natron.folders import own_folders
-from natron.host import LOG_LEVELS, Host
+from natron.host import Host
 
 if TYPE_CHECKING:
+    from natron.config.master import MasterOptions
     from natron.runtime import Session
+
+Kind = TypeVar("Kind", bound=Options)
 
 
 class Parser(argparse.ArgumentParser):
@@ -46,7 +50,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--args-stdin", action="store_true", help="read more arguments, one a line")
         args = self.parse_intermixed_args(words)
         saltfile = args.saltfile or os.environ.get("SALT_SALTFILE") or (os.path.isfile("Saltfile") and "Saltfile")
-        defaults = (config.read_file(saltfile, Cache(None)).get(section) or {}) if saltfile else {}
+        defaults = (config.read_file(saltfile, Options, Cache(None)).get(section) or {}) if saltfile else {}
         flags = {f"--{str(key).replace('_', '-')}": value for key, value in defaults.items() if value is not False}
         earlier = [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
         later = sys.stdin.read().splitlines() if args.args_stdin else []
@@ -56,33 +60,44 @@ class Parser(argparse.ArgumentParser):
         self.exit(USAGE_ERROR, f"error: {message}\nhint: see `{self.prog} --help`\n")
 
 
-def read_config(args: argparse.Namespace, role: str = "minion") -> dict[str, Any]:
+def read_config(args: argparse.Namespace) -> Options:
+    return read_role(args, "minion", Options)
+
+
+def read_master_config(args: argparse.Namespace) -> MasterOptions:
+    from natron.config.master import MasterOptions
+
+    return read_role(args, "master", MasterOptions)
+
+
+def read_role(args: argparse.Namespace, role: str, kind: type[Kind]) -> Kind:
     if args.config_dir and not os.path.isdir(args.config_dir):
         raise Error(f"there is no configuration folder {args.config_dir}")
-    return config.read(args.config_dir or config.default_folder(), Cache(own_folders().cache), role)
+    return config.read(config.folders(args.config_dir), role, kind, Cache(own_folders().cache))
 
 
-def open_session(args: argparse.Namespace, options: Mapping[str, Any] | None = None) -> Session:
+def open_session(
+    args: argparse.Namespace, options: Mapping[str, Any] | None = None, daemon: str | None = None
+) -> Session:
     """Return this machine as `options`, or else the configuration, and the command line describe it."""
+    from natron.config.review import check
     from natron.runtime import Session
 
-    options = read_config(args) if options is None else options
     given = {key: value for key in ("id", "log_level") if (value := getattr(args, key))}
-    if options.get("log_level") not in LOG_LEVELS:
-        given.setdefault("log_level", "warning")
-    folders = own_folders(options.get("natron_home"))
+    complete = config.with_defaults({**(read_config(args) if options is None else options), **given})
+    folders = own_folders(complete.natron_home)
     if getattr(args, "cachedir", None):
         folders = folders._replace(cache=os.path.join(os.path.abspath(args.cachedir), "natron"))
-    host = Session(config.with_defaults({**options, **given}), folders)
-    for key in config.not_honoured(options):
-        host.warn(f"the option {key} is not supported, so it is ignored")
+    host = Session(complete, folders)
+    for warning in check(complete, daemon):
+        host.warn(warning)
     return host
 
 
-def wants_colour(args: argparse.Namespace, options: Mapping[str, Any]) -> bool:
+def wants_colour(args: argparse.Namespace, options: Options) -> bool:
     if args.colour is not None:
         return bool(args.colour)
-    return sys.stdout.isatty() and bool(options.get("color", True)) and not os.environ.get("NO_COLOR")
+    return sys.stdout.isatty() and options.color and not os.environ.get("NO_COLOR")
 
 
 def confirm(question: str, *, default: bool) -> None:

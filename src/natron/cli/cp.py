@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from natron.cli import exec as execute
-from natron.cli.common import read_config
+from natron.cli.common import read_master_config
 from natron.errors import Error
 from natron.fleet import client
 from natron.frames import Client
@@ -23,7 +23,7 @@ def main(words: list[str]) -> int:
     if len(args.words) < 3:
         parser.error("name a target, a source and a destination")
     target, *sources, destination = args.words
-    options = read_config(args, "master")
+    options = read_master_config(args)
     master = client.connect(options)
     found = [pair for source in sources for pair in _files(source)]
     if len(dict(found)) < len(set(found)):

@@ -7,7 +7,8 @@ import sys
 from typing import Any
 
 from natron.cli import output, targets
-from natron.cli.common import Parser, read_config
+from natron.cli.common import Parser, read_master_config
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
 from natron.remote import portable
@@ -23,7 +24,7 @@ def main(words: list[str]) -> int:
     if len(args.words) < 2 - args.preview_target:
         parser.error("name a target and a function, as in `natron exec '*' test.ping`")
     target, function, *arguments = [*args.words, ""][: max(2, len(args.words))]
-    return send(args, read_config(args, "master"), target, targets.calls(args, function, arguments))
+    return send(args, read_master_config(args), target, targets.calls(args, function, arguments))
 
 
 def new_parser(command: str, usage: str) -> Parser:
@@ -38,7 +39,7 @@ def new_parser(command: str, usage: str) -> Parser:
     add("--async", dest="detached", action="store_true", help="print the job ID, and do not wait")
     add("--queue-offline", metavar="DURATION", help="offline minions get the job if they are back within, say, 2h")
     add("--batch-safe-limit", type=int, metavar="N", help="with N targets or more, run in batches")
-    add("--batch-safe-size", default="8", metavar="N[%]", help="the size of those batches")
+    add("--batch-safe-size", metavar="N[%]", help="the size of those batches (default: 8)")
     add("--show-jid", action="store_true", help="print the job ID")
     add("--return", dest="returner", default="", metavar="NAMES", help="send each result to the tree's returners too")
     add("--metadata", type=parse_value, metavar="DATA", help="keep this with the job")
@@ -46,7 +47,7 @@ def new_parser(command: str, usage: str) -> Parser:
     return parser
 
 
-def send(args: argparse.Namespace, options: dict[str, Any], target: str, calls: list[list[Any]]) -> int:
+def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: list[list[Any]]) -> int:
     if min(args.subset, args.timeout or 0, args.batch_wait) < 0:
         raise Error("--subset, --timeout and --batch-wait cannot be negative")
     master = client.connect(options)
@@ -54,11 +55,14 @@ def send(args: argparse.Namespace, options: dict[str, Any], target: str, calls: 
     if args.preview_target:
         output.Output(args, options).show(minions)
         return 0 if minions else targets.NO_TARGET
+    args.summary |= options.cli_summary
+    args.hide_timeout |= not options.show_timeout
     tally = targets.Tally(args, options, ",".join(call[0] for call in calls), minions)
     if not minions:
         return tally.follow([], "")
-    too_many = args.batch_safe_limit and len(minions) >= args.batch_safe_limit
-    batch = batch_size(args.batch or (args.batch_safe_size if too_many else None), len(minions))
+    limit = options.batch_safe_limit if args.batch_safe_limit is None else args.batch_safe_limit
+    safe_size = (args.batch_safe_size or options.batch_safe_size) if 0 < limit <= len(minions) else None
+    batch = batch_size(args.batch or options.batch or safe_size, len(minions))
     if batch and args.queue_offline:
         raise Error(
             "a job cannot be both queued and run in batches", hint="a minion that comes back would not wait its turn"
@@ -73,13 +77,13 @@ def send(args: argparse.Namespace, options: dict[str, Any], target: str, calls: 
         returners=list(filter(None, args.returner.split(","))),
         extras={**extras, **({"metadata": portable(args.metadata)} if args.metadata else {})},
     )
-    timeout = args.timeout or float(options.get("timeout", 10))
+    timeout = args.timeout or options.timeout
     pace = {"timeout": timeout, "batch": batch, "batch_wait": args.batch_wait, "failhard": args.failhard}
     if args.detached:
         master.ask("deliver", jid=jid, minions=minions, attended=False, **pace)
         print(f"Executed command with job ID: {jid}")
         return 0
-    if args.show_jid or args.verbose:
+    if args.show_jid or options.show_jid or args.verbose:
         print(f"jid: {jid}", file=sys.stderr if args.out else sys.stdout)
     later = (
         f"It may still be running{', or not have had its turn' * bool(batch)}; see `natron run jobs.lookup_jid {jid}`"

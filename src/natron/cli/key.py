@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from natron.cli import output
-from natron.cli.common import Parser, confirm, read_config
+from natron.cli.common import Parser, confirm, read_master_config
 from natron.errors import Error
 from natron.fleet import client, require_libraries
 from natron.frames import Client
@@ -26,7 +26,7 @@ Keys = dict[str, dict[str, dict[str, str]]]  # by state and ID: the key and its 
 
 def main(words: list[str]) -> int:
     args = _parser().parse_with_defaults(words, "salt-key")
-    options = read_config(args, "master")
+    options = read_master_config(args)
     if args.gen_keys:
         return _generate(args)
     master, printer = client.connect(options), output.Output(args, options)

@@ -9,6 +9,7 @@ from natron import dialect
 from natron.cache import Cache
 from natron.cli import folder
 from natron.cli.common import Parser, wants_colour
+from natron.config import Options
 from natron.errors import Error, Where
 from natron.folders import own_folders
 from natron.lint import formats, lint, platforms
@@ -33,7 +34,7 @@ def main(words: list[str]) -> int:
     machines.update((path, _saved_facts(path)) for path in args.facts)
     options["id"] = args.id or options.get("id")
     findings = lint(options, own_folders(), machines or {"this machine": None}, names, chosen_id=bool(args.id))
-    print(formats.FORMATS[args.format](findings, Style(wants_colour(args, options))))
+    print(formats.FORMATS[args.format](findings, Style(wants_colour(args, Options(options)))))
     return int(any(each.severity == "error" or (args.strict and each.severity == "warning") for each in findings))
 
 

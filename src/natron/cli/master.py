@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
-from natron.cli.common import Parser, read_config
+from natron.cli.common import Parser, read_master_config
+from natron.config.master import MasterOptions
+from natron.config.review import check
 from natron.errors import Error
 from natron.fleet import client, require_libraries
 from natron.folders import own_folders, private
@@ -18,25 +19,29 @@ def main(words: list[str]) -> int:
     action("--restore", metavar="FILE", help="make this machine the master of that backup, from its next start")
     action("--write-cluster", metavar="FOLDER", help="write the files of a nats-server for each node in `broker`")
     args = parser.parse_args(words)
-    options = read_config(args, "master")
+    options = read_master_config(args)
     if args.backup:
         _back_up(options, args.backup)
         return 0
     require_libraries()
-    from natron.fleet import daemon
+    from natron.fleet import daemon, master_user
     from natron.fleet.master import Master, backup
 
-    folders = own_folders(options.get("natron_home"))
+    warnings = check(options, "master")
+    if not args.restore and not args.write_cluster:
+        daemon.start_log(options, args.log_level)  # while it is root, which may open any log file
+        master_user.become(options)
+        daemon.run(Master(options, own_folders(options.natron_home)).serve(), warnings)
+        return 0
+    folders = own_folders(master_user.home(options))
     if args.restore:
         backup.prepare_restore(args.restore, private(folders.state, "master"))
-    elif args.write_cluster:
-        _write_cluster(options, private(folders.state, "master"), args.write_cluster)
     else:
-        daemon.run(Master(options, folders).serve(), args.log_level or options.get("log_level") or "info")
+        _write_cluster(options, private(folders.state, "master"), args.write_cluster)
     return 0
 
 
-def _back_up(options: dict[str, Any], path: str) -> None:
+def _back_up(options: MasterOptions, path: str) -> None:
     draft = f"{path}.{os.getpid()}.part"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
@@ -49,12 +54,12 @@ def _back_up(options: dict[str, Any], path: str) -> None:
             os.unlink(draft)
 
 
-def _write_cluster(options: dict[str, Any], master_folder: str, folder: str) -> None:
+def _write_cluster(options: MasterOptions, master_folder: str, folder: str) -> None:
     from natron.fleet.bus import addresses
     from natron.fleet.master.broker import CONFIGURATION, write_configuration
     from natron.fleet.master.identity import Identity
 
-    nodes = addresses(options.get("broker") or [], options.get("publish_port"))
+    nodes = addresses(options.broker, options.publish_port)
     if not nodes:
         raise Error("the master's configuration has no `broker`", hint="list the cluster's nodes there")
     for node in nodes:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from natron import config
-from natron.cli.common import Parser, open_session, read_config
+from natron.cli.common import Parser, open_session, read_role
+from natron.config.minion import MinionOptions
 from natron.errors import Error
 from natron.fleet import require_libraries
 
@@ -24,13 +24,11 @@ def main(words: list[str]) -> int:
     from natron.fleet.minion.worker import Workshop
     from natron.folders import private
 
-    configured = read_config(args)
-    host = open_session(args, {**configured, "master": args.master or configured.get("master")})
+    configured = read_role(args, "minion", MinionOptions)
+    host = open_session(args, {**configured, "master": args.master or configured.get("master")}, "minion")
     if args.finger:
         print(Keypair.at(os.path.join(private(host.folders.state, "minion"), "minion")).public.fingerprint())
     else:
-        for key in set(config.not_honoured(configured, "minion")).difference(config.not_honoured(configured)):
-            host.warn(f"the option {key} is not supported, so it is ignored")
-        minion = Minion(Workshop(host.options, host.folders))
-        daemon.run(minion.serve(), args.log_level or configured.get("log_level") or "info")
+        daemon.start_log(configured, args.log_level)
+        daemon.run(Minion(Workshop(host.options, host.folders)).serve())
     return 0

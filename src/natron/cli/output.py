@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from natron import report
+from natron.arguments.values import flag
 from natron.cli.common import Parser, wants_colour
-from natron.words import parse_value
+from natron.config import Options
 
 _STATE_OUTPUTS = [mode + by for mode in ("full", "terse", "mixed", "changes", "filter") for by in ("", "_id")]
 
@@ -28,30 +29,28 @@ def add_options(parser: Parser) -> None:
         metavar="MODE",
         help="full, terse...",
     )
-    add("--state-verbose", "--state_verbose", type=parse_value, metavar="BOOL", help="False hides clean states")
+    add("--state-verbose", "--state_verbose", metavar="BOOL", help="False hides clean states")
 
 
 class Output:
     def __init__(
         self,
         args: argparse.Namespace,
-        options: Mapping[str, Any],
+        options: Options,
         *,
         states: bool = False,
         hide: Callable[[str], str] = str,
     ) -> None:
         """`states`: what will be shown are state runs."""
-        self.name: str = args.out or ("highstate" if states else options.get("output") or "nested")
+        self.name: str = args.out or ("highstate" if states else options.output)
         self._format = report.outputter(self.name)
         self._file, self._append = args.out_file, args.out_file_append
         self.style = report.Style(
             colour=wants_colour(args, options) and not (args.out_file and args.colour is None),
-            indent=options.get("output_indent") if args.out_indent is None else args.out_indent,
-            state_output=args.state_output or str(options.get("state_output", "full")).lower(),
-            state_verbose=bool(
-                options.get("state_verbose", True) if args.state_verbose is None else args.state_verbose
-            ),
-            only_changed=args.output_diff or bool(options.get("state_output_diff")),
+            indent=options.output_indent if args.out_indent is None else args.out_indent,
+            state_output=args.state_output or options.state_output,
+            state_verbose=options.state_verbose if args.state_verbose is None else flag(args.state_verbose),
+            only_changed=args.output_diff or options.state_output_diff,
             hide=hide,
         )
 

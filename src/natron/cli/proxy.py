@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from natron import config
-from natron.cli.common import Parser, read_config
+from natron.cli.common import Parser, read_role
+from natron.config.minion import ProxyOptions
+from natron.config.review import check
 from natron.errors import Error
 from natron.fleet import require_libraries
 from natron.folders import own_folders, private
-from natron.host import LOG_LEVELS
 
 
 def main(words: list[str]) -> int:
@@ -25,10 +26,10 @@ def main(words: list[str]) -> int:
     from natron.fleet.keys import Keypair
     from natron.fleet.minion.proxy import Proxy, folders_of
 
-    configured = read_config(args, "proxy")
-    level = args.log_level or configured.get("log_level")
-    given = {"master": args.master or configured.get("master"), "log_level": level if level in LOG_LEVELS else None}
-    options, folders = config.with_defaults({**configured, **given}), own_folders(configured.get("natron_home"))
+    configured = read_role(args, "proxy", ProxyOptions)
+    warnings = check(configured, "minion")
+    given = {"master": args.master or configured.get("master"), "log_level": args.log_level or configured.log_level}
+    options, folders = config.with_defaults({**configured, **given}), own_folders(configured.natron_home)
     ids = dict.fromkeys(args.proxyid or filter(None, [options.get("id")]))
     if not ids:
         parser.error("name a device with --proxyid")
@@ -40,5 +41,6 @@ def main(words: list[str]) -> int:
         for name, home in homes.items():
             print(name, Keypair.at(os.path.join(private(home.state, "minion"), "minion")).public.fingerprint())
     else:
-        daemon.run(Proxy(options, folders, ids).serve(), given["log_level"] or "info")
+        daemon.start_log(configured, args.log_level)
+        daemon.run(Proxy(options, folders, ids).serve(), warnings)
     return 0

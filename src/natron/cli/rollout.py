@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from natron.cli import INTERRUPTED, targets
-from natron.cli.common import Parser, read_config
+from natron.cli.common import Parser, read_master_config
 from natron.errors import Described
 from natron.fleet import client
 from natron.frames import Client
@@ -33,7 +33,7 @@ def main(words: list[str]) -> int:
     orders = {key: value for key in _ORDERS if (value := getattr(args, key)) is not None}
     for key in () if args.words else sorted(orders.keys() - ({"undo"} if args.abort else set())):
         parser.error(f"--{key.replace('_', '-')} is for a new rollout, so it needs a target")
-    options = read_config(args, "master")
+    options = read_master_config(args)
     master = client.connect(options)
     if not args.words and not rollout_id:
         found = _run(master, "list")

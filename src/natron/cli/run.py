@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from natron.cli import INTERRUPTED, output
-from natron.cli.common import Parser, read_config
+from natron.cli.common import Parser, read_master_config
 from natron.fleet import client
 from natron.fleet.automation.controls import Controls
 from natron.report import is_state_run, printable, unwrapped
@@ -23,7 +23,7 @@ def main(words: list[str]) -> int:
     )
     output.add_options(parser)
     args = parser.parse_with_defaults(words, "salt-run")
-    options = read_config(args, "master")
+    options = read_master_config(args)
     function, *arguments = args.words if args.words and not args.doc else [""]
     controls = Controls(options, client.user_name(), patient=False)
     reply = controls.run((function, *parse_words(arguments)), detached=args.detached, live=sys.stderr.isatty())

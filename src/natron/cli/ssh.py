@@ -13,8 +13,9 @@ from typing import Any
 
 from natron import config
 from natron.cli import output, targets
-from natron.cli.common import read_config
+from natron.cli.common import read_master_config
 from natron.cli.ssh_flags import IGNORED, as_list, new_parser
+from natron.config.review import problems
 from natron.errors import Error
 from natron.fleet.client import known_minions
 from natron.folders import own_folders
@@ -49,14 +50,13 @@ def main(words: list[str]) -> int:
         parser.error("name a target and a function, as in `natron ssh '*' test.ping`; or --list, or --enrol")
     if args.listed or (args.list and args.kind == "glob" and (not listing or "," in target)):
         args.kind = "list"
-    configured = read_config(args, "master")
+    configured = read_master_config(args)
     configured.update({key: value for key in _OPTIONS if (value := getattr(args, key)) is not None})
-    for key in ("ssh_minion_opts", "ssh_list_nodegroups", "roster_defaults", "roster_order"):
-        if not isinstance(configured.get(key) or {}, dict):
-            raise Error(f"the option {key} must be a mapping")
     controller = Session(
         config.with_defaults({"id": "master", **configured}), own_folders(configured.get("natron_home"))
     )
+    for warning in problems(configured, None):
+        controller.warn(warning)
     for flag in filter(vars(args).get, IGNORED):
         controller.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")
     chosen = _choose(args, controller, target)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser
+from natron.config import Options
 from natron.errors import Error
 from natron.report import groups, outputter, printable
 from natron.runtime.job import is_state_function
@@ -80,9 +81,7 @@ def wants_progress(args: argparse.Namespace) -> bool:
 class Tally:
     """Prints what becomes of each host, and accounts for every one."""
 
-    def __init__(
-        self, args: argparse.Namespace, options: Mapping[str, Any], function: str, targets: Sequence[str]
-    ) -> None:
+    def __init__(self, args: argparse.Namespace, options: Options, function: str, targets: Sequence[str]) -> None:
         self._args = args
         self._output = output.Output(args, options, states=is_state_function(function))
         self._grouped = function in groups.FUNCTIONS and not args.out

@@ -75,7 +75,7 @@ class Extensions:
                 self._host.warn(error)
                 continue
             if isinstance(found, Mapping):
-                (data.update if self._host.options.get("grains_deep_merge") else dict.update)(grains, found)
+                (data.update if self._host.options.grains_deep_merge else dict.update)(grains, found)
         for fault in catalogue.faults.values():
             self._host.warn(fault)
         return grains

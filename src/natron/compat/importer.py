@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from natron.compat.calls import SOURCE, located
-from natron.config import module_folders
+from natron.data import as_list
 from natron.dialect import read_text
 from natron.errors import Error, Where
 from natron.host import Host
@@ -38,16 +38,21 @@ class Importer:
         """Return the local files of one kind by dotted name. The chosen environment wins, and then base."""
         if kind not in self._files:
             tree, options = self._host.tree, self._host.options
-            chosen = [options["saltenv"], "base"] if options.get("saltenv") else ["base", *tree.environments()]
-            extra = Roots({"base": module_folders(options, kind)})
+            chosen = [options.saltenv, "base"] if options.saltenv else ["base", *tree.environments()]
+            extra = Roots({"base": options.module_folders(kind)})
             places = [(extra, "base", ""), *((tree, saltenv, f"_{kind}/") for saltenv in dict.fromkeys(chosen))]
             found = self._files[kind] = {}
             for source, saltenv, folder in places:
                 for path in source.files(saltenv, folder):
                     if path.endswith(".py") and (file := source.find(path, saltenv)):
                         name = path[len(folder) : -len(".py")].removesuffix("/__init__")
-                        found.setdefault(name.replace("/", "."), file)
+                        if source is extra or self._is_allowed(kind, name.partition("/")[0]):
+                            found.setdefault(name.replace("/", "."), file)
         return self._files[kind]
+
+    def _is_allowed(self, kind: str, name: str) -> bool:
+        only, never = self._host.options.extmod_whitelist, self._host.options.extmod_blacklist
+        return name in as_list(only.get(kind, name)) and name not in as_list(never.get(kind))
 
     def load(self, kind: str, name: str) -> ModuleType:
         if (kind, name) not in self._modules:

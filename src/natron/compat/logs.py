@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from functools import partial
 
-from natron.host import LOG_LEVELS, Host
+from natron.config import LOG_LEVELS
+from natron.host import Host
 
 _SALTS_LEVELS = {"garbage": 1, "trace": 5, "profile": 15}
 

@@ -77,7 +77,7 @@ class CustomState:
                 merged = self._module.mod_aggregate(low, list(lows), outcomes)
             return Result(True)
 
-        self._guarded(call, self.function, bool(self._host.options["test"]))
+        self._guarded(call, self.function, self._host.options.test)
         return merged if isinstance(merged, dict) else low
 
     def call(self, values: Sequence[Any], arguments: Mapping[str, Any], *, dry_run: bool) -> Any:
@@ -105,14 +105,14 @@ class CustomState:
     @contextmanager
     def acting(self, dry_run: bool) -> Iterator[None]:
         host, scope = self._host, vars(self._module)
-        before = host.options["test"], scope["__env__"]
-        host.options["test"], scope["__env__"] = dry_run, host.turn.saltenv
+        before = host.options.test, scope["__env__"]
+        host.options.test, scope["__env__"] = dry_run, host.turn.saltenv
         host.environment.remember()
         try:
             with located():
                 yield
         finally:
-            host.options["test"], scope["__env__"] = before
+            host.options.test, scope["__env__"] = before
             host.changed()
 
     def _result(self, returned: Any) -> Result:
@@ -140,7 +140,7 @@ def _call(function: Callable[..., Any], low: Low) -> Any:
 
 def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> Any:
     """Run a state for `__states__`, and return Salt's mapping for it."""
-    state, dry_run, outer = host.states[dotted], bool(host.options["test"]), host.turn
+    state, dry_run, outer = host.states[dotted], host.options.test, host.turn
     if isinstance(state, CustomState):
         return state.call(values, arguments, dry_run=dry_run)
     module, _, function = dotted.partition(".")

@@ -135,7 +135,7 @@ class Highstate:
             if not declaration.function:
                 hint = f"write `{declaration.module}.FUNCTION:`"
                 self.errors.append(declaration.error(f"{declaration.module} has no function", hint=hint))
-            if "order" not in declaration.arguments and self._host.options["state_auto_order"]:
+            if "order" not in declaration.arguments and self._host.options.state_auto_order:
                 declaration.arguments["order"] = self._next_order
                 self._next_order += 1
 

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from natron.arguments import BadArgument
+from natron.arguments.values import flag, flag_or
 from natron.compile.declarations import PUSHED, REQUISITES, Declaration, entries, reference, requisite_faults
 from natron.compile.highstate import Highstate
+from natron.errors import Error
 from natron.result import Low
 
 _LAST = 1_000_000
 _NOT_SHARED = REQUISITES | {"name", "names", "order"}
+
+# Those that the engine acts on. A state's own are read by its signature.
+_FLAGS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("failhard", "no_log", "parallel", "test"), flag),
+    **dict.fromkeys(("force_reload_modules", "reload_grains", "reload_modules", "reload_pillar"), flag),
+    **dict.fromkeys(("aggregate", "fire_event", "retry"), flag_or),
+}
 
 
 class Node:
@@ -41,7 +51,18 @@ def expand(high: Highstate) -> list[Node]:
     declarations = [each for declared in high.declarations.values() for each in declared if not _excluded(high, each)]
     _share_arguments(declarations, named)
     numbered = [(number, Node(each, low)) for each in declarations for number, low in _lows(high, each)]
+    for _, node in numbered:
+        _read_flags(high, node)
     return _in_order(numbered)
+
+
+def _read_flags(high: Highstate, node: Node) -> None:
+    for key in _FLAGS.keys() & node.low.keys():
+        try:
+            if node.low[key] is not None:
+                node.low[key] = _FLAGS[key](node.low[key])
+        except Error as error:
+            high.errors.append(node.declaration.locate(BadArgument(key, f"{key}: {error.message}", hint=error.hint)))
 
 
 class _Named:

@@ -89,12 +89,12 @@ class PlanRun(Run):
         self._stage = Rehearsal(host)
 
     def complete(self) -> dict[str, dict[str, Any]]:
-        outer = self._host.stage, self._host.files, self._host.options["test"]
-        self._host.stage, self._host.files, self._host.options["test"] = self._stage, self._stage.files, True
+        outer = self._host.stage, self._host.files, self._host.options.test
+        self._host.stage, self._host.files, self._host.options.test = self._stage, self._stage.files, True
         try:
             return super().complete()
         finally:
-            self._host.stage, self._host.files, self._host.options["test"] = outer
+            self._host.stage, self._host.files, self._host.options.test = outer
             self._stage.files.close()
             self._host.reload(grains=self._stage.anything_pending)
 
@@ -104,7 +104,7 @@ class PlanRun(Run):
         return super()._turn(node, triggers)._replace(unsettled=self._stage.uncertain or only_planned)
 
     def _is_fatal(self, node: Node) -> bool:
-        return bool(node.low.get("failhard", self._host.options["failhard"]))
+        return bool(node.low.get("failhard", self._host.options.failhard))
 
     def _predict(self, node: Node) -> Result:
         self._host.stage = Stage()  # the target's own turn is yet to come

@@ -45,7 +45,7 @@ class Run:
         self._nodes = nodes
         self._mock = mock
         self._disabled = disabled  # globs of state functions
-        self._dry_run = bool(host.options["test"])
+        self._dry_run = host.options.test
         self._results: dict[Node, Result] = {}
         self._background: dict[Node, Background] = {}
         self._stopped = False
@@ -81,6 +81,8 @@ class Run:
         if node.low.get("parallel") and self._can_fork():
             from natron.engine.parallel import Background
 
+            if 0 < self._host.options.state_max_parallel <= len(self._background):
+                self._await(list(self._background)[:1])
             lost = Result.failure(Error("the process of this parallel state ended without a result"))
             self.outcomes[node.tag] = self._outcome(node, lost, number, started)
 
@@ -106,7 +108,7 @@ class Run:
         return self._decide(node, True)
 
     def _is_fatal(self, node: Node) -> bool:
-        return not self._dry_run and bool(node.low.get("failhard", self._host.options["failhard"]))
+        return not self._dry_run and bool(node.low.get("failhard", self._host.options.failhard))
 
     def _can_fork(self) -> bool:
         from natron.engine import parallel
@@ -144,7 +146,7 @@ class Run:
         if low.get("fire_event") and not self._dry_run:  # a reaction would make a dry run real
             name = self._host.secrets.hide(str(ended["name"] if low["fire_event"] is True else low["fire_event"]))
             tag = f"salt/state_result/{self._jid}/{options['id']}/{' '.join(name.split())[:500]}"
-        elif options.get("state_events"):
+        elif options.state_events:
             tag, data["len"] = f"salt/job/{self._jid}/prog/{options['id']}/{ended['__run_num__']}", len(self._nodes)
         else:
             return
@@ -178,11 +180,11 @@ class Run:
         host = self._host
         if self._disabled and any(fnmatchcase(node.function, pattern) for pattern in self._disabled):
             return Result.failure(Error(f"{node.function} is disabled", hint="state.enable allows it again"))
-        if conditions := host.options["global_state_conditions"]:
+        if conditions := host.options.global_state_conditions:
             targets: list[Any] = []
             for key in ("*", node.low["state"], node.function):
                 targets += [conditions[key]] if isinstance(conditions.get(key), str) else conditions.get(key, ())
-            subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
+            subject = Subject(host.options.id, host.grains, host.pillar, host.options.nodegroups)
             try:
                 if targets and not any(matches(target, "compound", subject) for target in targets):
                     return requisites.not_run("Not run, as no global state condition is met", result=None)
@@ -202,7 +204,7 @@ class Run:
         return None
 
     def _aggregated(self, node: Node, state: State, low: Low) -> Low:
-        wanted = low.get("aggregate", self._host.options["state_aggregate"])
+        wanted = low.get("aggregate", self._host.options.state_aggregate)
         if not (low["state"] in wanted if isinstance(wanted, list) else wanted):
             return low
         ready = [other.low for other in self._nodes if other is not node and self._may_join(other, low["state"])]

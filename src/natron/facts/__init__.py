@@ -84,6 +84,14 @@ def default_id(host: Host) -> str:
 
     short: str = host.fact(kernel)["nodename"]
     try:
-        return in_time(lambda: full_name(short))
+        name = in_time(lambda: full_name(short))
     except Error:
-        return short
+        name = short
+    options = host.options
+    if options.minion_id_lowercase:
+        name = name.lower()
+    if domain := options.minion_id_remove_domain:
+        name = name.partition(".")[0] if domain is True else name.removesuffix(f".{domain}")
+    if options.append_domain and not name.endswith((".", f".{options.append_domain}")):
+        name = f"{name}.{options.append_domain}"
+    return name

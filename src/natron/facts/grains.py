@@ -69,7 +69,7 @@ class Grains(MutableMapping[str, Any]):
 
     def _look_up(self, name: str) -> Any:
         layers = [*self._declared().values(), self._core]
-        if not self._host.options.get("grains_deep_merge"):
+        if not self._host.options.grains_deep_merge:
             return next((layer for layer in layers[:-1] if name in layer), self._core)[name]
         found = [layer[name] for layer in layers if name in layer]
         if not found:
@@ -80,7 +80,7 @@ class Grains(MutableMapping[str, Any]):
         return value
 
     def _is_blocked(self, name: str) -> bool:
-        if patterns := self._host.options.get("grains_blacklist"):
+        if patterns := self._host.options.grains_blacklist:
             from fnmatch import fnmatchcase
 
             return any(fnmatchcase(str(name), pattern) for pattern in patterns)
@@ -89,10 +89,9 @@ class Grains(MutableMapping[str, Any]):
     def _declared(self) -> dict[str, Mapping[str, Any]]:
         """Return the layers above the core by their origin, the strongest first."""
         if self._layers is None:
-            file = os.path.join(self._host.options.get("config_dir") or "/etc/salt", "grains")
             self._layers = {
-                "`grains` in the configuration": self._host.options.get("grains") or {},
-                file: _read_file(self._host, file),
+                "`grains` in the configuration": self._host.options.grains,
+                **{file: _read_file(self._host, file) for file in self._host.options.config_paths("grains")},
             }
             if self._custom:  # It may read these grains, so the other layers are in place first.
                 self._layers["the tree's _grains"] = custom = self._custom(self._core)

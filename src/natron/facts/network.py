@@ -114,7 +114,7 @@ def reverse_names(host: Host, own: Facts) -> Facts:
     import socket
 
     found = set()
-    for address in own["ipv4"] + own["ipv6"] if host.options.get("enable_fqdns_grains") else ():
+    for address in own["ipv4"] + own["ipv6"] if host.options.enable_fqdns_grains else ():
         if not address.startswith(("127.", "::1", "fe80:")):
             with suppress(OSError):
                 name, aliases, _ = socket.gethostbyaddr(address)

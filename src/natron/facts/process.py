@@ -19,7 +19,7 @@ SALT_VERSION = (3008, 4)  # the release whose behaviour trees can expect
 @collector()
 def configured(host: Host) -> Facts:
     """the configuration"""
-    return {"id": host.options.get("id") or default_id(host), "master": host.options.get("master", "salt")}
+    return {"id": host.options.id or default_id(host), "master": host.options.master}
 
 
 @collector(configured)

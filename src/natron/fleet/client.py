@@ -7,7 +7,9 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
+from natron.fleet import master_user
 from natron.folders import own_folders
 from natron.frames import Client, Gone
 
@@ -25,7 +27,7 @@ KEY_LISTS["all"] = list(KEY_STATES)
 
 
 def master_folder(options: Mapping[str, Any]) -> str:
-    return os.path.join(own_folders(options.get("natron_home")).state, "master")
+    return os.path.join(own_folders(master_user.home(MasterOptions(options))).state, "master")
 
 
 def master_id(options: Mapping[str, Any]) -> str:

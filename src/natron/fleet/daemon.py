@@ -12,12 +12,14 @@ import signal
 import socket
 import struct
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from natron import frames
+from natron.config import Options
 from natron.errors import Error, as_error
+from natron.host.log_file import level_number, open_handler
 from natron.report import printable
 
 log = logging.getLogger("natron")
@@ -26,13 +28,24 @@ Answer = Callable[[str, dict[str, Any], Emit], Awaitable[Any]]
 _tasks: set[asyncio.Task[Any]] = set()
 
 
-def run(main: Coroutine[Any, Any, None], level: str) -> None:
+def start_log(options: Options, level: str | None) -> None:
+    """`level` is that of the command line."""
+    level = level or options.log_level or "info"
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    handlers[0].setLevel(level_number(level))
+    if options.log_file:
+        handlers.append(open_handler(options.log_file))
+        handlers[1].setLevel(level_number(options.log_level_logfile or level))
+    for handler in handlers:
+        handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=handlers)
+    log.setLevel(min(handler.level for handler in handlers))
+
+
+def run(main: Coroutine[Any, Any, None], warnings: Iterable[Error] = ()) -> None:
     """Run until SIGTERM or Ctrl-C."""
-    levels = {"quiet": 100, **dict.fromkeys(("all", "garbage", "trace", "profile"), logging.DEBUG)}
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    log.setLevel(levels.get(level) or level.upper())
+    for warning in warnings:
+        log.warning("%s", warning.describe("warning").replace("\nhint:", ";"))
     with suppress(ValueError, OSError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 17), most))

@@ -38,7 +38,7 @@ def get(
     merged: dict[str, Any] = {}
     for source in reversed(list(sources)):
         if top in source:
-            data.merge_into(merged, {top: source[top]}, merge, bool(host.options.get("pillar_merge_lists")))
+            data.merge_into(merged, {top: source[top]}, merge, host.options.pillar_merge_lists)
     return traverse(merged, key, default, delimiter)
 
 

@@ -251,7 +251,7 @@ def hash_file(host: Host, path: str, saltenv: str | None = None) -> Any:
 
     Example: salt://motd.txt
     """
-    file, kind = cache_file(host, path, saltenv), host.options.get("hash_type") or "sha256"
+    file, kind = cache_file(host, path, saltenv), host.options.hash_type
     return {"hash_type": kind, "hsum": Blob(path=file).digest(kind)} if file else ""
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from natron.arguments.values import flag
 from natron.data import plain
 from natron.errors import Error
 from natron.host import Host
@@ -41,14 +42,16 @@ def send(
     if with_pillar:
         added["pillar"] = _chosen(host.pillar, with_pillar)
     if with_env_opts:
-        added |= {"saltenv": host.turn.saltenv, "pillarenv": host.options.get("pillarenv")}
+        added |= {"saltenv": host.turn.saltenv, "pillarenv": host.options.pillarenv}
     if host.options.get("__cli_function__") == "event.send" and "__jid__" in host.options:
         added |= {"__pub_jid": host.options["__jid__"], "__pub_fun": "event.send"}
     return fire_master(host, {**added, **more, **(data or {})}, tag, preload)
 
 
 def _chosen(values: Mapping[str, Any], keys: Any) -> dict[str, Any]:
-    return {key: values[key] for key in keys if key in values} if isinstance(keys, list) else dict(values)
+    return {
+        key: values[key] for key in (keys if isinstance(keys, list) else values if flag(keys) else ()) if key in values
+    }
 
 
 def fire_master(host: Host, data: Any, tag: str, preload: Any = None) -> bool:

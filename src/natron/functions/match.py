@@ -148,7 +148,7 @@ def ifelse(
 
 
 def _matches(host: Host, target: Any, kind: str, minion_id: str | None = None, delimiter: str = ":") -> bool:
-    subject = Subject(minion_id or host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
+    subject = Subject(minion_id or host.options.id, host.grains, host.pillar, host.options.nodegroups)
     try:
         return matches(target, kind, subject, delimiter)
     except BadTarget as error:

@@ -26,12 +26,12 @@ def get(host: Host, tgt: Any, fun: Any, tgt_type: str = "glob", exclude_minion: 
 
     Example: 'web*' network.ip_addrs
     """
-    me, names = host.options["id"], fun.split(",") if isinstance(fun, str) else list(fun)
+    me, names = host.options.id, fun.split(",") if isinstance(fun, str) else list(fun)
     if host.master:
         target = ("," if tgt_type == "list" else " ").join(tgt) if isinstance(tgt, list) else str(tgt)
         found = host.master.ask("mine_get", target=target, kind=tgt_type, functions=names)
     else:
-        subject = match.Subject(me, host.grains, host.pillar, host.options.get("nodegroups") or {})
+        subject = match.Subject(me, host.grains, host.pillar, host.options.nodegroups)
         stored = _read(host) if match.matches(tgt, tgt_type, subject) else {}
         found = {name: {me: stored[name]["value"]} for name in names if name in stored}
     found = {

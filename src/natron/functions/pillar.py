@@ -61,11 +61,11 @@ def get(
     """
     value = traverse(_pillar(host, pillarenv, saltenv), key, ABSENT, delimiter)
     if value is ABSENT:
-        if default is ABSENT and host.options.get("pillar_raise_on_missing"):
+        if default is ABSENT and host.options.pillar_raise_on_missing:
             raise _missing(host, key)
         return "" if default is ABSENT else structures.plain(default) if merge else default
     if merge and isinstance(default, Mapping) and isinstance(value, Mapping):
-        lists = host.options.get("pillar_merge_lists") if merge_nested_lists is None else merge_nested_lists
+        lists = host.options.pillar_merge_lists if merge_nested_lists is None else merge_nested_lists
         return structures.merge(default, value, merge_lists=bool(lists))
     if merge and isinstance(default, list) and isinstance(value, list):
         return structures.plain(structures.joined(default, value))
@@ -165,7 +165,7 @@ def ext(host: Host, external: Any, pillar: Any = None, unmask: bool | None = Non
     from natron.pillar import compile_pillar
 
     source = dialect.load(external) if isinstance(external, str) else external
-    allowed = host.options.get("on_demand_ext_pillar", ["git"])
+    allowed = host.options.on_demand_ext_pillar
     for name in source if isinstance(source, Mapping) else ():
         if name not in allowed:
             raise Error(f"the source {name} may not be used on demand", hint="add it to on_demand_ext_pillar")
@@ -179,13 +179,13 @@ def file_exists(host: Host, path: str, saltenv: str | None = None) -> bool:
     """
     from natron.tree.roots import Roots
 
-    roots = Roots(host.options["pillar_roots"])
+    roots = Roots(host.options.pillar_roots)
     return any(roots.find(path, each) for each in ([saltenv] if saltenv else roots.environments()))
 
 
 def _pillar(host: Host, pillarenv: str | None, saltenv: str | None, override: Any = None) -> dict[str, Any]:
-    pillarenv = pillarenv or (saltenv if host.options.get("pillarenv_from_saltenv") else None)
-    if override is None and pillarenv in (None, host.options.get("pillarenv")):
+    pillarenv = pillarenv or (saltenv if host.options.pillarenv_from_saltenv else None)
+    if override is None and pillarenv in (None, host.options.pillarenv):
         return host.pillar
     if not isinstance(override or {}, Mapping):
         raise Error(f"pillar must be a mapping, not {structures.kind_of(override)}", hint="pillar='{key: value}'")

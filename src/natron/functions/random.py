@@ -59,7 +59,7 @@ def seed(host: Host, range: int = 10, hash: Any = None) -> int:
 
     Example: 60
     """
-    return rand_int(host, 0, range - 1, host.options["id"] if hash is None else hash)
+    return rand_int(host, 0, range - 1, host.options.id if hash is None else hash)
 
 
 def sample(host: Host, value: Any, size: int, seed: Any = None) -> list[Any]:

@@ -152,7 +152,7 @@ def random_hash(host: Host, size: int = 9_999_999_999, hash_type: str | None = N
     import hashlib
 
     number = int.from_bytes(os.urandom(16), "big") % max(size, 1)
-    return hashlib.new(hash_type or host.options["hash_type"], str(number).encode()).hexdigest()
+    return hashlib.new(hash_type or host.options.hash_type, str(number).encode()).hexdigest()
 
 
 rand_str = random_hash

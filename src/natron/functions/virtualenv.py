@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
     env: Variables | None = None
 
     def command(self, host: Host) -> list[str]:
-        program = self.venv_bin or host.options.get("virtualenv.venv_bin") or host.options.get("venv_bin")
+        program = self.venv_bin or host.options.get("virtualenv.venv_bin") or host.options.venv_bin
         program = program or ("virtualenv" if host.which("virtualenv") else "venv")
         flags = {
             "--system-site-packages": self.system_site_packages,

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import sys
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from natron.cache import Cache
+from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
 from natron.folders import Folders
 from natron.host.files import Files
@@ -74,7 +73,7 @@ class Progress:
 
 
 class Host(ABC):
-    def __init__(self, options: dict[str, Any], folders: Folders) -> None:
+    def __init__(self, options: Options, folders: Folders) -> None:
         self.options = options  # the configuration; Salt's `opts`
         self.folders = folders
         self.cache = Cache(folders.cache)
@@ -83,8 +82,8 @@ class Host(ABC):
         self.progress = Progress()
         self.stage = Stage()
         self.master: Link | None = None  # a minion has one, and so has the master's own host
-        self.turn = Turn(options.get("saltenv") or "base")
-        self.providers: dict[str, str] = dict(options.get("providers") or {})  # a state's `provider` applies too
+        self.turn = Turn(options.saltenv or "base")
+        self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too
         self.retcode = 0  # a function that returns a value and yet has failed says so here
         self._facts: dict[Callable[[Host], Any], Any] = {}
         self._kept: dict[Callable[[Host], Any], Any] = {}
@@ -176,14 +175,20 @@ class Host(ABC):
             self.log("warning", text)
 
     def log(self, level: str, text: str) -> None:
-        if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self.options.get("log_level", "warning")):
+        options, rank = self.options, LOG_LEVELS.index
+        shown = options.log_level or "warning"
+        if rank(level) >= rank(shown):
             print(self.secrets.hide(text), file=sys.stderr)
             if len(self.logged) < MAX_LOGGED:
                 self.logged.append(text)
-            if path := self.options.get("__log_file__"):
-                with open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
-                    print(time.strftime("%Y-%m-%d %H:%M:%S"), self.secrets.hide(text), file=log)
+        if options.log_file and rank(level) >= rank(options.log_level_logfile or shown):
+            from natron.host import log_file
+
+            try:
+                log_file.write(options.log_file, level, self.secrets.hide(text))
+            except Error as error:
+                options.log_file = None
+                self.warn(error)
 
 
 MAX_LOGGED = 100
-LOG_LEVELS = ("all", "garbage", "trace", "debug", "profile", "info", "warning", "error", "critical", "quiet")

@@ -133,13 +133,11 @@ def _proxies(host: Host) -> dict[str, str]:
     variables = sorted(host.environment.current().items())  # lower case sorts last, and so wins
     proxies = {key.lower()[: -len("_proxy")]: value for key, value in variables if key.lower().endswith("_proxy")}
     options = host.options
-    if options.get("proxy_host"):
-        user, password = (quote(str(options.get(key) or ""), "") for key in ("proxy_username", "proxy_password"))
-        address = f"{str(options['proxy_host']).removeprefix('http://')}:{options.get('proxy_port') or 80}"
+    if options.proxy_host:
+        user, password = quote(options.proxy_username, ""), quote(options.proxy_password, "")
+        address = f"{options.proxy_host.removeprefix('http://')}:{options.proxy_port or 80}"
         proxies.update(dict.fromkeys(("http", "https"), f"http://{f'{user}:{password}@' if user else ''}{address}"))
-    exceptions = options.get("no_proxy") or []
-    exceptions = [exceptions] if isinstance(exceptions, str) else exceptions
-    proxies["no"] = ",".join(filter(None, [proxies.get("no"), *exceptions]))
+    proxies["no"] = ",".join(filter(None, [proxies.get("no"), *options.no_proxy]))
     for proxy in proxies.values():
         hide_credentials(host, proxy)
     return {scheme: proxies[scheme] for scheme in ("http", "https", "ftp", "no") if proxies.get(scheme)}
@@ -177,7 +175,7 @@ class _Https(urllib.request.HTTPSHandler):
         self._host, self._tls = host, tls
 
     def https_open(self, req: urllib.request.Request) -> Any:
-        self._context = ssl.create_default_context(cafile=self._tls.ca_bundle or self._host.options.get("ca_bundle"))
+        self._context = ssl.create_default_context(cafile=self._tls.ca_bundle or self._host.options.ca_bundle)
         if not self._tls.verify:
             self._context.check_hostname, self._context.verify_mode = False, ssl.CERT_NONE
         if self._tls.cert:

@@ -71,7 +71,7 @@ class Environment:
         self._host.changed()
 
     def _login(self, account: Identity | None) -> _Login | None:
-        if not self._host.options.get("refresh_environment", True):
+        if not self._host.options.refresh_environment:
             return None
         key = account.name if account else None
         if key not in self._logins:

@@ -21,10 +21,6 @@ from natron.plan import Change, Report
 if TYPE_CHECKING:
     from natron.host.metadata import Metadata
 
-RUN_SIZE = 256 << 20  # of earlier contents; what does not fit is listed as beyond undo
-TOTAL_SIZE = 1 << 30
-RUNS = 200
-
 
 class Journal(Stage):
     """No change is made that cannot be written down first.
@@ -40,7 +36,7 @@ class Journal(Stage):
         self._folder = os.path.join(journal.folder(host), run)
         self._log: int | None = None
         self._torn = False
-        self._room = int(host.options.get("journal_run_size", RUN_SIZE))
+        self._room = host.options.journal_run_size
         self._touched: dict[str, bool] = {}  # and whether its contents were at stake
         self._names: dict[str, set[str]] = {}  # the touched names of each inode, which change together
         self._change: Change | None = None
@@ -309,10 +305,10 @@ def _place(path: str) -> str:
 
 
 def _prune(host: Host, runs: list[str]) -> None:
-    room = int(host.options.get("journal_total_size", TOTAL_SIZE))
+    room = host.options.journal_total_size
     for number, run in enumerate(runs, 1):
         path = os.path.join(journal.folder(host), run)
         with suppress(OSError):  # another run may be pruning too
             room -= sum(entry.stat().st_size for entry in os.scandir(path))
-            if room < 0 or number >= int(host.options.get("journal_runs", RUNS)):
+            if room < 0 or number >= host.options.journal_runs:
                 _REAL.remove(path)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from glob import glob
 from typing import Any
 
 from natron import config
@@ -11,11 +10,17 @@ from natron.cache import Cache
 from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.top import NoTop, assignments
-from natron.errors import Error, Where
+from natron.config import review
+from natron.config.files import locate
+from natron.config.master import MasterOptions
+from natron.config.minion import MinionOptions
+from natron.errors import Error
+from natron.errors import Where as Where
 from natron.facts.grains import Grains
 from natron.folders import Folders
 from natron.lint import states, trees
-from natron.lint.findings import Finding, Findings, read_lines
+from natron.lint.findings import Finding, Findings
+from natron.lint.findings import read_lines as read_lines
 from natron.lint.hosts import READ_ONLY, Imagined, Sample, samples
 from natron.pillar.external import SOURCES
 from natron.runtime import Session
@@ -38,7 +43,7 @@ def lint(
     with READ_ONLY.enforced():
         for label, facts in machines.items():
             saved_id = None if chosen_id else (facts or {}).get("id")
-            first = Imagined(own.options, folders, core, facts, Sample(str(saved_id or own.options["id"])))
+            first = Imagined(own.options, folders, core, facts, Sample(str(saved_id or own.options.id)))
             others = [] if names or chosen_id or saved_id else samples(first)
             for host in (first, *(Imagined(own.options, folders, core, facts, each) for each in others)):
                 findings.add(label, (each.without(host.secrets) for each in _check(host, names, reached)))
@@ -54,7 +59,7 @@ def _check(host: Imagined, names: Sequence[str], reached: set[str]) -> Iterator[
         yield from (host.judge(Finding.of(error, "pillar-error")) for error in errors.each())
         return
     for high in _highstates(host, names):
-        nodes = graph.arrange(high, host.options["disabled_requisites"])
+        nodes = graph.arrange(high, host.options.disabled_requisites)
         reached.update(sls for _, sls in high.includes)
         found = [*(Finding.of(error, "render-error") for error in high.errors), *states.check(host, nodes)]
         yield from map(host.judge, found)
@@ -83,18 +88,12 @@ def _highstates(host: Imagined, names: Sequence[str]) -> Iterator[Highstate]:
 
 
 def _unsupported_options(host: Imagined) -> Iterator[Finding]:
-    for role in ("minion", "master"):
-        configured = config.read(host.options["config_dir"], Cache(None), role)
-        sources = (name for each in configured.get("ext_pillar") or () if isinstance(each, dict) for name in each)
-        lacking = [name for name in sources if name not in SOURCES and not trees.has_module(host, "pillar", name)]
-        for key in (*config.not_honoured(configured, daemon=role), *(f"ext_pillar: {name}" for name in lacking)):
-            error = Error(f"the option {key} is not supported", hint="remove it, or keep Salt for this")
-            yield Finding.of(error, "unsupported-option", _line_of(configured["conf_file"], key.partition(":")[0]))
-
-
-def _line_of(main: str, key: str) -> Where:
-    for file in [main, *sorted(glob(f"{main}.d/*.conf"))]:
-        for number, line in enumerate(read_lines(file), 1):
-            if line.startswith(f"{key}:"):
-                return Where(file, number, line)
-    return Where(main)
+    folders = config.folders(host.options["config_dir"])
+    for role, kind in (("minion", MinionOptions), ("master", MasterOptions)):
+        configured = config.read(folders, role, kind, Cache(None))
+        for error in review.problems(configured, role):
+            yield Finding.of(error, error.rule or "", error.where)
+        for name in (name for each in configured.ext_pillar if isinstance(each, dict) for name in each):
+            if name not in SOURCES and not trees.has_module(host, "pillar", name):
+                error = Error(f"the option ext_pillar: {name} is not supported", hint="remove it, or keep Salt for it")
+                yield Finding.of(error, "unsupported-option", locate(configured, "ext_pillar"))

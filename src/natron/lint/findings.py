@@ -29,11 +29,13 @@ RULES = {
     "yaml-trap": ("warning", "put the value in quotes"),
     "grain-secret": ("warning", "match on the ID, since a minion can claim any grain"),
     "unreached-sls": ("warning", "name it in the top file, include it, or delete it"),
-    "unsupported-option": ("warning", "remove it"),
+    "unsupported-option": ("warning", "remove it, or keep Salt for this"),
+    "refused-option": ("error", "remove it"),
+    "misspelt-option": ("warning", "correct it"),
     "unchecked": ("note", "`natron plan` on a real host checks this"),
 }
 UNRENDERED = ("render-error", "pillar-error")
-UNSUPPORTED = ("unknown-state", "unknown-function", "unsupported-option")
+UNSUPPORTED = ("unknown-state", "unknown-function", "unsupported-option", "refused-option")
 _SILENCER = r"#\s*natron:\s*ignore(-file)?\[([\w\s,-]*)\]"
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron.cache import Cache
+from natron.config import Options
 from natron.data import merge, nest
 from natron.errors import Error, Where
 from natron.folders import Folders
@@ -51,7 +52,7 @@ class Imagined(Session):
     ) -> None:
         sources = [each for each in options["ext_pillar"] if isinstance(each, dict) and "file_tree" in each]
         super().__init__(
-            {**options, "id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "test": True}, folders
+            Options({**options, "id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "test": True}), folders
         )
         self.cache = Cache(None)
         self.is_elsewhere = facts is not None
@@ -142,8 +143,8 @@ def samples(host: Imagined) -> list[Sample]:
     found = []
     with suppress(Error):
         for target, kind in trees.unmatched_targets(host):
-            sample = _matching(target, kind, host.options["id"])
-            if sample.grains or sample.id != host.options["id"]:
+            sample = _matching(target, kind, host.options.id)
+            if sample.grains or sample.id != host.options.id:
                 found.append(sample)
     return found[:MAX_SAMPLES]
 

@@ -37,7 +37,7 @@ def check(host: Host, reached: set[str] | None) -> Iterator[Finding]:
 
 
 def top_files(host: Host, tree: Tree | None = None) -> list[render.Source]:
-    tree, path = tree or host.tree, str(host.options["state_top"]).removeprefix("salt://").lstrip("/")
+    tree, path = tree or host.tree, host.options.state_top.removeprefix("salt://").lstrip("/")
     return [render.Source(file, tree, name, path) for name in tree.environments() if (file := tree.find(path, name))]
 
 
@@ -46,7 +46,7 @@ def has_module(host: Host, kind: str, name: str) -> bool:
 
 
 def unmatched_targets(host: Host) -> Iterator[tuple[str, str]]:
-    subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
+    subject = Subject(host.options.id, host.grains, host.pillar, host.options.nodegroups)
     for target in _targets(host, host.tree):
         with suppress(BadTarget):
             if not matches(target.expression, target.kind, subject):
@@ -73,11 +73,11 @@ def _items(value: Any) -> Any:
 
 
 def _grain_secrets(host: Host) -> Iterator[Finding]:
-    tree = Roots(host.options["pillar_roots"])
+    tree = Roots(host.options.pillar_roots)
     for target in _targets(host, tree):
         expression = target.expression
         if target.kind == "nodegroup":
-            expression = str(host.options["nodegroups"].get(expression, ""))
+            expression = str(host.options.nodegroups.get(expression, ""))
         if target.kind.startswith("grain") or re.search(_BY_GRAIN, expression):
             for sls in target.names:
                 if (found := find_sls(tree, sls, target.saltenv)) and any(map(holds_a_secret, read_lines(found[1]))):

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 Inventory = Mapping[str, list[str]]  # a name may be installed in several versions, as kernels are
 Exact = Mapping[str, str]  # names to versions; the empty one leaves the choice to the manager
 
-LOCK_TIMEOUT_S = 600
-
 
 class Options(NamedTuple):
     """How packages are installed. One that the machine's manager lacks is warned of.
@@ -199,7 +197,7 @@ class Manager(ABC):
 
     def run(self, argv: Sequence[str], options: Options = USUAL, *, ok: Sequence[int] | None = (0,)) -> Completed:
         """Run one of the manager's commands, and wait while another holds its lock. `ok=None` takes any status."""
-        deadline = time.monotonic() + float(self.host.options.get("pkg_lock_timeout", LOCK_TIMEOUT_S))
+        deadline = time.monotonic() + self.host.options.pkg_lock_timeout
         env = {"LC_ALL": "C.UTF-8", "LANGUAGE": "C", **self.variables, **(options.env or {})}
         while True:
             done = self.host.run(argv, env=env, check=False, user=self.account(), cwd=self.working_folder())

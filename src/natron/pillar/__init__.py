@@ -32,8 +32,8 @@ def compile_pillar(
             f"the pillar override must be a mapping, not {data.kind_of(override)}", hint="pillar='{key: value}'"
         )
     options, merge = host.options, Merger(host)
-    pillarenv = pillarenv or chosen_environment(host, options.get("saltenv"))
-    sources = [*(options.get("ext_pillar") or ()), *external]
+    pillarenv = pillarenv or chosen_environment(host, options.saltenv)
+    sources = [*(options.ext_pillar), *external]
     visible = data.Ordered() if into is None else into
     pillar: dict[str, Any] = data.plain(beneath)
     errors: list[Error] = []
@@ -45,7 +45,7 @@ def compile_pillar(
 
     def add_files() -> None:
         publish()
-        files = PillarFiles(host, Roots(options["pillar_roots"]), visible, errors)
+        files = PillarFiles(host, Roots(options.pillar_roots), visible, errors)
         merge(pillar, files.compile(pillarenv))
 
     def add_sources() -> None:
@@ -58,8 +58,10 @@ def compile_pillar(
             except Error as error:
                 errors.append(error)
 
-    for add in (add_sources, add_files) if options.get("ext_pillar_first") else (add_files, add_sources):
+    for add in (add_sources, add_files) if options.ext_pillar_first else (add_files, add_sources):
         add()
+    if options.pillar_opts:
+        pillar["master"] = {key: data.plain(value) for key, value in options.items() if key != "grains"}
     publish()
     if errors:
         raise Errors(map(_without_secrets, Errors(errors).each()))
@@ -76,12 +78,12 @@ def _without_secrets(error: Error) -> Error:
 
 def chosen_environment(host: Host, saltenv: str | None) -> str | None:
     """Return the one environment that the configuration confines the pillar to, if it does."""
-    follows = saltenv if host.options.get("pillarenv_from_saltenv") else None
-    return follows or host.options.get("pillarenv")
+    follows = saltenv if host.options.pillarenv_from_saltenv else None
+    return follows or host.options.pillarenv
 
 
 def decrypted(host: Host, renderer: str, value: Any) -> Any:
-    allowed = host.options.get("decrypt_pillar_renderers") or ["gpg"]
+    allowed = host.options.decrypt_pillar_renderers
     if renderer not in allowed:
         hint = did_you_mean(renderer, allowed) or "add it to decrypt_pillar_renderers"
         raise Error(f"{renderer} is not a renderer that may decrypt pillar", hint=hint)
@@ -89,14 +91,14 @@ def decrypted(host: Host, renderer: str, value: Any) -> Any:
 
 
 def _decrypt(host: Host, pillar: dict[str, Any]) -> None:
-    wanted = host.options.get("decrypt_pillar") or []
-    delimiter = host.options.get("decrypt_pillar_delimiter") or ":"
+    wanted = host.options.decrypt_pillar
+    delimiter = host.options.decrypt_pillar_delimiter
     for entry in wanted if isinstance(wanted, list) else [wanted]:
         for key, renderer in (entry if isinstance(entry, Mapping) else {entry: None}).items():
             *parents, last = str(key).split(delimiter)
             parent = data.traverse(pillar, parents)
             if isinstance(parent, dict) and last in parent:
-                renderer = renderer or host.options.get("decrypt_pillar_default") or "gpg"
+                renderer = renderer or host.options.decrypt_pillar_default
                 try:
                     parent[last] = decrypted(host, renderer, parent[last])
                 except Error as error:

@@ -42,7 +42,7 @@ class PillarFiles:
 
     def compile(self, pillarenv: str | None) -> dict[str, Any]:
         if self._merge.strategy == "none":
-            pillarenv = pillarenv or self._host.options.get("saltenv") or "base"
+            pillarenv = pillarenv or self._host.options.saltenv or "base"
         pillar: dict[str, Any] = {}
         merged = set()
         for wanted in Top(self._host, self._tree, self._visible, self._errors).matches(pillarenv):
@@ -90,7 +90,7 @@ class PillarFiles:
             self._note_layer(document, own)
             return dict(own)
         own = {key: value for key, value in own.items() if key != "include"}
-        own_first = self._host.options.get("pillar_includes_override_sls")
+        own_first = self._host.options.pillar_includes_override_sls
         if own_first:
             self._note_layer(document, own)
         included = list(self._included(source, document))

@@ -11,8 +11,8 @@ from natron.host import Host
 
 class Merger:
     def __init__(self, host: Host) -> None:
-        self.strategy = host.options.get("pillar_source_merging_strategy") or "smart"
-        self._lists = bool(host.options.get("pillar_merge_lists"))
+        self.strategy = host.options.pillar_source_merging_strategy
+        self._lists = host.options.pillar_merge_lists
 
     def __call__(self, target: dict[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
         return merge_into(target, new, self.strategy, self._lists)

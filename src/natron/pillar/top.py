@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from natron import match, render
+from natron.arguments.values import flag
 from natron.data import as_list, kind_of
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host, Tree
@@ -39,7 +40,7 @@ class Top:
 
     def matches(self, only: str | None) -> list[Wanted]:
         """Return what the top files of all environments, or of `only`, give to the host."""
-        name = self._host.options.get("state_top", "top.sls").removeprefix("salt://")
+        name = self._host.options.state_top.removeprefix("salt://")
         for saltenv in [only] if only else self._tree.environments():
             if file := self._tree.find(name, saltenv):
                 self._add_file(render.Source(file, self._tree, saltenv, name))
@@ -53,7 +54,7 @@ class Top:
 
     def _matches(self, target: _Target) -> bool:
         options = self._host.options
-        subject = match.Subject(options["id"], self._host.grains, self._pillar, options.get("nodegroups") or {})
+        subject = match.Subject(options.id, self._host.grains, self._pillar, options.nodegroups)
         try:
             return match.matches(target.expression, target.settings.get("match", "compound"), subject)
         except match.BadTarget as error:
@@ -111,5 +112,5 @@ def _target(document: render.Document, saltenv: Any, expression: Any, body: Any)
         settings["order"] = int(settings.get("order", 0))
     except (TypeError, ValueError):
         raise Error(f"the order {settings['order']} is not a whole number", where=where()) from None
-    optional = bool(settings.get("ignore_missing"))
+    optional = flag(settings.get("ignore_missing"))
     return _Target(str(expression), settings, [name._replace(optional=optional) for name in names], where)

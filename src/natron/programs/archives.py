@@ -82,7 +82,7 @@ class Reading(NamedTuple):
 
     def members(self, host: Host, file: str, stage: str | None = None) -> list[Member]:
         """Check and list an archive. With a `stage`, each file's contents are left there under its digest."""
-        limit = int(host.options.get("archive_max_size") or max(ALWAYS_ALLOWED, LARGEST_RATIO * os.path.getsize(file)))
+        limit = int(host.options.archive_max_size or max(ALWAYS_ALLOWED, LARGEST_RATIO * os.path.getsize(file)))
         found: dict[str, Member] = {}
         total = 0
         try:

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from natron.config import LOG_LEVELS
 from natron.errors import Error
-from natron.host import LOG_LEVELS, Host
+from natron.host import Host
 from natron.host.files import Blob
 from natron.host.identity import identity
 from natron.host.owners import Mode
+from natron.host.restrictions import check_command
 from natron.host.shell import POWERSHELL_FLAGS, Variables, default_shell, home_folder, is_powershell, shell_argv
 
 if TYPE_CHECKING:
@@ -98,6 +100,7 @@ def execute(host: Host, command: str | Sequence[Any], options: Options) -> Outco
     if options.template and isinstance(command, str):
         command = _render(host, command, options)
         options = options._replace(cwd=options.cwd and _render(host, options.cwd, options))
+    check_command(host, " ".join(map(str, command)) if isinstance(command, (list, tuple)) else str(command))
     return _execute(host, _argv(command, options), options)
 
 
@@ -106,6 +109,7 @@ def execute_in_root(host: Host, root: str, command: str, options: Options, binds
         raise Error(f"the root {root} is not a directory")
     if options.template:
         command = _render(host, command, options)
+    check_command(host, command)
     shell = options.shell or ("/bin/bash" if os.path.isfile(f"{root}/bin/bash") else "/bin/sh")
     inner = f"cd {shlex.quote(options.cwd)} && {command}" if options.cwd else command
     account = [f"--userspec={options.runas or ''}:{options.group or ''}"] if options.runas or options.group else []
@@ -122,6 +126,7 @@ def execute_script(host: Host, source: str, args: Any, options: Options, context
     suffix = os.path.splitext(file_name(source))[1]
     listed = isinstance(args, (list, tuple))
     words = _join([str(word) for word in args]) if listed else "" if args is None else str(args)
+    check_command(host, f"{source} {words}")
     with private_copy(host, contents, suffix, options) as path:
         if suffix.lower() == ".ps1":
             shell = options.shell if options.shell and is_powershell(options.shell) else "powershell"

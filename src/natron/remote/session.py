@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class RemoteSession(Session):
-    def __init__(self, options: dict[str, Any], folders: Folders, link: Link, briefing: Mapping[str, Any]) -> None:
+    def __init__(self, options: config.Options, folders: Folders, link: Link, briefing: Mapping[str, Any]) -> None:
         super().__init__(options, folders)
         self._link = link
         self._briefing = briefing
@@ -30,7 +30,7 @@ class RemoteSession(Session):
         options = config.with_defaults({**configured, **briefing["options"], "file_client": "remote"})
         return cls(options, folders, link, briefing)
 
-    def _like(self, options: dict[str, Any]) -> Session:
+    def _like(self, options: config.Options) -> Session:
         other = type(self)(options, self.folders, self._link, self._briefing)
         other.tree = other._remote_tree = self._remote_tree
         return other

@@ -27,7 +27,7 @@ def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, def
     """Render with the pipeline of the `#!` line, else `default`, else the configured one."""
     written = dialect.read_text(source.file) if source.text is None else source.text.removeprefix("\ufeff")
     has_shebang = written.startswith("#!") and not written.startswith("#!/")
-    pipeline = written[2:].partition("\n")[0] if has_shebang else default or host.options.get("renderer")
+    pipeline = written[2:].partition("\n")[0] if has_shebang else default or host.options.renderer
     value: Any = Text.written(source.file, written)
     started = time.perf_counter()
     parsed: Text | None = None  # what the data was read from
@@ -51,6 +51,7 @@ def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, def
 def template(host: Host, source: Source, engine: str = "jinja", context: Mapping[str, Any] = {}) -> str:
     """Return the contents of a managed file. Unlike an SLS file, it has no `sls` or `tpldir` of its own."""
     written = Blob(path=source.file).text() if source.text is None else source.text
+    _refuse_unlisted(host, engine)
     if engine == "jinja":
         started = time.perf_counter()
         text = jinja.render(host, source, written, ordered(dict(context)), "jinja_env").text
@@ -69,12 +70,20 @@ def transform(host: Host, renderer: str, data: Any) -> Any:
     return _unwrapped(_apply(host, renderer, "", data, Source("<data>", host.tree, host.turn.saltenv), {}))
 
 
+def _refuse_unlisted(host: Host, renderer: str) -> None:
+    if renderer in host.options.renderer_blacklist:
+        raise Error(f"the renderer {renderer} is in renderer_blacklist")
+    if renderer not in (host.options.renderer_whitelist or [renderer]):
+        raise Error(f"the renderer {renderer} is not in renderer_whitelist")
+
+
 def _steps(pipeline: str) -> list[tuple[str, str]]:
     parts = (part.strip().partition(" ") for part in _OLD_NAMES.get(pipeline.strip(), pipeline).split("|"))
     return [(name, arguments.strip()) for name, _, arguments in parts]
 
 
 def _apply(host: Host, name: str, arguments: str, value: Any, source: Source, context: Mapping[str, Any]) -> Any:
+    _refuse_unlisted(host, name)
     if name not in RENDERERS:
         return _custom(host, name, arguments, value, source, context)
     if name == "gpg":

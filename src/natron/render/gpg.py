@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any
 
@@ -26,14 +25,14 @@ def decrypt(host: Host, data: Any) -> Any:
 def _open(host: Host, message: str) -> str:
     opened = host.once(_opened)
     if message not in opened:
-        keys = host.options.get("gpg_keydir") or os.path.join(host.options["config_dir"], "gpgkeys")
+        keys = host.options.gpg_keydir or host.options.config_path("gpgkeys")
         # On a command line, people write the message on one line with \n.
         armour = "".join(f"{line.strip()}\n" for line in message.replace("\\n", "\n").splitlines())
         done = host.run(["gpg", "--homedir", keys, "--batch", "--quiet", "--decrypt"], stdin=armour, check=False)
         if done.retcode:
             reason = done.stderr.strip().rpartition("\n")[2]
             error = Error(f"cannot decrypt a PGP message: {reason}", hint=f"check that its secret key is in {keys}")
-            if host.options.get("gpg_decrypt_must_succeed", True):
+            if host.options.gpg_decrypt_must_succeed:
                 raise error
             host.warn(error)
             return message

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, MutableMapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from natron.config import module_folders
+from natron.config import Options
 from natron.data import Ordered, merge
 from natron.errors import Error
 from natron.folders import Folders
@@ -25,16 +25,16 @@ def has_custom(tree: Tree, kind: str) -> bool:
 class Session(Host):
     """Nothing is read, collected or imported until it is asked for."""
 
-    def __init__(self, options: dict[str, Any], folders: Folders) -> None:
+    def __init__(self, options: Options, folders: Folders) -> None:
         super().__init__(options, folders)
         self._pillar_override: dict[str, Any] = {}
         self._beneath: Session | None = None
         self._pillar: dict[str, Any] | None = None
         self._has_custom: dict[str, bool] = {}
-        if not options.get("id"):
+        if not options.id:
             from natron.facts import default_id
 
-            options["id"] = default_id(self)
+            options.id = default_id(self)
 
     @cached_property
     def grains(self) -> MutableMapping[str, Any]:
@@ -68,11 +68,17 @@ class Session(Host):
 
     @cached_property
     def tree(self) -> Tree:
-        if self.options.get("gitfs_remotes"):
+        options = self.options
+        tree: Tree = Roots(options.file_roots)
+        if options.gitfs_remotes:
             from natron.tree.git import with_remotes
 
-            return with_remotes(self, self.options["file_roots"])
-        return Roots(self.options["file_roots"])
+            tree = with_remotes(self, options.file_roots)
+        if options.fileserver_ignoresymlinks or options.file_ignore_glob or options.file_ignore_regex:
+            from natron.tree.filtered import Filtered
+
+            tree = Filtered(tree, options)
+        return tree
 
     @cached_property
     def functions(self) -> Functions:
@@ -91,7 +97,7 @@ class Session(Host):
     def custom(self, kind: str) -> Extensions | None:
         """Return the tree's own Python, if it has any of this kind."""
         if kind not in self._has_custom:
-            self._has_custom[kind] = bool(module_folders(self.options, kind)) or self._in_tree(kind)
+            self._has_custom[kind] = bool(self.options.module_folders(kind)) or self._in_tree(kind)
         return self.extensions if self._has_custom[kind] else None
 
     def _in_tree(self, kind: str) -> bool:
@@ -105,17 +111,17 @@ class Session(Host):
         return self.extensions.run_python(file, text, variables)
 
     def variant(self, options: Mapping[str, Any], pillar: Mapping[str, Any]) -> Session:
-        other = self._like({**self.options, **options})
+        other = self._like(Options({**self.options, **options}))
         other._pillar_override = merge(self._pillar_override, dict(pillar))
         other.files, other.secrets, other.progress, other.cache = self.files, self.secrets, self.progress, self.cache
         other.stage, other.logged, other.master = self.stage, self.logged, self.master
-        if other.options["pillarenv"] != self.options["pillarenv"]:
+        if other.options.pillarenv != self.options.pillarenv:
             other._beneath = self  # as in Salt, a run's own pillarenv is laid over the configured pillar
         if all(other.options.get(key) == self.options.get(key) for key in ("file_roots", "gitfs_remotes")):
             other.tree = self.tree
         return other
 
-    def _like(self, options: dict[str, Any]) -> Session:
+    def _like(self, options: Options) -> Session:
         return Session(options, self.folders)
 
     def reload(self, *, grains: bool = False, pillar: bool = False, modules: bool = False) -> None:

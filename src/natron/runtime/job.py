@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from natron.errors import Error, Unavailable, as_error
 from natron.host import Host
+from natron.host.restrictions import check_blackout
 
 UNKNOWN_FUNCTION = 255
 _STATE_RUNS = {
@@ -29,9 +30,11 @@ def call(host: Host, function: str, positionals: Sequence[Any], keywords: Mappin
             callee = host.functions[function]
         except Unavailable as error:
             return Return(error.describe(), UNKNOWN_FUNCTION, raised=True)
+        if host.options.get("__cli") == "salt-minion":
+            check_blackout(host, function)
         value = callee(*positionals, **keywords)
     except Exception as exception:
-        if host.options.get("hard_crash"):
+        if host.options.hard_crash:
             raise
         return Return(host.secrets.hide(as_error(exception).describe()), 1, raised=True)
     says_it_failed = isinstance(value, Mapping) and not all(value.get(key, True) for key in ("result", "success"))
@@ -46,6 +49,8 @@ def is_state_function(function: str) -> bool:
 
 def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Any]) -> None:
     for name in names:
+        if name in host.options.disable_returners:
+            raise Error(f"the configuration disables the returner {name}")
         returner = host.extension("returners", f"{name}.returner")
         if returner is None:
             raise Error(f"there is no returner {name}", hint="natron has only those in the tree's _returners")

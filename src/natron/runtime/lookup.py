@@ -108,9 +108,9 @@ class Functions(_Vocabulary[Callable[..., Any]]):
 
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
         options, providers = self._host.options, self._host.providers
-        if providers or options["disable_modules"] or options["whitelist_modules"]:
+        if providers or options.disable_modules or options.whitelist_modules:
             module, _, name = str(dotted).partition(".")
-            if module in options["disable_modules"] or module not in (options["whitelist_modules"] or [module]):
+            if module in options.disable_modules or module not in (options.whitelist_modules or [module]):
                 raise Unavailable(f"{dotted} is not available", lambda: f"the configuration disables {module}")
             if module in providers and (provided := self._custom(f"{providers[module]}.{name}")):
                 return provided
@@ -125,6 +125,12 @@ class Functions(_Vocabulary[Callable[..., Any]]):
 
 class States(_Vocabulary[State]):
     package, folder = "natron.states", "states"
+
+    def __getitem__(self, dotted: str) -> State:
+        allowed, module = self._host.options.whitelist_state_modules, str(dotted).partition(".")[0]
+        if allowed and module not in allowed:
+            raise Unavailable(f"{dotted} is not available", lambda: f"whitelist_state_modules lacks {module}")
+        return super().__getitem__(dotted)
 
     def _custom(self, dotted: str) -> State | None:
         custom = self._host.custom(self.folder)

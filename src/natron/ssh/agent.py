@@ -48,7 +48,7 @@ def main(home: str) -> None:
 
 def _perform(job: Mapping[str, Any], link: Line, home: str) -> list[Any]:
     folders = Folders(os.path.join(home, "cache"), own_folders(job["options"].get("natron_home")).state)
-    options = {"config_dir": config.default_folder(), **job["options"]}
+    options = {**config.places(config.folders()), **job["options"]}
     host = RemoteSession.open(options, folders, link, job["briefing"])
     host.options.update({key: options[key] for key in job["briefing"]["options"].keys() & options.keys()})
     host.cache = CodeCache(folders.cache)

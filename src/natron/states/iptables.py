@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from natron.arguments.values import flag, flag_or
 from natron.errors import Error
 from natron.functions import iptables
 from natron.host import Host
@@ -163,7 +164,7 @@ def _plan(host: Host, name: str, common: dict[str, Any], rules: list[Any] | None
     savings: dict[str, Any] = {}
     for own in rules or [{}]:
         options = {**common, **own}
-        title, saving = options.pop("name", name), options.pop("save", save)
+        title, saving = options.pop("name", name), flag_or(options.pop("save", save))
         table, chain, family, position = map(options.pop, ("table", "chain", "family", "position"))
         if not chain:
             raise Error("the argument chain is missing")
@@ -188,7 +189,7 @@ def _plan(host: Host, name: str, common: dict[str, Any], rules: list[Any] | None
 
 def _saving(host: Host, save: Any, family: str) -> Plan:
     if save:
-        path = save if isinstance(save, str) and save.lower() != "true" else iptables.saved_file(host, family)
+        path = save if str(save).startswith("/") or not flag(save) else iptables.saved_file(host, family)
         yield change(f"save the rules in {path}", partial(iptables.save, host, path, family), {}, path)
 
 

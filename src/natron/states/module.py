@@ -90,7 +90,7 @@ def _call(host: Host, function: str, call: Callable[[], Any], key: str, returner
         send = host.extension("returners", f"{returner}.returner")
         if send is None:
             raise Error(f"there is no returner {returner}")
-        send({"id": host.options["id"], "fun": function, "ret": value, "return": value})
+        send({"id": host.options.id, "fun": function, "ret": value, "return": value})
     if value is False and key != "ret":
         raise Error(f"{function} returned false")
     report = {} if value is None and key == "ret" else {key: value}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from natron.arguments.values import flag
 from natron.functions import nftables
 from natron.host import Host
 from natron.plan import Missing, Plan
@@ -187,5 +188,5 @@ def flush(
 def _plan(host: Host, summary: str, action: Callable[[], object], name: str, save: Any = False) -> Plan:
     yield change(summary, action, {"locale": name}, predicted={})  # Salt's key
     if save:
-        path = save if isinstance(save, str) else nftables.saved_file(host)
+        path = save if str(save).startswith("/") or not flag(save) else nftables.saved_file(host)
         yield change(f"save the rules in {path}", partial(nftables.save, host, path), {}, path)

@@ -215,7 +215,7 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Any, .
         batch=targets.batch,
         batch_wait=targets.batch_wait,
         timeout=targets.timeout,
-        failhard=bool(host.options["failhard"] if targets.failhard is None else targets.failhard),
+        failhard=bool(host.options.failhard if targets.failhard is None else targets.failhard),
         returners=parted(targets.ret),
         ssh={"roster": targets.roster} if targets.ssh else None,
     )
@@ -227,7 +227,7 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Any, .
 def _apply_here(host: Host, call: tuple[Any, ...]) -> dict[str, Any]:
     value = host.functions[call[0]](*call[1], **{**call[2], "concurrent": True})
     retcode, host.retcode = host.retcode, 0
-    return {"jid": None, "hosts": {host.options["id"]: {"return": value, "retcode": retcode}}}
+    return {"jid": None, "hosts": {host.options.id: {"return": value, "retcode": retcode}}}
 
 
 def _is_clean(answer: Mapping[str, Any]) -> bool:

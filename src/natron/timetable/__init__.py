@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from natron.arguments import signature
+from natron.arguments.values import flag
 from natron.errors import Error, did_you_mean
 from natron.timetable.moments import Local, Moment, Span
 
@@ -210,7 +211,7 @@ def jobs(
 ) -> tuple[dict[str, Job], list[tuple[str, Error]]]:
     """Return the sound jobs of a schedule and of our `own`, and what is wrong, by name."""
     shared = {key: schedule[key] for key in FOR_ALL_JOBS if key in schedule}
-    paused = {} if schedule.get("enabled", True) else {"enabled": False}
+    paused = {} if flag(schedule.get("enabled", True)) else {"enabled": False}
     given = {
         name: {**shared, **entry, **paused} if isinstance(entry, Mapping) else entry
         for name, entry in entries(schedule).items()

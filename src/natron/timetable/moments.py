@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any, NamedTuple
 
+from natron.arguments.values import flag
 from natron.errors import Error
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -70,7 +71,7 @@ class Span(NamedTuple):
     def parse(cls, value: Any) -> Span:
         if not isinstance(value, Mapping) or value.keys() - {"invert"} != {"start", "end"}:
             raise Error("expected a mapping with start, end and perhaps invert")
-        return cls(Moment.parse(value["start"]), Moment.parse(value["end"]), bool(value.get("invert")))
+        return cls(Moment.parse(value["start"]), Moment.parse(value["end"]), flag(value.get("invert")))
 
     def holds(self, now: float) -> bool:
         opened, closed = self.start.last(now), self.end.last(now)

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from natron.arguments.values import flag
 from natron.host import Host, Tree
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
@@ -15,8 +16,8 @@ from natron.tree.roots import ANY_ENVIRONMENT, Roots
 
 def with_remotes(host: Host, roots: Mapping[str, Sequence[str]]) -> Tree:
     """Return `roots` and `gitfs_remotes` as one tree, in the order of `fileserver_backend`."""
-    backends = host.options.get("fileserver_backend") or ["roots", "gitfs"]
-    remotes = [Remote(host, *entry, "gitfs") for entry in entries(host.options["gitfs_remotes"])]
+    backends = host.options.fileserver_backend
+    remotes = [Remote(host, *entry, "gitfs") for entry in entries(host.options.gitfs_remotes)]
     layers = [layer for name in backends for layer in ([roots] if name == "roots" else map(_Branches, remotes))]
     return Roots(_Layers(layers))
 
@@ -40,7 +41,7 @@ class _Branches(Mapping[str, Sequence[str]]):
 
     def __getitem__(self, saltenv: str) -> Sequence[str]:
         settings = {**self._settings, **self._special.get(saltenv, {})}
-        unmapped = None if settings.get("disable_saltenv_mapping") or saltenv == self._remote.base else saltenv
+        unmapped = None if flag(settings.get("disable_saltenv_mapping")) or saltenv == self._remote.base else saltenv
         wanted = settings.get("all_saltenvs") or self._refs.get(saltenv, unmapped)
         for ref in filter(None, [wanted, settings.get("fallback")] if self._is_allowed(saltenv) else []):
             if folder := self._remote.checkout(str(ref), settings.get("root"), settings.get("mountpoint")):
@@ -50,7 +51,7 @@ class _Branches(Mapping[str, Sequence[str]]):
     @cached_property
     def _refs(self) -> dict[str, str]:
         remote = self._remote
-        named = () if self._settings.get("disable_saltenv_mapping") else remote.refs.keys() - {remote.base}
+        named = () if flag(self._settings.get("disable_saltenv_mapping")) else remote.refs.keys() - {remote.base}
         special = {saltenv: str(settings["ref"]) for saltenv, settings in self._special.items() if "ref" in settings}
         return {"base": remote.base, **{ref: ref for ref in sorted(named) if ref != "base"}, **special}
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from natron.arguments.values import flag
+from natron.config.review import REMOTE_SETTINGS as SETTINGS
 from natron.errors import Error, did_you_mean
 from natron.folders import private
 from natron.host import Host
@@ -18,13 +20,6 @@ from natron.host.urls import hide_credentials, shown
 
 FETCH_TIMEOUT_S = 300
 KEPT_FOR_S = 7 * 24 * 3600  # a checkout that no run has used for so long is removed
-
-# What a remote may set for itself, and `gitfs_NAME` or `git_pillar_NAME` for all.
-SETTINGS = (
-    *("base", "root", "mountpoint", "fallback", "all_saltenvs", "env", "name", "ref_types"),
-    *("saltenv", "disable_saltenv_mapping", "saltenv_whitelist", "saltenv_blacklist"),
-    *("ssl_verify", "user", "password", "insecure_auth", "privkey", "pubkey"),
-)
 
 
 def entries(given: Any) -> Iterator[tuple[str, Any]]:
@@ -131,12 +126,12 @@ class Remote:
         """Return the URL and credentials as git's variables, since anyone can read a command line."""
         settings, env = self.settings, {"GIT_TERMINAL_PROMPT": "0"}
         config = {"remote.origin.url": self._url}
-        if settings.get("ssl_verify") is False:
+        if settings.get("ssl_verify") is not None and not flag(settings["ssl_verify"]):
             config["http.sslVerify"] = "false"
         if settings.get("password") and self._url.startswith(("http://", "https://")):
             from base64 import b64encode
 
-            if self._url.startswith("http://") and not settings.get("insecure_auth"):
+            if self._url.startswith("http://") and not flag(settings.get("insecure_auth")):
                 raise Error("its password would travel unencrypted; use https, or set insecure_auth")
             token = b64encode(f"{settings.get('user', '')}:{settings['password']}".encode()).decode()
             self._host.secrets.add([token, settings["password"]])

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from natron import data, render
 from natron.arguments import signature
 from natron.compile.declarations import REQUISITES
-from natron.config import number
+from natron.config import Options
 from natron.errors import Error, Where, as_error, did_you_mean
 from natron.fleet.automation.controls import Controls
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.host import Host
-from natron.remote.site import REMOTES_FRESH_FOR_S
 from natron.render import Source
 from natron.words import parted, split_arguments
 
@@ -36,7 +35,7 @@ class Reaction(NamedTuple):
 
 def react(controls: Controls, file: str, tag: str, payload: dict[str, Any]) -> tuple[int, list[str]]:
     """Return how many reactions there were, and what went wrong. One that fails keeps no other from starting."""
-    since = time.time() - number(controls.options, "gitfs_update_interval", REMOTES_FRESH_FOR_S)
+    since = time.time() - Options(controls.options).gitfs_update_interval
     host, count, problems = open_host(controls, Pillarless, __fetched_since__=since), 0, list[str]()
     host.secrets.learn(payload)
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from natron import config
 from natron.cache import Cache
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import bus, daemon
 from natron.fleet.daemon import Emit, log
@@ -33,19 +32,19 @@ from natron.folders import Folders, private
 from natron.remote.site import Site
 
 RECONNECT_GRACE_S = 10
-MAX_ERRANDS = 64  # runners that have a process of their own; more wait their turn
 _LOGIN_S = 0.01  # of a broker's time; minions spread their reconnections by this much each
 
 
 class Master:
-    def __init__(self, options: Mapping[str, Any], folders: Folders) -> None:
+    def __init__(self, options: MasterOptions, folders: Folders) -> None:
         self.options = options
         self.folder = private(folders.state, "master")
         self.name = f"{os.uname().nodename}:{self.folder}"  # among masters; the same after a restart
         daemon.claim_folder(self.folder, "master")
         self.identity = Identity(self.folder)
         self.accounts = Accounts(self.identity)
-        self.keep_s = config.number(options, "keep_jobs_seconds", config.number(options, "keep_jobs", 24) * 3600) or 1e9
+        keep_s = options.keep_jobs * 3600 if options.keep_jobs_seconds is None else options.keep_jobs_seconds
+        self.keep_s = keep_s or 1e9
         self._broker = None if options.get("broker") else Broker(private(self.folder, "broker"), self.identity, options)
         servers = (
             [self._broker.address] if self._broker else bus.addresses(options["broker"], options.get("publish_port"))
@@ -65,15 +64,13 @@ class Master:
         self.dispatcher = Dispatcher(self)
         self.reactor = Reactor(self, Cache(own_cache.cache))
         self.overview = Overview(self)
-        self.errands = asyncio.Semaphore(int(config.number(options, "max_runner_processes", 0)) or MAX_ERRANDS)
+        self.errands = asyncio.Semaphore(options.max_runner_processes or 1 << 20)
         self.uploaded: dict[str, tuple[float, int]] = {}  # by minion: since when, and how many bytes
         self.ready = asyncio.Event()
 
     async def serve(self) -> None:
         if self.options.get("open_mode"):
             log.critical("open_mode is on: ANYONE who can reach this master can become any minion, and read its pillar")
-        for key in config.not_honoured(self.options, daemon="master"):
-            log.warning("the option %s is not supported, so it is ignored", key)
         tasks = [daemon.spawn(line.keep()) for line in self.lines.values()]
         vital = [asyncio.create_task(self._work())] + (
             [asyncio.create_task(self._broker.supervise())] if self._broker else []

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from natron import dialect
 from natron.cache import Cache
-from natron.config import number
 from natron.errors import Error, as_error
 from natron.fleet.automation import reactions, thorium
 from natron.fleet.automation.controls import Controls
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from natron.fleet.master import Master
 
 MAX_REPEATS = 10  # of one file in a chain of reactions
-MAX_RATE = 600  # reactions of one file to one sender within a minute
 MAX_AGE_S = 3600
 MAX_BATCH = 10_000  # events for one turn of Thorium
 _FINISH_S = 10
@@ -40,8 +38,8 @@ class Reactor:
         engines = dict(_engines(master.options))
         self._rules = [*_rules(master.options.get("reactor"), cache), *_rules(engines.get("reactor"), cache)]
         self._has_thorium = _THORIUM in engines
-        self._rate_limit = number(master.options, "reactor_rate_limit", MAX_RATE)
-        self._thorium_interval = number(master.options, "thorium_interval", 0.5)
+        self._rate_limit = master.options.reactor_rate_limit
+        self._thorium_interval = master.options.thorium_interval
         self._pool = Pool({"worker_threads": 2})
         self._in_hand: set[asyncio.Task[Any]] = set()
         self._stopping = False

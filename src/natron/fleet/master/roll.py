@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Optional
 
+from natron.config import Options
 from natron.errors import Error
 from natron.fleet import tokens
 from natron.fleet.daemon import log
@@ -135,7 +136,7 @@ class Roll:
         """Tell whether a file of IDs, globs and regular expressions has this one."""
         if not self._options.get(option):
             return False
-        path = os.path.join(self._options["config_dir"], self._options[option])
+        path = Options(self._options).config_path(self._options[option])
         try:
             with open(path, encoding="utf-8-sig") as stream:
                 if os.fstat(stream.fileno()).st_mode & 0o022 and option == "autosign_file":

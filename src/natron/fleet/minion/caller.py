@@ -20,7 +20,7 @@ def with_master(host: Host, seconds: float) -> Host:
     link: Link = _ThroughDaemon(folder, "minion")
     hello = None
     with suppress(frames.Gone):
-        hello = link.ask("hello_as", id=host.options["id"], master=host.options["master"], seconds=seconds)
+        hello = link.ask("hello_as", id=host.options.id, master=host.options.master, seconds=seconds)
     if hello is None:
         link = _OwnLink(host.options, folder, seconds)
         hello = link.ask("hello")

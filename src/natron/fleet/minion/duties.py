@@ -21,7 +21,7 @@ from natron.fleet.daemon import log, spawn
 from natron.fleet.minion import worker
 from natron.fleet.minion.jobs import Jobs
 from natron.fleet.minion.uplink import Line
-from natron.host import Host
+from natron.host import Host, restrictions
 from natron.host.secrets import Secrets
 from natron.remote import portable
 from natron.standing import ALL, Changes, Orders
@@ -41,6 +41,7 @@ class Survey(Struct):
     beacons: dict[str, Any] = {}
     whens: dict[Any, Any] = {}
     has_mine: bool = False
+    restrictions: dict[str, Any] = {}
     secrets: list[str] = []  # those within the schedule
 
 
@@ -111,6 +112,7 @@ class Duties:
             self._again.cancel()
             self._survey = wire.convert(found, Survey)
             self._secrets.add(self._survey.secrets)
+            self._workshop.restrictions = self._survey.restrictions
         if not self._started:
             self._started = True
             spawn(self._say_started(grains))
@@ -200,9 +202,10 @@ def _survey(host: Host) -> Mapping[str, Any] | None:
     try:
         given = {kind: Orders(host, kind).given() for kind in ("schedule", "beacons")}
         mine, whens = config.merge(host, "mine_functions"), schedule.whens(host)
+        restricted = restrictions.of(host)
     except Error as error:
         host.warn(f"the pillar's schedule and beacons stay as they were:\n{error.describe()}")
         return None
     text = repr(given["schedule"])
     secrets = [value for value in host.secrets.values() if value in text]
-    return {**given, "whens": whens, "has_mine": bool(mine), "secrets": secrets}
+    return {**given, "whens": whens, "has_mine": bool(mine), "secrets": secrets, "restrictions": restricted}

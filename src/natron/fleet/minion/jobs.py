@@ -92,9 +92,10 @@ class Jobs:
 
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
         def work() -> None:
-            host = self._workshop.open_host(job.briefing, __jid__=job.jid)
+            host = self._workshop.open_host(job.briefing, __jid__=job.jid, **self._workshop.restrictions)
             host.secrets.add(secrets.values())
-            self._journal.keep_return(worker.perform(job, host, self._workshop.link))
+            with worker.slot(self._workshop.folder, host.options.get("process_count_max") or 0):
+                self._journal.keep_return(worker.perform(job, host, self._workshop.link))
 
         secrets.add(job.secrets)
         entry, ended = self._journal.begin(job, remember_s), None

@@ -8,14 +8,15 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from natron import frames
+from natron.config import Options
 from natron.errors import Error, as_error
 from natron.fleet import wire
-from natron.fleet.daemon import spawn
+from natron.fleet.daemon import spawn, try_lock
 from natron.folders import Folders, private
 from natron.host.secrets import hidden_names
 from natron.remote import portable
@@ -57,11 +58,12 @@ class Workshop:
         self.folder = private(folders.state, "minion")
         self.link = DaemonLink(self.folder)
         self.is_alone = options.get("master_type") == "disable"
+        self.restrictions: Mapping[str, Any] = {}  # as the last survey found them; before it, each job looks
 
     def open_host(self, briefing: Mapping[str, Any] | None = None, **more: Any) -> Session:
         options = {**self.options, "__cli": "salt-minion", **more}
         if self.is_alone:
-            return Session(options, self.folders)
+            return Session(Options(options), self.folders)
         host = RemoteSession.open(options, self.folders, self.link, briefing or self.link.ask("briefing"))
         host.master = self.link
         return host
@@ -109,6 +111,21 @@ async def _reaped(pid: int, ended: int) -> None:
     os.waitpid(pid, 0)
 
 
+@contextmanager
+def slot(folder: str, count: int) -> Iterator[None]:
+    """Wait until fewer than `count` jobs run, if that is a limit. Locks count those of an earlier daemon too."""
+    held = None
+    while count > 0 and held is None:
+        locks = (try_lock(os.path.join(folder, f"slot-{number}")) for number in range(count))
+        if (held := next((lock for lock in locks if lock is not None), None)) is None:
+            time.sleep(0.1)
+    try:
+        yield
+    finally:
+        if held is not None:
+            os.close(held)
+
+
 def announce(host: Session) -> None:
     host.reload(grains=True)
     if host.master:
@@ -138,6 +155,7 @@ def perform(job: wire.Job, host: Session, link: DaemonLink) -> wire.Return:
             link.ask("environment", values={name: os.environ.get(name) for name in changed})
         if _grains_file(host) != grains_file or any(name.startswith(_REFRESHING) for name in values):
             announce(host)
+            link.ask("review")  # a grain may begin or end a blackout
         function, positionals, keywords = job.calls[0]
         record = {"jid": job.jid, "id": host.options["id"], "fun": function, **job.extras}
         record.update({"fun_args": [*positionals, *[keywords] * bool(keywords)], "return": value, "retcode": retcode})
@@ -154,4 +172,4 @@ _REFRESHING = ("saltutil.refresh_grains", "saltutil.sync_all", "saltutil.sync_gr
 
 
 def _grains_file(host: Session) -> str | None:
-    return host.files.text(os.path.join(host.options["config_dir"], "grains"))
+    return host.files.text(host.options.config_path("grains"))

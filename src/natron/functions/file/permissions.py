@@ -142,7 +142,7 @@ def check_perms(
         changes["mode"] = owners.octal(mode)
     if attrs is not None and (old := attributes(host, path)) != ordered(attrs):
         changes["attrs"] = {"old": old, "new": ordered(attrs)}
-    if not host.options.get("test"):
+    if not host.options.test:
         if "user" in changes or "group" in changes:
             host.files.chown(path, uid, gid)
         if changes and mode is not None and not stat.S_ISLNK(info.st_mode):
@@ -151,7 +151,7 @@ def check_perms(
             set_attributes(host, path, attrs)
     ret = ret or {"name": name, "changes": {}, "comment": "", "result": True}
     ret.setdefault("changes", {}).update(changes)
-    if changes and host.options.get("test"):
+    if changes and host.options.test:
         ret["result"] = None
     former = {"luser": owners.user_name(info.st_uid), "lgroup": owners.group_name(info.st_gid)}
     return [ret, {**former, "lmode": owners.octal(info.st_mode)}]

@@ -38,5 +38,5 @@ def _enveloped(host: Host, function: str, /, *positionals: Any, **keywords: Any)
     outcomes = host.functions[function](*positionals, **{**keywords, "concurrent": True})
     if host.retcode != INTERRUPTED:
         host.retcode = int(bool(host.retcode))
-    data = {host.options["id"]: hidden_names(outcomes, host.secrets.hide)}
+    data = {host.options.id: hidden_names(outcomes, host.secrets.hide)}
     return {"data": data, "outputter": "highstate", "retcode": host.retcode}

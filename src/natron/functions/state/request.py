@@ -19,6 +19,7 @@ from natron.engine.run import Run
 from natron.errors import Error, Errors
 from natron.functions.state.disabled import list_disabled
 from natron.host import Host
+from natron.host.restrictions import check_state_run
 from natron.journal.writer import journalling
 from natron.result import Outcome, new_jid
 
@@ -83,6 +84,7 @@ def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Any:
         status = BAD_PILLAR
         _ = variant.pillar
         status = REFUSED
+        check_state_run(variant)
         value = work(variant)
     except NoTop as error:
         host.retcode = FAILED
@@ -105,7 +107,7 @@ def execute(
     """Run the nodes that `select` compiles, one run at a time and with a journal."""
 
     def work(host: Host) -> Any:
-        queue = host.options["state_queue"] if request.queue is None else request.queue
+        queue = host.options.state_queue if request.queue is None else request.queue
         with nullcontext() if request.concurrent else exclusive(host, queue=bool(queue)):
             nodes, run_id = select(host), _run_id(host)
             run = prepare(host, nodes, request)
@@ -167,7 +169,7 @@ def named_or_top(request: Request, names: Names | None, whitelist: Names | None 
 def compiled(host: Host, request: Request, high: Highstate) -> list[Node]:
     exclude = request.exclude or []
     high.exclusions += exclude if isinstance(exclude, list) else Names.parse(exclude)
-    return graph.build(high, host.options["disabled_requisites"])
+    return graph.build(high, host.options.disabled_requisites)
 
 
 def from_names(host: Host, names: Names) -> Highstate:
@@ -209,10 +211,12 @@ def _variant(host: Host, request: Request) -> Host:
         if request.pillar_enc != "gpg":
             raise Error(f"pillar_enc is {request.pillar_enc}, and only gpg is known")
         pillar = gpg.decrypt(host, pillar)
-    options = {}
+    options: dict[str, Any] = {}
     if request.localconfig:
-        options = config.with_defaults({**host.options, **config.read_file(request.localconfig, host.cache)})
+        options = config.with_defaults(
+            {**host.options, **config.read_file(request.localconfig, config.Options, host.cache)}
+        )
     given = {key: getattr(request, key) for key in ("test", "saltenv", "pillarenv", "failhard", "state_events")}
-    if host.options.get("lock_saltenv") and given["saltenv"] not in (None, host.options["saltenv"]):
+    if host.options.lock_saltenv and given["saltenv"] not in (None, host.options.saltenv):
         raise Error("lock_saltenv is set, so saltenv cannot be chosen")
     return host.variant({**options, **{key: value for key, value in given.items() if value is not None}}, pillar)

@@ -53,7 +53,7 @@ class Environment(SandboxedEnvironment):
     _render: Render
 
     def __init__(self, host: Host, settings: dict[str, Any]) -> None:
-        undefined = jinja2.Undefined if host.options.get("allow_undefined") else jinja2.StrictUndefined
+        undefined = jinja2.Undefined if host.options.allow_undefined else jinja2.StrictUndefined
         super().__init__(undefined=undefined, optimized=False, cache_size=0, **settings)
         self.host = host
         self.first_importers: dict[Where, Where] = {}

@@ -6,33 +6,32 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from natron.config import Options
 from natron.errors import Error
 
 T = TypeVar("T")
 
-MAX_SECONDS = 60  # of the processor's time, so that waiting for a command does not count
-MAX_MEMORY = 1 << 30
 _TICK_S = 0.1
 
 
 class _Watch:
     """Most renders are over before the first tick, so that is when the measuring begins."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Options) -> None:
         self._options = options
         self._start: tuple[float, int] | None = None
 
     def tick(self) -> None:
         seconds, memory = time.process_time(), _peak_memory()
         self._start = self._start or (seconds, memory)
-        if seconds - self._start[0] > (most := self._options.get("template_max_seconds") or MAX_SECONDS):
+        if seconds - self._start[0] > (most := self._options.template_max_seconds):
             hint = "look for a loop that never ends, or raise the option template_max_seconds"
             raise Error(f"the template computed for more than {most:g} seconds", hint=hint)
-        if memory - self._start[1] > (most := self._options.get("template_max_memory") or MAX_MEMORY):
+        if memory - self._start[1] > (most := self._options.template_max_memory):
             hint = "look for a value that keeps growing, or raise the option template_max_memory"
             raise Error(f"the template took more than {most / 2**20:g} MiB of memory", hint=hint)
 
@@ -40,7 +39,7 @@ class _Watch:
 _watches: list[_Watch] = []  # a process has one timer, so this holds at most one
 
 
-def watched(options: Mapping[str, Any], work: Callable[[], T]) -> T:
+def watched(options: Options, work: Callable[[], T]) -> T:
     """Return `work()`. Only the main thread of a Unix process can be interrupted, so others go unwatched."""
     if sys.platform == "win32" or _watches or threading.current_thread() is not threading.main_thread():
         return work()

@@ -31,7 +31,7 @@ def read(request: Request, paths: Sequence[str]) -> Roster:
 
 
 def default_file(host: Host) -> str:
-    return os.path.join(host.options["config_dir"], "roster")
+    return host.options.config_path("roster")
 
 
 def add(host: Host, path: str, name: str, settings: Mapping[str, Any]) -> None:

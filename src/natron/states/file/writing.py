@@ -59,7 +59,7 @@ class Writing(NamedTuple):
     def write(self, host: Host, path: str, new: Blob, access: Access) -> None:
         if any(self.check_cmd or ()):
             self._check(host, new, access)
-        if (self.backup or host.options.get("backup_mode")) in ("minion", "both", "master"):
+        if (self.backup or host.options.backup_mode) in ("minion", "both", "master"):
             from natron.functions.file import backups
 
             backups.keep(host, path)

@@ -40,7 +40,7 @@ def turn(
     memory(host).events, memory(host).registers = events, registers
     host.secrets.learn([data for _, data in events])
     try:
-        nodes = graph.build(from_top(host), host.options["disabled_requisites"])
+        nodes = graph.build(from_top(host), host.options.disabled_requisites)
         for node in nodes:  # wheel.cmd takes `fun`, which is a state's own word
             if "fun" in node.declaration.arguments:
                 node.low["func"] = node.declaration.arguments["fun"]

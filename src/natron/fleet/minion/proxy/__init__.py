@@ -13,6 +13,7 @@ from typing import Any
 
 from natron import config
 from natron.cache import Cache
+from natron.config.minion import ProxyOptions
 from natron.errors import Error, as_error
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion.proxy.device import Device
@@ -32,8 +33,6 @@ class Proxy:
         self._listed: dict[str, list[str]] = {}  # the `ids` of each deltaproxy
 
     async def serve(self) -> None:
-        for key in config.not_honoured(self._options, "proxy"):
-            log.warning("the option %s is not supported, so it is ignored", key)
         log.addFilter(_name_the_speaker)
         own = [asyncio.create_task(self._front(name)) for name in self._ids]
         try:
@@ -60,11 +59,11 @@ class Proxy:
             log.error("%s", as_error(exception).describe())
 
     def _options_of(self, name: str) -> dict[str, Any]:
-        folder = os.path.join(self._options["config_dir"], "proxy.d", checked_id(name))
+        folder = ProxyOptions(self._options).config_path(os.path.join("proxy.d", checked_id(name)))
         options = dict(self._options)
         for path in sorted(glob(os.path.join(escape(folder), "*.conf"))):
-            options.update(config.read_file(path, Cache(None)))
-        return {**options, "id": name, "config_dir": folder, "__proxy__": name}
+            options.update(config.read_file(path, ProxyOptions, Cache(None)))
+        return {**options, "id": name, "config_dir": folder, "__lower_config_dirs__": [], "__proxy__": name}
 
     def _take_ids(self, control: str, ids: list[str]) -> None:
         if ids and (control not in self._ids or len(ids) > MAX_DEVICES):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from natron.compat import Extensions
+from natron.config import Options
 from natron.facts.grains import Grains
 from natron.remote.session import RemoteSession
 from natron.result import State
@@ -55,7 +56,7 @@ class DeviceSession(RemoteSession):
     def take_pillar(self, other: DeviceSession) -> None:
         self._pillar, self.secrets = other.pillar, other.secrets
 
-    def _like(self, options: dict[str, Any]) -> Session:
+    def _like(self, options: Options) -> Session:
         other = super()._like(options)
         assert isinstance(other, DeviceSession)
         other.shared = self.shared

@@ -67,26 +67,12 @@ python3-venv:
     - target: {{ home }}/current/bin/natron
     - makedirs: True
 
-{#- /etc/natron hides /etc/salt, so what a Salt minion was told there is taken along. #}
-/etc/natron/minion:
-  file.managed:
-    - contents: "default_include: [/etc/salt/minion, /etc/salt/minion.d/*.conf, minion.d/*.conf]"
-    - replace: False
-    - makedirs: True
-    - dir_mode: "0755"
-
-{%- if salt["file.file_exists"]("/etc/salt/grains") %}
-/etc/natron/grains:
-  file.copy:
-    - source: /etc/salt/grains
-    - preserve: True
-{%- endif %}
-
 /etc/natron/minion.d/enrolment.conf:
   file.serialize:
     - dataset: {{ dict(pillar.options, id=grains.id, file_client="remote") | json }}
     - serializer: yaml
     - makedirs: True
+    - dir_mode: "0755"
 
 keys:
   cmd.run:

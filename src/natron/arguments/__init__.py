@@ -2,8 +2,9 @@
 
 Annotations are read as text, since Python 3.9 cannot evaluate `X | None`. With or without `| None`:
 
-    str, int, float, bool   the value is converted, so `8080` will do for a `str`
+    str, int, float, bool   the value is converted, so `8080` will do for a `str`; see `values.py`
     list[str]               a lone value becomes a list of one
+    FlagOr, or Any = False  a flag or anything else; a quoted `"false"` is false
     a class with `parse`    gets `parse(value)`
     any other NamedTuple    is a group: its fields are arguments of their own
     anything else           is passed as it is
@@ -20,8 +21,10 @@ from functools import cache, partial
 from itertools import filterfalse, takewhile
 from typing import Any, NamedTuple
 
+from natron.arguments.values import CONVERTERS, flag_or
 from natron.errors import Error
 
+FlagOr = Any
 REQUIRED: Any = object()
 _TAKES_MORE_POSITIONALS, _TAKES_MORE_KEYWORDS = 0x04, 0x08  # flags of a code object
 
@@ -122,8 +125,10 @@ def _parameter(name: str, annotation: Any, default: Any, scope: Mapping[str, Any
     text = getattr(annotation, "__forward_arg__", None) or getattr(annotation, "__name__", None) or str(annotation)
     plain = Parameter(name.removesuffix("_"), name, text, default)
     kind = text.removesuffix(" | None")
-    if kind in _CONVERTERS:
-        return plain._replace(convert=_CONVERTERS[kind])
+    if kind in CONVERTERS:
+        return plain._replace(convert=CONVERTERS[kind])
+    if kind == "FlagOr" or (kind == "Any" and isinstance(default, bool)):
+        return plain._replace(convert=flag_or)
     named = scope.get(kind)
     if hasattr(named, "parse"):
         return plain._replace(convert=named.parse)  # type: ignore[union-attr]
@@ -156,38 +161,3 @@ def _groups(parameters: Sequence[Parameter]) -> Iterator[tuple[str, Any, list[st
         if parameter.group:
             yield from _groups(parameter.members)
             yield parameter.key, parameter.group, [member.key for member in parameter.members]
-
-
-def _text(value: Any) -> str:
-    if type(value) is str:
-        return value
-    if isinstance(value, (list, dict)):
-        raise Error(f"expected text, not a {'list' if isinstance(value, list) else 'mapping'}")
-    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
-
-
-def _texts(value: Any) -> list[str]:
-    return [_text(item) for item in (value if isinstance(value, (list, tuple, set)) else [value])]
-
-
-def _flag(value: Any) -> bool:
-    return value.lower() not in ("", "false", "no", "off", "none", "0") if isinstance(value, str) else bool(value)
-
-
-def _number(kind: Callable[[Any], Any], noun: str) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        try:
-            return kind(value)
-        except (TypeError, ValueError, OverflowError):
-            raise Error(f"{value!r} is not {noun}") from None
-
-    return convert
-
-
-_CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "str": _text,
-    "list[str]": _texts,
-    "bool": _flag,
-    "int": _number(int, "a whole number"),
-    "float": _number(float, "a number"),
-}

@@ -1,0 +1,70 @@
+"""Read one value that a user wrote as the type that is wanted. One that is not plainly of that type is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from natron.data import kind_of
+from natron.errors import Error
+
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "none", "null", "")
+
+
+def text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if isinstance(value, (list, dict)):
+        raise Error(f"expected text, not a {'list' if isinstance(value, list) else 'mapping'}")
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+
+
+def texts(value: Any) -> list[str]:
+    return [text(item) for item in (value if isinstance(value, (list, tuple, set)) else [value])]
+
+
+def flag(value: Any) -> bool:
+    """Quotes make no difference, so `"false"` is false."""
+    if value is True or not value:
+        return bool(value)
+    if (word := str(value).strip().lower()) in _TRUE or word in _FALSE:
+        return word in _TRUE
+    raise Error(f"{_shown(value)} is neither true nor false", hint="write true or false")
+
+
+def flag_or(value: Any) -> Any:
+    """For what may be a flag or something else, such as a path: a word that is plainly a flag becomes one."""
+    word = value.strip().lower() if isinstance(value, str) else None
+    return True if word in _TRUE[:3] else False if word in _FALSE[:3] else value
+
+
+def whole(value: Any) -> int:
+    try:
+        if not isinstance(value, bool) and (not isinstance(value, float) or value.is_integer()):
+            return int(value)
+    except (TypeError, ValueError):
+        pass
+    raise Error(f"{_shown(value)} is not a whole number")
+
+
+def number(value: Any) -> float:
+    try:
+        if value is not True and (found := float(value)) == found:  # false stands for 0, as in `timeout: false`
+            return found
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Error(f"{_shown(value)} is not a number")
+
+
+def _shown(value: Any) -> str:
+    return kind_of(value) if isinstance(value, (list, dict)) else ascii(value)
+
+
+# By the text of an annotation.
+CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "str": text,
+    "list[str]": texts,
+    "bool": flag,
+    "int": whole,
+    "float": number,
+}

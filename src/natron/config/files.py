@@ -1,0 +1,134 @@
+"""Read the configuration from Salt's files, which are never written."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from natron import dialect
+from natron.arguments import BadArgument
+from natron.cache import Cache
+from natron.config.common import Options
+from natron.data import merge
+from natron.errors import Error, Where
+from natron.folders import is_root, refuse_shared
+
+Kind = TypeVar("Kind", bound=Options)
+
+
+def folders(named: str | None = None) -> list[str]:
+    """Return the folders to read, each laid over the next. One that is named stands alone, unless it is a usual one."""
+    named = named or os.environ.get("NATRON_CONFIG_DIR") or os.environ.get("SALT_CONFIG_DIR")
+    if sys.platform == "win32":
+        shared = os.environ.get("PROGRAMDATA", r"C:\ProgramData")
+        usual = [rf"{shared}\natron\conf", rf"{shared}\Salt Project\Salt\conf"]
+    else:
+        own = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "natron")
+        usual = ["/etc/natron", "/etc/salt"] if is_root() else [own, "/etc/natron", "/etc/salt"]
+    if named and os.path.abspath(named) not in usual:
+        return [named]
+    usual = usual[usual.index(os.path.abspath(named)) :] if named else usual
+    return [folder for folder in usual if os.access(folder, os.R_OK)] or usual[:1]
+
+
+def places(folders: Sequence[str]) -> dict[str, Any]:
+    """Return the entries by which `Options.config_path` finds the files beside a configuration."""
+    first, *lower = map(os.path.abspath, folders)
+    return {"config_dir": first, **({"__lower_config_dirs__": lower} if lower else {})}
+
+
+def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> Kind:
+    """Return the options that the file `name` of each folder, and the files that it includes, set."""
+    options: dict[str, Any] = {}
+    files: list[str] = []
+    for folder in map(os.path.abspath, reversed(folders)):
+        main = os.path.join(folder, name)
+        if folder != os.path.abspath(folders[0]) and os.path.exists(main) and not os.access(main, os.R_OK):
+            continue  # the system's configuration is not for this user
+        own = _Reader(kind, cache, files).with_includes(main)
+        if name == "minion" and not own.get("id") and (found := _cached_id(os.path.join(folder, "minion_id"))):
+            own["id"] = found
+        options = merge(options, own) if options else own
+    main = os.path.abspath(os.path.join(folders[0], name))
+    return kind({**options, **places(folders), "conf_file": main, "__config_files__": files})
+
+
+def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:
+    refuse_shared(path)
+    text = dialect.read_text(path)
+    given = dialect.load(text, path, cache) or {}
+    if not isinstance(given, dict):
+        raise Error("a configuration file must be a mapping of options", where=Where(path))
+    try:
+        options = kind.parse(given)
+        for key, value in given.items():
+            if isinstance(options[key], str) and not isinstance(value, str):
+                _refuse_reworded(key, options[key], text)
+    except BadArgument as error:
+        error.where = Where.within(path, text, dialect.line_of(text, [error.key]))
+        raise
+    return options
+
+
+def locate(options: Mapping[str, Any], key: str) -> Where | None:
+    """Return the line that has the last word on an option."""
+    for path in reversed(options.get("__config_files__", ())):
+        if line := dialect.line_of(dialect.read_text(path), [key]):
+            return Where(path, line)
+    return None
+
+
+def matching(pattern: str) -> list[str]:
+    from glob import glob
+
+    return sorted(glob(pattern))
+
+
+class _Reader:
+    def __init__(self, kind: type[Options], cache: Cache, files: list[str]) -> None:
+        self._kind, self._cache, self._files = kind, cache, files
+
+    def with_includes(self, main: str) -> dict[str, Any]:
+        options = self._one(main) if os.path.isfile(main) else self._kind()
+        usual = [f"{os.path.basename(main)}.d/*.conf"]
+        for patterns in (options.get("default_include", usual) or [], options.include):
+            options.update(self._included(patterns, main, (main,)))
+        return options
+
+    def _one(self, path: str) -> Options:
+        self._files.append(path)
+        return read_file(path, self._kind, self._cache)
+
+    def _included(self, patterns: Sequence[str], origin: str, above: tuple[str, ...]) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        for path in _files(patterns, os.path.dirname(origin)):
+            if path not in above:
+                more = self._one(path)
+                options = merge(merge(options, more), self._included(more.include, path, (*above, path)))
+        return options
+
+
+def _files(patterns: Sequence[str], folder: str) -> Iterator[str]:
+    for pattern in patterns:
+        yield from filter(os.path.isfile, matching(os.path.join(folder, os.path.expanduser(pattern))))
+
+
+def _refuse_reworded(key: str, value: str, text: str) -> None:
+    """YAML reads `0123` as 123, `1.10` as 1.1 and `no` as false, which as text would be another name."""
+    import re
+
+    line = Where.within("", text, dialect.line_of(text, [key])).text
+    if not re.search(rf":\s*{re.escape(value)}\s*($|[#,}}])", line):
+        raise BadArgument(key, f"the option {key} is text, and YAML reads this as {value}", hint="put it in quotes")
+
+
+def _cached_id(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    refuse_shared(path)
+    found = dialect.read_text(path).strip()
+    if len(found.split()) > 1 or not found.isprintable():
+        raise Error("this file must hold the host's ID and nothing else", where=Where(path))
+    return found

@@ -1,0 +1,59 @@
+"""The master's option `user`. Its folders then lie apart from root's, which are closed to every other account."""
+
+from __future__ import annotations
+
+import os
+import pwd
+
+from natron.config.master import MasterOptions
+from natron.errors import Error
+from natron.folders import own_folders, private
+
+
+def home(options: MasterOptions) -> str | None:
+    """Return the master's `natron_home`. Once it has a home apart it keeps to it, whatever becomes of `user`."""
+    apart = _home_apart(options)
+    return apart if os.access(apart, os.R_OK) else options.natron_home
+
+
+def become(options: MasterOptions) -> None:
+    """Give the master's files to the configured account, and go on as that account."""
+    try:
+        account = pwd.getpwnam(options.user) if options.user else pwd.getpwuid(os.geteuid())
+    except KeyError:
+        if not options.user:
+            return
+        raise Error(f"the option user names {options.user}, and there is no such account") from None
+    if os.geteuid() and account.pw_uid not in (0, os.geteuid()):
+        raise Error(f"the master is to run as {options.user}", hint="start it as root, or as that user")
+    if not os.geteuid() and (account.pw_uid or os.path.isdir(_home_apart(options))):
+        _hand_over(options, account)
+        os.initgroups(account.pw_name, account.pw_gid)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+        os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+        os.chdir("/")
+        if not os.access(_home_apart(options), os.W_OK) or not os.access(__file__, os.R_OK):
+            raise Error(f"{account.pw_name} cannot reach {_home_apart(options)} or {os.path.dirname(__file__)}")
+    options.natron_home = home(options)
+
+
+def _home_apart(options: MasterOptions) -> str:
+    shared = options.natron_home or os.environ.get("NATRON_HOME")
+    return os.path.join(shared, "master") if shared else "/var/lib/natron-master"
+
+
+def _hand_over(options: MasterOptions, account: pwd.struct_passwd) -> None:
+    from natron.fleet.daemon import claim_folder
+
+    apart, earlier = _home_apart(options), os.path.join(own_folders(options.natron_home).state, "master")
+    if os.path.isdir(earlier) and not os.path.isdir(os.path.join(apart, "state", "master")):
+        os.close(claim_folder(earlier, "master"))
+        os.rename(earlier, os.path.join(private(apart, "state"), "master"))
+    os.makedirs(os.path.dirname(apart), exist_ok=True)
+    os.makedirs(apart, mode=0o700, exist_ok=True)
+    if os.stat(apart).st_uid != account.pw_uid:
+        for _, folders, files, descriptor in os.fwalk(apart):
+            for name in (*folders, *files):
+                os.chown(name, account.pw_uid, account.pw_gid, dir_fd=descriptor, follow_symlinks=False)
+        os.chown(apart, account.pw_uid, account.pw_gid)  # last, so that a start that is cut short is made good
