@@ -25,7 +25,7 @@ def test_a_misshapen_option_is_shown_at_its_line(box):
     (box.folder / "etc/minion").write_text("id: web1\nfile_roots: /srv/salt\n")
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "minion:2: error: file_roots must be a mapping" in done.stderr
+    assert "minion:2: error: the option file_roots: expected a mapping" in done.stderr
 
 
 def test_a_saltfile_gives_defaults(box):

@@ -60,12 +60,12 @@ def test_a_managed_file_cannot_have_the_name_of_a_folder(box):
     assert box.snapshot() == {}
 
 
-@pytest.mark.parametrize("option", ["include: 3", "default_include: {a: b}", "global_state_conditions: [a]"])
+@pytest.mark.parametrize("option", ["include: [[a]]", "default_include: {a: b}", "global_state_conditions: [a]"])
 def test_an_option_of_the_wrong_type(box, option):
     box.options["default_include"] = box.write("more.conf", option)
     done = box.natron("call", "--local", "test.ping")
     assert done.returncode == 1
-    assert f"more.conf:1: error: {option.partition(':')[0]} must be a" in done.stderr
+    assert f"more.conf:1: error: the option {option.partition(':')[0]}: expected" in done.stderr
 
 
 def test_a_home_that_cannot_be_made(box, monkeypatch):

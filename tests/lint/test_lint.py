@@ -131,7 +131,7 @@ def test_the_verdict_and_sarif(site):
     assert verdict == [
         "natron does not support:",
         "  teapot.brewed is not available",
-        "  the option snapper_states is not supported",
+        "  the option snapper_states is not supported, and to ignore it would not be safe",
     ]
     (run,) = json.loads(site.natron("lint", "--format=sarif", cwd=site.folder).stdout)["runs"]
     (result,) = (each for each in run["results"] if each["level"] == "error")

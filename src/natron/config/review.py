@@ -81,7 +81,7 @@ def _near_miss(key: str) -> str | None:
     from difflib import get_close_matches
 
     plain = key.strip().lower().replace("-", "_")
-    alike = (name for name in known if abs(len(name) - len(plain)) < 3 and "*" not in name)
+    alike = (name for name in known if len(name) > 5 and abs(len(name) - len(plain)) < 3 and "*" not in name)
     return next(iter(get_close_matches(plain, alike, n=1, cutoff=0.83 if len(plain) < 10 else 0.88)), None)
 
 
