@@ -125,13 +125,13 @@ def test_a_finding_is_silenced_in_place(site):
 
 
 def test_the_verdict_and_sarif(site):
-    site.options["snapper_states"] = True
+    site.options["cython_enable"] = True
     add(site, "x: teapot.brewed")
     verdict = site.natron("lint").stdout.partition("Verdict: ")[2].splitlines()
     assert verdict == [
         "natron does not support:",
         "  teapot.brewed is not available",
-        "  the option snapper_states is not supported, and to ignore it would not be safe",
+        "  the option cython_enable is not supported, so it is ignored",
     ]
     (run,) = json.loads(site.natron("lint", "--format=sarif", cwd=site.folder).stdout)["runs"]
     (result,) = (each for each in run["results"] if each["level"] == "error")

@@ -37,7 +37,7 @@ def main(words: list[str]) -> int:
     for flag in ("enable_profiling", "profiling_path"):
         if getattr(args, flag):
             host.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")
-    printer = output.Output(args, host.options, states=job.is_state_function(function), hide=host.secrets.hide)
+    printer = output.Output(args, host.options, states=job.is_state_function(function))
     with profiling(host) if args.profile else nullcontext():
         value, status, raised = job.call(host, function, *parse_words(arguments, args.no_parse.split(",")))
     if raised:

@@ -56,8 +56,8 @@ def run(args: argparse.Namespace, host: Host, function: str, keywords: Mapping[s
     if messages := refusal(value):
         print(*map(printable, messages), "Nothing was changed.", sep="\n\n", file=sys.stderr)
         return None
-    style = Style(wants_colour(args, host.options), state_verbose=args.verbose, hide=host.secrets.hide)
-    outcomes = {host.secrets.hide(tag): outcome for tag, outcome in value.items()}
+    style = Style(wants_colour(args, host.options), state_verbose=args.verbose)
+    outcomes: dict[str, Any] = value
     print(plain.as_json(outcomes, style) if args.json else changes.report(outcomes, style, time.monotonic() - started))
     return outcomes
 

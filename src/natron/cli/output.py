@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
 from typing import Any
 
 from natron import report
@@ -39,7 +38,6 @@ class Output:
         options: Options,
         *,
         states: bool = False,
-        hide: Callable[[str], str] = str,
     ) -> None:
         """`states`: what will be shown are state runs."""
         self.name: str = args.out or ("highstate" if states else options.output)
@@ -51,7 +49,6 @@ class Output:
             state_output=args.state_output or options.state_output,
             state_verbose=options.state_verbose if args.state_verbose is None else flag(args.state_verbose),
             only_changed=args.output_diff or options.state_output_diff,
-            hide=hide,
         )
 
     def show(self, returns: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from natron.errors import Error, as_error
 from natron.host import Host
 from natron.host.files import Blob
+from natron.host.secrets import SECRET_DIFF
 from natron.plan import JID, Change, Diff, Missing, Note, Plan, Report, Step
 from natron.result import Result
 
@@ -116,5 +117,5 @@ def _unified(host: Host, old: Blob, new: Blob) -> str:
     before, after = ([line.decode(errors="surrogateescape") for line in side.splitlines(True)] for side in sides)
     lines = unified_diff(before, after)
     text = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-    # Whole, since the old side holds the previous secret, which we do not know.
-    return "<hidden: holds a secret>" if host.secrets.found_in(text) else text
+    # Whole, since the other side holds another secret, which we do not know.
+    return SECRET_DIFF if host.secrets.found_in(text) else text

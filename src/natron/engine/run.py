@@ -78,6 +78,7 @@ class Run:
             return
         number, started = len(self.outcomes), time.time()
         self._host.progress.start(node.low)
+        self._host.secrets.read_secret = self._host.secrets.read_pillar = False
         if node.low.get("parallel") and self._can_fork():
             from natron.engine.parallel import Background
 
@@ -99,7 +100,7 @@ class Run:
     def _outcome(self, node: Node, result: Result, number: int, started: float) -> Outcome:
         for error in result.error.each() if result.error else ():
             node.declaration.locate(error)
-        return outcome(self._host, node.low, result, number, started)
+        return outcome(self._host, node.low, result, number, started, dry_run=self._dry_run)
 
     def _annotated(self, node: Node, result: Result) -> Result:
         return result

@@ -20,6 +20,7 @@ Step = tuple[str, str, Callable[[], Result]]  # a verb, what it is about, and th
 
 def undo(host: Host, run: PastRun, restoration: Restoration, *, dry_run: bool) -> dict[str, Outcome]:
     outcomes: dict[str, Outcome] = {}
+    host.secrets.read_secret = host.secrets.read_pillar = False
     for verb, name, act in _steps(host, run, restoration, dry_run):
         started = time.time()
         try:
@@ -27,7 +28,9 @@ def undo(host: Host, run: PastRun, restoration: Restoration, *, dry_run: bool) -
         except Exception as exception:
             result = Result.failure(as_error(exception))
         tag = f"undo_|-{name}_|-{name}_|-{verb}"
-        outcomes[tag] = outcome(host, {"name": name, "__id__": name, "__sls__": ""}, result, len(outcomes), started)
+        outcomes[tag] = outcome(
+            host, {"name": name, "__id__": name, "__sls__": ""}, result, len(outcomes), started, dry_run=dry_run
+        )
         host.stage.finish(tag, outcomes[tag])
     return outcomes
 

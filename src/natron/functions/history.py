@@ -53,7 +53,7 @@ def undo(host: Host, run: str | None = None, confirm: bool = False, force: bool 
         host.retcode = REFUSED
         return [each.describe() for each in error.each()]
     host.retcode = FAILED if any(outcome["result"] is False for outcome in outcomes.values()) else 0
-    return outcomes
+    return host.secrets.hide_within(outcomes)
 
 
 def _summary(run: PastRun) -> dict[str, Any]:

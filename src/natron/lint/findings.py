@@ -8,7 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from natron.errors import Error, Where
-from natron.host.secrets import Secrets, holds_a_secret
+from natron.host.secrets import Secrets
+from natron.host.secrets.recognise import holds_a_secret
 
 # Each rule's severity, and what to do where the finding itself has no better idea.
 RULES = {

@@ -11,7 +11,7 @@ from natron import render
 from natron.compile.declarations import Place
 from natron.errors import Error, Where
 from natron.host import Host, Tree
-from natron.host.secrets import holds_a_secret
+from natron.host.secrets.recognise import holds_a_secret
 from natron.lint.findings import Finding, read_lines
 from natron.match import BadTarget, Subject, matches
 from natron.tree import expand_sls, find_sls, sls_names

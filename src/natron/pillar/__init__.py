@@ -8,7 +8,7 @@ from typing import Any
 from natron import data, render
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
-from natron.host.secrets import holds_a_secret
+from natron.host.secrets.recognise import holds_a_secret
 from natron.pillar.files import PillarFiles
 from natron.pillar.merging import Merger
 from natron.tree.roots import Roots

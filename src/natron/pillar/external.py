@@ -91,7 +91,7 @@ def file_tree(
             return raw
         if not template:
             return text
-        source = render.Source(file, tree, "base", path, text=text)
+        source = render.Source(file, tree, "base", path, text=text, is_pillar=True)
         return render.document(host, source, {"pillar": request.pillar}, default=render_default).data
 
     pillar: dict[str, Any] = {}

@@ -80,7 +80,7 @@ class PillarFiles:
             raise Error(f"the pillar file {sls} is not in the environment {saltenv}", hint=hint, where=wanted.where())
         if len(self._open) > MAX_INCLUDE_DEPTH:
             raise Error(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep", where=wanted.where())
-        source = render.Source(found[1], self._tree, saltenv, found[0], sls)
+        source = render.Source(found[1], self._tree, saltenv, found[0], sls, is_pillar=True)
         document = render.document(self._host, source, {"pillar": self._visible, **defaults})
         own = {} if document.data is None else document.data
         if not isinstance(own, Mapping):

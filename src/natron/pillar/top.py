@@ -43,7 +43,7 @@ class Top:
         name = self._host.options.state_top.removeprefix("salt://")
         for saltenv in [only] if only else self._tree.environments():
             if file := self._tree.find(name, saltenv):
-                self._add_file(render.Source(file, self._tree, saltenv, name))
+                self._add_file(render.Source(file, self._tree, saltenv, name, is_pillar=True))
         wanted: dict[tuple[str, str], Wanted] = {}
         for saltenv, targets in self._targets.items():
             if only in (None, saltenv):

@@ -104,6 +104,9 @@ def _apply(host: Host, name: str, arguments: str, value: Any, source: Source, co
 
 def _python(host: Host, source: Source, text: str, context: Mapping[str, Any]) -> Any:
     variables = {**run_variables(host, source), "context": dict(context), **context}
+    if host.pillar and not source.is_pillar:  # Python cannot be followed, so it is taken to have read all that it could
+        host.secrets.note_pillar_read(source.sls)
+        host.secrets.read_secret |= bool(host.secrets)
     dunders = {"__env__": source.saltenv, "__sls__": source.sls, "__pillar__": variables["pillar"]}
     return host.run_python(source.file, text, {**variables, **dunders})
 

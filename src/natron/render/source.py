@@ -16,6 +16,7 @@ class Source(NamedTuple):
     path: str = ""  # its place in the tree, if it has one
     sls: str = ""
     text: str | None = None  # given in place of the file's contents
+    is_pillar: bool = False
 
 
 class Document(NamedTuple):

@@ -16,7 +16,6 @@ class Style(NamedTuple):
     state_output: str = "full"
     state_verbose: bool = True
     only_changed: bool = False
-    hide: Callable[[str], str] = str  # takes secrets out of IDs and names
 
     def paint(self, colour: str, text: str) -> str:
         return f"\033[{_CODES[colour]}m{text}\033[0m" if self.colour and text else text

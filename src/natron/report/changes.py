@@ -35,7 +35,7 @@ def verdict(outcome: Outcome) -> str:
 
 def _entry(tag: str, outcome: Outcome, style: Style) -> str:
     """Describe one state; one that is unchanged only if the style is verbose, or it is there to be read."""
-    module, state_id, name, function = split_tag(style.hide(tag))
+    module, state_id, name, function = split_tag(tag)
     kind = verdict(outcome)
     if kind == "unchanged" and not style.state_verbose and function != "show_notification":
         return ""

@@ -48,7 +48,6 @@ def _state(tag: str, outcome: Outcome, style: Style) -> Iterator[str]:
     if (clean and not style.state_verbose) or (style.only_changed and not changes):
         return
     module, state_id, name, function = split_tag(tag)
-    state_id, name = style.hide(state_id), style.hide(name)
     mode, _, by = style.state_output.partition("_")
     colour = colour_of(outcome)
     if mode == "terse" or (mode == "mixed" and result is not False) or (mode == "changes" and clean):

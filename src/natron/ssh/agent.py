@@ -18,11 +18,10 @@ from natron import config, dialect
 from natron.cache import Cache
 from natron.errors import Error, as_error
 from natron.folders import Folders, own_folders
-from natron.host.secrets import hidden_names
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
-from natron.runtime.job import call, is_state_function
+from natron.runtime.job import call
 from natron.ssh import frames
 
 T = TypeVar("T")
@@ -56,7 +55,7 @@ def _perform(job: Mapping[str, Any], link: Line, home: str) -> list[Any]:
     returns = []
     for function, positionals, keywords in job["calls"]:
         value, retcode, _ = call(host, function, positionals, keywords)
-        returns.append([hidden_names(value, host.secrets.hide) if is_state_function(function) else value, retcode])
+        returns.append([value, retcode])
     return returns
 
 

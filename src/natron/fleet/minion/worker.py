@@ -18,7 +18,6 @@ from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.daemon import spawn, try_lock
 from natron.folders import Folders, private
-from natron.host.secrets import hidden_names
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
@@ -144,10 +143,7 @@ def perform(job: wire.Job, host: Session, link: DaemonLink) -> wire.Return:
         returns = [calling.call(host, *call) for call in job.calls]
     except KeyboardInterrupt:
         return wire.Return(job.jid, "The job was interrupted", 130)
-    values = {
-        name: hidden_names(returned.value, host.secrets.hide) if calling.is_state_function(name) else returned.value
-        for (name, _, _), returned in zip(job.calls, returns)
-    }
+    values = {name: returned.value for (name, _, _), returned in zip(job.calls, returns)}
     value = portable(values if len(returns) > 1 else values[job.calls[0][0]])
     retcode = next((returned.retcode for returned in returns if returned.retcode), 0)
     try:

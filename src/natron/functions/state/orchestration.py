@@ -6,7 +6,6 @@ from typing import Any
 
 from natron.functions.state.request import INTERRUPTED, Names
 from natron.host import Host
-from natron.host.secrets import hidden_names
 
 
 def orchestrate(host: Host, mods: Names, saltenv: str | None = None, test: bool | None = None, **more: Any) -> Any:
@@ -38,5 +37,5 @@ def _enveloped(host: Host, function: str, /, *positionals: Any, **keywords: Any)
     outcomes = host.functions[function](*positionals, **{**keywords, "concurrent": True})
     if host.retcode != INTERRUPTED:
         host.retcode = int(bool(host.retcode))
-    data = {host.options.id: hidden_names(outcomes, host.secrets.hide)}
+    data = {host.options.id: outcomes}
     return {"data": data, "outputter": "highstate", "retcode": host.retcode}

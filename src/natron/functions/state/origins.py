@@ -13,7 +13,8 @@ from natron.data import traverse
 from natron.errors import Error, did_you_mean
 from natron.functions.state.request import Names, Request, answer, compiled, from_names, from_top
 from natron.host import Host
-from natron.host.secrets import HIDDEN, names_a_secret
+from natron.host.secrets import HIDDEN
+from natron.host.secrets.recognise import names_a_secret
 from natron.journal.reader import past_runs
 from natron.pillar.files import layers
 from natron.tree import expand_sls

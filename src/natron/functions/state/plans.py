@@ -34,7 +34,7 @@ def apply_plan(host: Host, reviewed: dict[str, Any], mods: Names | None = None, 
 
     def checked(host: Host, nodes: list[Node], request: Request) -> Run:
         current = _planning(host, nodes, request).complete()
-        now, then = ({host.secrets.hide(tag): it for tag, it in each.items()} for each in (current, reviewed))
+        now, then = map(host.secrets.hide_within, (current, reviewed))
         prints = [[(tag, outcome.get("fingerprint")) for tag, outcome in each.items()] for each in (now, then)]
         if prints[0] != prints[1]:
             moved = [tag for tag, _ in sorted(set(prints[0]) ^ set(prints[1]))]

@@ -122,7 +122,7 @@ def execute(
 
                 for tag, outcome in take_back(host, PastRun(host, run_id), dry_run=False, partly=True).items():
                     outcomes[tag] = {**outcome, "__run_num__": len(outcomes)}
-        return outcomes
+        return host.secrets.hide_within(outcomes) if host.secrets else outcomes
 
     return answer(host, request, work)
 

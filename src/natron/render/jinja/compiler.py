@@ -54,6 +54,16 @@ class Generator(CodeGenerator):
         _count_steps(node)
         super().visit_Macro(node, frame)
 
+    def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
+        if not isinstance(span := node.arg, nodes.Slice):
+            super().visit_Getitem(node, frame)
+            return
+        self.write("environment.part(")
+        for each in (node.node, span.start, span.stop, span.step):
+            self.visit(each or nodes.Const(None), frame)
+            self.write(", ")
+        self.write(")")
+
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         reached = 0
         for child in node.nodes:

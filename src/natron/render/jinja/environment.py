@@ -16,16 +16,18 @@ from natron.errors import Error, Where
 from natron.host import Host
 from natron.lazy import postponed
 from natron.render import filters
+from natron.render.jinja import tracking
 from natron.render.jinja.watchdog import watched
 from natron.render.source import Source
 from natron.render.text import Mark, Text
 from natron.render.variables import Functions, template_variables
 
-FORMAT = 4  # raise it when the compiler's output changes
+FORMAT = 5  # raise it when the compiler's output changes
 MAX_STEPS = 2_000_000  # passes through loops, macro calls and imports in one render
 MAX_CHARACTERS = 256 * 1024 * 1024
 MAX_POWER_BITS = 1_000_000
 
+_PILLAR_WORDS = ("pillar", "config.get", "config.option", "config.merge")
 _DICT_METHODS = frozenset(dir(dict))
 
 
@@ -61,6 +63,7 @@ class Environment(SandboxedEnvironment):
         self._compiled: dict[tuple[str, str, str], CodeType] = {}
         self._outermost: dict[int, jinja2.Template] = {}  # Unlike imported ones, they hold nothing of a render.
         self.filters.update(filters.filters(host), load_yaml=self._load_yaml, load_json=self._load_json)
+        self.filters.update({name: tracking.tracked(host, each) for name, each in self.filters.items()})
         self.tests.update(filters.TESTS)
         self.globals.update(filters.functions(host), show_full_context=_show_full_context)
 
@@ -78,13 +81,23 @@ class Environment(SandboxedEnvironment):
             pieces = watched(self.host.options, lambda: list(output))
             if body.endswith("\n"):  # Jinja drops it. Salt adds it even if Jinja was told to keep it.
                 pieces.append("\n")
-            return render.join(pieces)
+            text = render.join(pieces)
+            if not source.is_pillar:
+                self._note_reads(render, text.text)
+            return text
         except Exception as error:
             from natron.render.jinja.faults import explain
 
             raise explain(self, render, error) from None
         finally:
             self._render = outer or render
+
+    def _note_reads(self, render: Render, text: str) -> None:
+        secrets = self.host.secrets
+        secrets.read_secret |= bool(secrets) and secrets.found_in(text)
+        # By its text, since what a map file has merged from the pillar no longer shows where it came from.
+        if self.host.pillar and any(word in each for each in render.files.values() for word in _PILLAR_WORDS):
+            secrets.note_pillar_read(render.source.sls)
 
     def get_template(
         self, name: str | jinja2.Template, parent: str | None = None, globals: MutableMapping[str, Any] | None = None
@@ -136,8 +149,32 @@ class Environment(SandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         # `grains.host` is a grain, whatever attributes the lazy mapping has.
         if attribute not in _DICT_METHODS and isinstance(obj, Mapping) and type(obj) is not Functions:
-            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+            return (
+                self._read(attribute, obj[attribute]) if attribute in obj else self.undefined(obj=obj, name=attribute)
+            )
         return super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return self._read(argument, super().getitem(obj, argument))
+
+    def call(self, context: jinja2.runtime.Context, function: Any, /, *values: Any, **keywords: Any) -> Any:
+        result = super().call(context, function, *values, **keywords)
+        if self.host.secrets or self._render.source.is_pillar:
+            given = {key: value for key, value in keywords.items() if key not in ("_loop_vars", "_block_vars")}
+            tracking.called(self.host, function, values, given, result, in_pillar=self._render.source.is_pillar)
+        return result
+
+    def part(self, whole: Any, start: Any, stop: Any, step: Any) -> Any:
+        """Compiled code takes a slice through this."""
+        result = whole[start:stop:step]
+        if isinstance(result, (str, bytes)) and self.host.secrets:
+            self.host.secrets.derive(result, whole)
+        return result
+
+    def _read(self, key: Any, value: Any) -> Any:
+        if self.host.secrets or self._render.source.is_pillar:
+            tracking.read(self.host, key, value, in_pillar=self._render.source.is_pillar)
+        return value
 
     def call_binop(self, context: jinja2.runtime.Context, operator: str, left: Any, right: Any) -> Any:
         """These two can ask for any amount of memory or time in a single step."""
