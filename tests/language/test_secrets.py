@@ -1,7 +1,6 @@
 import json
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import pytest
@@ -91,7 +90,6 @@ def planted(box):
         box.write(name, "")
 
 
-@pytest.mark.usefixtures("public")
 def test_a_secret_that_is_planted_changed_and_dropped_shows_nowhere(box):
     planted(box)
     box.options.update(log_file=str(box.folder / "log"), log_level="debug")
@@ -118,21 +116,11 @@ def test_a_secret_that_is_planted_changed_and_dropped_shows_nowhere(box):
     assert NEW in box.read("plain")
     copies = box.folder / "home/state/journal"  # which undo needs
     for path in filter(Path.is_file, box.folder.rglob("*")):
-        if copies not in path.parents or path.name == "log":
+        if box.work not in path.parents and (copies not in path.parents or path.name == "log"):
             said.append(path.read_text(errors="replace"))
     assert [form for form in forms if any(form in text for text in said)] == []
 
 
-@pytest.fixture
-def public(box):
-    """Give the box a working folder that others can enter, as pytest's own is closed to them."""
-    with TemporaryDirectory() as folder:
-        box.work = Path(folder)
-        box.work.chmod(0o755)
-        yield
-
-
-@pytest.mark.usefixtures("public")
 def test_diffs_that_hold_no_secret_are_shown(box):
     box.pillar("app: {password: orchid, host: db.example, url: 'pg://u:orchid@db.example/shop', ssl_key: /etc/a.key}")
     box.tree(
@@ -144,7 +132,6 @@ def test_diffs_that_hold_no_secret_are_shown(box):
     assert "+DB.EXAMPLE /etc/a.key db.example" in changes["diff"]
 
 
-@pytest.mark.usefixtures("public")
 def test_a_file_that_was_rewritten_clean_shows_its_diffs_again(box):
     box.pillar("password: '123'")
     path = box.write("app.conf", "123\n")
@@ -155,7 +142,6 @@ def test_a_file_that_was_rewritten_clean_shows_its_diffs_again(box):
 
 
 @pytest.mark.parametrize(("mode", "is_shown"), [(0o644, True), (0o640, False)])
-@pytest.mark.usefixtures("public")
 def test_every_pillar_value_counts_in_a_file_that_others_cannot_read(box, mode, is_shown):
     box.pillar("licence: orchid")
     os.chmod(path := box.write("app.conf", "tulip\n"), mode)
@@ -164,7 +150,6 @@ def test_every_pillar_value_counts_in_a_file_that_others_cannot_read(box, mode, 
     assert ("orchid" in box.apply(sls % "cat")[path]["changes"]["diff"]) is is_shown
 
 
-@pytest.mark.usefixtures("public")
 def test_a_password_that_was_there_before_is_not_shown_as_it_goes(box):
     path = box.write("app.conf", "port = 1\ndb_password = 'tulip field'\n")
     diff = box.state("file.managed", name=path, contents="port = 2")["changes"]["diff"]

@@ -109,12 +109,8 @@ class Redaction:
         mode = str(self._low.get("file_mode") or self._low.get("mode") or "")
         if mode.isdecimal() and not int(mode[-1]) & 4:
             return True
-        wanted = stat.S_IROTH
-        while os.path.isabs(path) and os.path.dirname(path) != path:
-            if (info := self._host.files.stat(path)) and not info.st_mode & wanted:
-                return True
-            path, wanted = os.path.dirname(path), stat.S_IXOTH
-        return False
+        rights = ((path, stat.S_IROTH), (os.path.dirname(path), stat.S_IXOTH))
+        return any((info := self._host.files.stat(each)) and not info.st_mode & right for each, right in rights)
 
     def _note(self, path: str, *, holds: bool) -> None:
         if not self._dry_run and os.path.isabs(path):
