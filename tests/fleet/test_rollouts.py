@@ -80,7 +80,7 @@ def test_a_bad_change_stops_at_the_canary_and_leaves_all_as_they_were(site, tmp_
             site.master.start()
         shown = watcher.communicate(timeout=120)[0]
     assert watcher.returncode == 1
-    assert "undone, as the canary failed (1 undone, 19 waiting)" in shown
+    assert "undone, as the canary failed (1 undone, 19 not reached)" in shown
     assert snapshot(tmp_path) == before
     assert (tmp_path / "checks").read_text() == "web01\n"
     site.await_up(*HOSTS)
@@ -117,6 +117,39 @@ def test_a_state_that_is_only_tested_fails_no_host(site, tmp_path):
     assert rollout(site, "web01", "audit")[0] == 0
 
 
+def test_an_undo_that_is_refused_leaves_it_done_and_names_who_asked(site, tmp_path):
+    def steer(user, action, **keywords):
+        call = {"function": f"rollout.{action}", "positionals": [name], "keywords": keywords}
+        assert not Client(str(site.master.state), "master").ask("run", user=user, **call)["retcode"]
+        return rollout(site, f"--watch={name}")[1]
+
+    name = rollout(site, "web01", "app", "pillar={version: 2}", "--pause-after=plan")[1]["id"]
+    steer("ann", "resume")
+    (tmp_path / "web01/app.conf").write_text("edited since")
+    told = steer("bob", "abort", undo=True)
+    assert (told["phase"], told["reason"]) == ("done", "the undo failed on 1 of 1 hosts")
+    assert [(each["action"], each["user"]) for each in told["actions"]] == [("resume", "ann"), ("undo", "bob")]
+    jobs = [site.master.json("run", "jobs.list_job", job["jid"]) for job in told["jobs"]]
+    assert [(job["Rollout"], job["Step"], job["User"]) for job in jobs[1:]] == [
+        (name, "apply", "ann"),
+        (name, "undo", "bob"),
+    ]
+    (tmp_path / "web01/app.conf").write_text("2\n")
+    told = steer("bob", "abort", undo=True)
+    assert (told["phase"], told["reason"], versions(tmp_path)[0]) == ("undone", "it was taken back by bob", "1")
+
+
+@pytest.mark.parametrize("write", ["open(name, 'w').write('x')", "__import__('os').system('touch ' + name)"])
+def test_a_state_that_ignores_test_mode_does_not_pass_for_unchanged(site, tmp_path, write):
+    careless = f"def put(name):\n  {write}\n  return dict(name=name, result=True, changes=dict(new=1), comment='')"
+    site.tree("_states/careless.py", careless)
+    site.tree("careless.sls", f"{tmp_path}/{{{{ grains.id }}}}/made: careless.put")
+    status, told = rollout(site, "web0[1-3]", "careless", "--check=false")
+    assert (status, told["phase"]) == (1, "failed")
+    assert "unchanged" not in told["hosts"].values()
+    assert all(told["hosts"][made.parent.name] == "failed" for made in tmp_path.glob("*/made"))
+
+
 def test_what_cannot_be_undone_is_said(site):
     site.tree("command.sls", "migrate: {cmd.run: [name: 'true']}")
     _, told = rollout(site, "web01", "command", "--check=false", "--undo")
@@ -124,7 +157,7 @@ def test_what_cannot_be_undone_is_said(site):
     assert "this cannot be undone" in told["problems"]["web01"]
 
 
-def test_pausing_and_a_tree_that_changes_meanwhile(site, tmp_path):
+def test_pausing_and_aborting(site, tmp_path):
     (tmp_path / "hold").touch()
     words = ("web0[1-5]", "app", "pillar={version: 2}", "--check-function=app.healthy", "--waves=100%")
     name = site.master.natron("rollout", "--async", *words).stdout.split()[-1]
@@ -134,16 +167,9 @@ def test_pausing_and_a_tree_that_changes_meanwhile(site, tmp_path):
     (tmp_path / "hold").unlink()
     assert (rollout(site, f"--watch={name}")[0], versions(tmp_path)[:5]) == (4, "21111")
 
-    (tmp_path / "hold").touch()
-    site.tree("more.sls", "")
-    site.master.natron("rollout", "--async", f"--resume={name}")
-    until(lambda: versions(tmp_path)[:5] == "22111")  # a new canary
-    site.tree("more.sls", "# and again")
-    (tmp_path / "hold").unlink()
-    assert rollout(site, f"--watch={name}")[1]["reason"] == "the tree has changed since the plan"
     assert rollout(site, f"--abort={name}")[1]["phase"] == "aborted"
     assert "is aborted" in site.master.natron("rollout", f"--resume={name}").stderr
-    assert versions(tmp_path)[:5] == "22111"
+    assert versions(tmp_path)[:5] == "21111"
     assert f"{name}  app on web0[1-5]: aborted" in site.master.natron("rollout").stdout
 
 

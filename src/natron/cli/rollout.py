@@ -27,7 +27,7 @@ _NAMED = 5  # hosts in one line
 def main(words: list[str]) -> int:
     parser = _parser()
     args = parser.parse_args(words)
-    rollout_id = args.watch or args.pause or args.resume or args.abort
+    rollout_id = args.watch or args.pause or args.resume or args.abort or args.unhold
     if args.words and rollout_id:
         parser.error("name either a target, as in `natron rollout 'web*' nginx`, or a rollout's ID")
     orders = {key: value for key in _ORDERS if (value := getattr(args, key)) is not None}
@@ -38,6 +38,9 @@ def main(words: list[str]) -> int:
     if not args.words and not rollout_id:
         found = _run(master, "list")
         print(json.dumps(found, indent=2) if args.json else "\n".join(map(_summary, found.values())) or "No rollouts.")
+        return 0
+    if args.unhold:
+        _run(master, "unhold", rollout_id)
         return 0
     if args.words:
         names, keywords = parse_words(args.words[1:])
@@ -78,6 +81,7 @@ def _parser() -> Parser:
     action("--pause", metavar="ID", help="let the wave in hand end, and begin no other")
     action("--resume", metavar="ID", help="go on with a paused one")
     action("--abort", metavar="ID", help="stop one for good; with --undo, take it back, even if it has ended")
+    action("--unhold", metavar="ID", help="let schedules and reactions apply the change that an ended one has stopped")
     return parser
 
 

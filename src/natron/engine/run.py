@@ -57,6 +57,9 @@ class Run:
 
     def complete(self) -> dict[str, Outcome]:
         """Run the states, and return their outcomes by tag."""
+        if self._host.master and self._host.options.get("__automatic__") and not (self._dry_run or self._mock):
+            used = {(node.declaration.saltenv, node.declaration.sls) for node in self._nodes}
+            self._host.master.ask("may_apply", sls=sorted(used))  # it refuses what a rollout holds back
         for problem in problems(self._host, self._nodes):
             self._host.warn(problem)
         self._host.progress.begin(len(self._nodes))

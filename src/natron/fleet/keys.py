@@ -58,6 +58,11 @@ class Seal:
 
     def __init__(self, key: bytes) -> None:
         self._cipher = ChaCha20Poly1305(key)
+        self._key = key
+
+    def disguise(self, name: str) -> str:
+        """Return what may stand for a name in a subject, and tells the broker nothing of it."""
+        return hashlib.blake2b(name.encode(), digest_size=16, key=self._key, person=b"natron subject").hexdigest()
 
     def close(self, subject: str, data: bytes) -> bytes:
         nonce = os.urandom(_NONCE)

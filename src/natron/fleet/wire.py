@@ -20,6 +20,7 @@ PROTOCOL = 1
 CHUNK = 256 << 10
 MAX_CHUNKS = 256  # so a job, a pillar or a return holds at most 64 MiB
 LONGEST_LOG_ENTRY = 2000
+UNKNOWN_REQUEST = "this master does not know the request"
 _WRAPPING = 1024  # room for the message that carries a chunk
 T = TypeVar("T")
 
@@ -65,6 +66,7 @@ class Job(Struct):
     extras: dict[str, Any] = {}  # for returners: user, tgt, metadata...
     protocol: int = PROTOCOL
     secrets: list[str] = []  # what its sender knows to be secret in the calls
+    automatic: bool = False  # a schedule, a reaction or a minion's start has begun it, and no person
 
 
 class Order(Struct):

@@ -167,6 +167,10 @@ class Host(ABC):
 
         return shutil.which(program, path=self.environment.current().get("PATH"))
 
+    def as_reported(self, value: Any) -> Any:
+        """Return a result with its places named as the user knows them, and not by a copy of the tree."""
+        return value
+
     def warn(self, problem: str | Error) -> None:
         """Tell the operator, once, of something that does not stop the run."""
         text = (Error(problem) if isinstance(problem, str) else problem).describe("warning")

@@ -26,6 +26,16 @@ class Request(NamedTuple):
 
 
 def read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None) -> Mapping[str, Any]:
+    """The option `__external__` keeps each source's answer for later renders. Git needs none, as it has commits."""
+    answers = host.options.get("__external__")
+    if answers is None or (isinstance(entry, Mapping) and "git" in entry):
+        return _read(host, entry, pillar, pillarenv)
+    if (key := repr(entry)) not in answers:
+        answers[key] = _read(host, entry, pillar, pillarenv)
+    return dict(data.plain(answers[key]))
+
+
+def _read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None) -> Mapping[str, Any]:
     if not isinstance(entry, Mapping) or len(entry) != 1:
         raise Error("ext_pillar is a list of mappings with one key each", hint="- cmd_yaml: cat /srv/inventory.yaml")
     ((name, given),) = entry.items()

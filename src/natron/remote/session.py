@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from natron import config, data
 from natron.errors import Described, Errors
 from natron.folders import Folders
 from natron.host import Link
+from natron.host.secrets import with_texts
 from natron.remote import portable
 from natron.remote.tree import RemoteTree
 from natron.runtime import Session
@@ -22,13 +24,22 @@ class RemoteSession(Session):
         super().__init__(options, folders)
         self._link = link
         self._briefing = briefing
-        self.tree = self._remote_tree = RemoteTree(link, folders.cache, offline="offline" in briefing)
+        run = "" if options.get("__automatic__") else options.get("__jid__") or os.urandom(10).hex()
+        self.tree = self._remote_tree = RemoteTree(
+            link, folders.cache, offline="offline" in briefing, snapshot=briefing.get("snapshot", ""), run=run
+        )
 
     @classmethod
     def open(cls, configured: Mapping[str, Any], folders: Folders, link: Link, briefing: Mapping[str, Any]) -> Self:
         """`briefing` is `Site.briefing()`."""
         options = config.with_defaults({**configured, **briefing["options"], "file_client": "remote"})
         return cls(options, folders, link, briefing)
+
+    def as_reported(self, value: Any) -> Any:
+        return with_texts(value, self._remote_tree.with_own_names)
+
+    def log(self, level: str, text: str) -> None:
+        super().log(level, self._remote_tree.with_own_names(text))
 
     def _like(self, options: config.Options) -> Session:
         other = type(self)(options, self.folders, self._link, self._briefing)
@@ -41,10 +52,11 @@ class RemoteSession(Session):
     def _fill_pillar(
         self, into: dict[str, Any], override: Mapping[str, Any], pillarenv: str | None, beneath: Mapping[str, Any]
     ) -> None:
-        chosen = {"saltenv": self.options["saltenv"], "pillarenv": pillarenv or self.options["pillarenv"]}
-        reply = self._remote_tree.sync(pillar=portable({"grains": self.grains, "override": override, **chosen}))[
-            "pillar"
-        ]
+        saltenv = self.options["saltenv"]
+        configured = (self.options.get("pillarenv_from_saltenv") and saltenv) or self.options["pillarenv"]
+        chosen = {"saltenv": saltenv, "pillarenv": pillarenv or configured, "named": bool(pillarenv)}
+        wish = portable({"grains": self.grains, "override": override, **chosen})
+        reply = self._remote_tree.sync(pillar=wish)["pillar"]
         if "errors" in reply:
             raise Errors(map(Described, reply["errors"]))
         self.secrets.add(reply["secrets"])

@@ -30,8 +30,44 @@ REMOTES_FRESH_FOR_S = 60
 
 class Manifest(NamedTuple):
     digest: str
-    environments: dict[str, Any]  # each with files (path: digest, size, mode), folders and links
+    environments: dict[str, Any]  # each with files (path: digest, size, mode), folders, links, and the files' roots
     paths: dict[str, str]  # by digest; all that may be served
+
+    def changes_since(self, digest: str | None) -> dict[str, Any] | None:
+        return None if self.digest == digest else {"digest": self.digest, "environments": self.environments}
+
+    def contents(self, digests: Sequence[str], offset: int = 0) -> list[bytes]:
+        """Return the files with these digests from `offset` on, as many as fit into one answer."""
+        parts, room = [], CHUNK
+        for digest in digests:
+            if digest not in self.paths:
+                raise Error("a file of the tree has changed since this run began", hint="run it again")
+            with open(os.open(self.paths[digest], os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as stream:
+                stream.seek(offset)
+                parts.append(stream.read(room))
+            room -= len(parts[-1])
+            if not room:
+                break
+        return parts
+
+
+class Digests:
+    """The digests of files, each of which is read again only if it may have changed since the last round."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[int, ...], str] = {}
+        self._found: dict[tuple[int, ...], str] = {}
+
+    def begin_round(self) -> None:
+        self._last, self._found = self._found, {}
+
+    def of(self, path: str, info: os.stat_result) -> str:
+        # The kernel moves ctime on every write, and nobody can set it back.
+        identity = (info.st_dev, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+        digest = self._last.get(identity) or Blob(path=path).digest("sha256")
+        if info.st_ctime < time.time() - 1:  # a second write within one clock tick would not move it
+            self._found[identity] = digest
+        return digest
 
 
 class Site:
@@ -41,7 +77,7 @@ class Site:
         self._configured = configured
         self._folders = folders
         self._lock = threading.Lock()
-        self._digests: dict[tuple[int, ...], str] = {}
+        self._digests = Digests()
         self._manifest = Manifest("", {}, {})
         self._begun = 0.0
         self._session = self._open()
@@ -59,64 +95,50 @@ class Site:
         """Return the tree as it is now. Those who ask while it is being read share the next reading."""
         asked = time.monotonic()
         with self._lock:
-            if fetch or asked - self._opened > self._configured.get("gitfs_update_interval", REMOTES_FRESH_FOR_S):
-                self._session, self._opened = self._open(), asked
-            if fetch or self._begun <= asked:
+            age = 0 if fetch else self._configured.get("gitfs_update_interval", REMOTES_FRESH_FOR_S)
+            if is_stale := asked - self._opened >= age:
+                self._session, self._opened = self._open(), time.monotonic()
+            if is_stale or self._begun <= asked:
                 self._begun = time.monotonic()
                 self._manifest = self._read(self._session.tree)
             return self._manifest
 
-    def changes_since(self, digest: str | None) -> dict[str, Any] | None:
-        manifest = self.manifest()
-        return None if manifest.digest == digest else {"digest": manifest.digest, "environments": manifest.environments}
-
     def contents(self, digests: Sequence[str], offset: int = 0) -> list[bytes]:
-        """Return the files with these digests from `offset` on, as many as fit into one answer."""
-        parts, room = [], CHUNK
-        for digest in digests:
-            path = self._manifest.paths.get(digest) or self.manifest().paths.get(digest)
-            if path is None:
-                raise Error("a file of the tree has changed since this run began", hint="run it again")
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as stream:
-                stream.seek(offset)
-                parts.append(stream.read(room))
-            room -= len(parts[-1])
-            if not room:
-                break
-        return parts
+        manifest = self._manifest
+        return (manifest if manifest.paths.keys() >= set(digests) else self.manifest()).contents(digests, offset)
 
     def _open(self) -> Session:
         return Session(config.with_defaults({"id": "master", **self._configured}), self._folders)
 
     def _read(self, tree: Tree) -> Manifest:
-        known, self._digests = self._digests, {}
+        self._digests.begin_round()
         paths: dict[str, str] = {}
         environments = {}
         for saltenv in tree.environments():
             files = {}
-            for path, real, info in self._servable(tree, saltenv):
-                # The kernel moves ctime on every write, and nobody can set it back.
-                identity = (info.st_dev, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-                digest = known.get(identity) or Blob(path=real).digest("sha256")
-                if info.st_ctime < time.time() - 1:  # a second write within one clock tick would not move it
-                    self._digests[identity] = digest
-                paths[digest] = real
+            by_root: dict[str, list[str]] = {}
+            for path, root, real, info in self._servable(tree, saltenv):
+                paths[digest := self._digests.of(real, info)] = real
                 files[path] = [digest, info.st_size, stat.S_IMODE(info.st_mode)]
-            folders = [path for path in tree.folders(saltenv) if not _is_private(path)]
-            environments[saltenv] = portable({"files": files, "folders": folders, "links": tree.links(saltenv)})
+                is_checkout = root.startswith(os.path.join(self._folders.cache, ""))
+                by_root.setdefault("salt://" if is_checkout else root, []).append(path)
+            usual = max(by_root, key=lambda root: len(by_root[root]), default="")
+            listing = {"files": files, "folders": [path for path in tree.folders(saltenv) if not is_private(path)]}
+            others = {root: paths for root, paths in by_root.items() if root != usual}
+            environments[saltenv] = portable({**listing, "links": tree.links(saltenv), "root": usual, "roots": others})
         return Manifest(hashlib.sha256(repr(environments).encode()).hexdigest(), environments, paths)
 
-    def _servable(self, tree: Tree, saltenv: str) -> Iterator[tuple[str, str, os.stat_result]]:
+    def _servable(self, tree: Tree, saltenv: str) -> Iterator[tuple[str, str, str, os.stat_result]]:
         roots = [root for folders in self._session.options["file_roots"].values() for root in folders]
         inside = tuple(os.path.realpath(root) + os.sep for root in roots)
         for path in tree.files(saltenv):
-            if _is_private(path) or not (file := tree.find(path, saltenv)):
+            if is_private(path) or not (file := tree.find(path, saltenv)):
                 continue
             real = os.path.realpath(file)
             own_root = os.path.realpath(file[: -len(path)]) + os.sep
             if real.startswith((own_root, *inside)) or self._configured.get("fileserver_followsymlinks"):
                 if os.access(real, os.R_OK):
-                    yield path, real, os.stat(real)
+                    yield path, file[: -len(path)], real, os.stat(real)
             else:
                 hint = "add its folder to file_roots, or set `fileserver_followsymlinks: true`"
                 self._session.warn(
@@ -133,9 +155,11 @@ def render_pillar(
 ) -> dict[str, Any]:
     """Return one host's pillar and its secret values, or the errors: for the host, and in full for the operator.
 
-    The request has the host's `grains`, and its `saltenv`, `pillarenv` and `override`.
+    The request has the host's `grains`, and its `saltenv`, `pillarenv` and `override`. `named` says that the run itself
+    has named its pillarenv, which then does not follow saltenv.
     """
     chosen = {key: request[key] for key in ("saltenv", "pillarenv") if request.get(key)}
+    chosen.update({"pillarenv_from_saltenv": False} if request.get("named") else {})
     session = Session(config.with_defaults({**configured, **chosen, "id": host_id, "__role": "master"}), folders)
     session.master = master
     session.grains = {**request["grains"], "id": host_id}
@@ -152,5 +176,5 @@ def render_pillar(
         return {"errors": safe if configured.get("pillar_safe_render_error", True) else full, "full": full}
 
 
-def _is_private(path: str) -> bool:
+def is_private(path: str) -> bool:
     return ".git" in path and ".git" in path.split("/")

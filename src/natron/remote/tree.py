@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,20 +21,25 @@ _BATCH_BYTES, _BATCH_FILES = 160 << 10, 500
 
 
 class RemoteTree:
-    def __init__(self, link: Link, cache: str, *, offline: bool = False) -> None:
-        """`offline`: make do with the copy until the link has been heard from."""
+    def __init__(self, link: Link, cache: str, *, offline: bool = False, snapshot: str = "", run: str = "") -> None:
+        """`offline`: make do with the copy until the link has been heard from.
+
+        `snapshot` stands in for the tree as it is now. `run` names one that someone has started by hand.
+        """
+        self._snapshot, self._run = snapshot, run
         self._offline = offline
         self._link = link
         self._cache = cache
         self._manifest: dict[str, Any] | None = None
-        self._checked: set[str] = set()
+        self._checked: dict[str, tuple[int, int] | None] = {}  # the copies that were right, and which file each was
 
     def sync(self, **more: Any) -> dict[str, Any]:
         """Bring the manifest up to date, once a run. `more` rides along in the same round trip."""
         held = self._manifest or self._stored()
-        reply: dict[str, Any] = self._link.ask("sync", tree=held.get("digest"), **more)
+        chosen = {"snapshot": self._snapshot, "run": self._run}
+        reply: dict[str, Any] = self._link.ask("sync", tree=held.get("digest"), **chosen, **more)
         if self._manifest is None or self._offline:  # a run keeps to the tree that it began with
-            self._manifest, self._offline, self._checked = reply["tree"] or held, False, set()
+            self._manifest, self._offline, self._checked = reply["tree"] or held, False, {}
             if reply["tree"]:
                 Files().replace(os.path.join(self._folder(), _MANIFEST), Blob.of(json.dumps(reply["tree"])))
         return reply
@@ -51,11 +57,25 @@ class RemoteTree:
         if path not in files:
             return None
         local = self._local(saltenv, path)
-        if local not in self._checked and not self._holds(local, *files[path]):
-            with read_only.trusted():
-                self._fetch(saltenv, path, files)
-        self._checked.add(local)
+        found = _identity(local)  # a run beside this one may have another version of the tree
+        if not found or found != self._checked.get(local):
+            if not self._holds(local, *files[path]):
+                with read_only.trusted():
+                    self._fetch(saltenv, path, files)
+            self._checked[local] = _identity(local)
         return local
+
+    def with_own_names(self, text: str) -> str:
+        """Name each place in a message by the tree's own file, and not by the copy."""
+
+        def own_name(found: re.Match[str]) -> str:
+            listing = (self._manifest or {}).get("environments", {}).get(found[1].replace("%2F", "/"), {})
+            others = (root for root, paths in listing.get("roots", {}).items() if found[2] in paths)
+            return f"{next(others, listing.get('root', 'salt://'))}{found[2]}"
+
+        copies = os.path.join(self._cache, "tree", "files", "")
+        place = r"([^/\n]+)/([^:\n]+)(?=:[0-9]|: (?:error|warning):)"
+        return re.sub(re.escape(copies) + place, own_name, text) if copies in text else text
 
     def files(self, saltenv: str, below: str = "") -> list[str]:
         return _below(self._listing(saltenv, "files"), below)
@@ -102,7 +122,7 @@ class RemoteTree:
             self._store(saltenv, path, files[path], self._chunks(digest, size))
             return
         batch = [path, *self._neighbours(saltenv, path, files)]
-        for each, data in zip(batch, self._link.ask("files", digests=[files[each][0] for each in batch])):
+        for each, data in zip(batch, self._contents([files[each][0] for each in batch])):
             self._store(saltenv, each, files[each], [data])
 
     def _neighbours(self, saltenv: str, path: str, files: dict[str, Any]) -> Iterator[str]:
@@ -118,9 +138,12 @@ class RemoteTree:
 
     def _chunks(self, digest: str, size: int) -> Iterator[bytes]:
         offset = 0
-        while offset < size and (data := self._link.ask("files", digests=[digest], offset=offset)[0]):
+        while offset < size and (data := self._contents([digest], offset)[0]):
             offset += len(data)
             yield data
+
+    def _contents(self, digests: list[str], offset: int = 0) -> list[bytes]:
+        return list(self._link.ask("files", digests=digests, offset=offset, snapshot=self._snapshot))
 
     def _store(self, saltenv: str, path: str, entry: list[Any], chunks: Iterable[bytes]) -> None:
         local, folder = self._local(saltenv, path), self._folder()
@@ -141,6 +164,13 @@ class RemoteTree:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        return (info := os.stat(path)).st_ino, info.st_mtime_ns
+    except OSError:
+        return None
 
 
 def _below(paths: Iterable[str], folder: str) -> list[str]:

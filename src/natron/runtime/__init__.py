@@ -49,7 +49,7 @@ class Session(Host):
             beneath = self._beneath.pillar if self._beneath else {}
             self._pillar = Ordered()  # what pillar files see while they render
             try:
-                self._fill_pillar(self._pillar, self._pillar_override, None, beneath)
+                self._fill_pillar(self._pillar, self._pillar_override, self.options.get("__pillarenv__"), beneath)
             except BaseException:
                 self._pillar = None  # never a partial pillar
                 raise

@@ -29,14 +29,16 @@ def call(host: Host, function: str, positionals: Sequence[Any], keywords: Mappin
         try:
             callee = host.functions[function]
         except Unavailable as error:
-            return Return(error.describe(), UNKNOWN_FUNCTION, raised=True)
+            return Return(host.as_reported(error.describe()), UNKNOWN_FUNCTION, raised=True)
         if host.options.get("__cli") == "salt-minion":
             check_blackout(host, function)
         value = callee(*positionals, **keywords)
     except Exception as exception:
         if host.options.hard_crash:
             raise
-        return Return(host.secrets.hide(as_error(exception).describe()), 1, raised=True)
+        return Return(host.secrets.hide(host.as_reported(as_error(exception).describe())), 1, raised=True)
+    if function == "state.why" or (host.retcode and function.startswith("state.")):
+        value = host.as_reported(value)
     says_it_failed = isinstance(value, Mapping) and not all(value.get(key, True) for key in ("result", "success"))
     return Return(value, host.retcode or int(says_it_failed))
 

@@ -42,13 +42,13 @@ class Server:
     def sync(self, host_id: str, fields: Mapping[str, Any], log: Callable[[str], None]) -> dict[str, Any]:
         """`host_id` is the roster's name for the session. Nothing that the host says can change it."""
         manifest = self._once("manifest", self._site.manifest)  # so all hosts of a job get the same tree
-        tree = {"digest": manifest.digest, "environments": manifest.environments}
-        reply: dict[str, Any] = {"tree": None if fields.get("tree") == manifest.digest else tree}
+        reply: dict[str, Any] = {"tree": manifest.changes_since(fields.get("tree"))}
         if wish := field(fields, "pillar", dict, optional=True):
             request = {key: field(wish, key, str, optional=True) for key in ("saltenv", "pillarenv")}
             if any(".." in name for name in request.values() if name):  # it may become part of a root's path
                 raise Error("an environment's name cannot hold '..'")
             request.update(grains=field(wish, "grains", dict), override=field(wish, "override", dict, optional=True))
+            request["named"] = field(wish, "named", bool, optional=True)
             reply["pillar"] = self._pillar(host_id, request)
             for message in reply["pillar"].pop("full", ()):
                 log(message)

@@ -54,6 +54,8 @@ class Remote:
         if not os.path.isfile(f"{self._folder}/repository/HEAD"):
             self._git("init", "--quiet", "--bare")
         failure = self._fetch()
+        if (pinned := self._host.options.get("__refs__", {}).get(str(self))) is not None:  # by a snapshot
+            return dict(pinned)
         types = self.settings.get("ref_types") or ("branch", "tag")
         listing = self._git("for-each-ref", "--format=%(objectname) %(refname)")
         if failure and not listing:

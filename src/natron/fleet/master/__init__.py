@@ -26,10 +26,12 @@ from natron.fleet.master.pool import Pillars
 from natron.fleet.master.reactor import Reactor
 from natron.fleet.master.records import Records
 from natron.fleet.master.roll import EVERYONE, Roll
+from natron.fleet.master.snapshots import Snapshots
 from natron.fleet.master.store import HISTORY, Store
 from natron.fleet.master.switchboard import Switchboard
 from natron.folders import Folders, private
 from natron.remote.site import Site
+from natron.remote.snapshot import Sources
 
 RECONNECT_GRACE_S = 10
 _LOGIN_S = 0.01  # of a broker's time; minions spread their reconnections by this much each
@@ -59,6 +61,9 @@ class Master:
         own_cache = folders._replace(cache=private(folders.cache, "master"))
         self.site = Site(options, own_cache)
         self.pillars = Pillars(options, own_cache)
+        self.sources = Sources(self.site, options, own_cache)
+        self.snapshots = Snapshots(self.store, self.sources, self.pillars, own_cache.cache)
+        self.fetches: dict[str, asyncio.Future[object]] = {}  # from git, by the run for which each was made
         self.lobby = Lobby(self)
         self.switchboard = Switchboard(self)
         self.dispatcher = Dispatcher(self)
@@ -88,7 +93,9 @@ class Master:
                 task.cancel()
             await asyncio.gather(*vital, return_exceptions=True)
 
-    async def briefing(self) -> dict[str, Any]:
+    async def briefing(self, snapshot: str = "") -> dict[str, Any]:
+        if snapshot:
+            return {**(await self.snapshots.open(snapshot)).briefing, "snapshot": snapshot}
         return await asyncio.to_thread(self.site.briefing)
 
     def stagger(self) -> float:

@@ -10,7 +10,7 @@ from natron.errors import Error, Where
 from natron.fleet import stored, wire
 from natron.fleet.daemon import Emit, log
 from natron.fleet.master import identity
-from natron.fleet.master.store import BLOBS, HISTORY, RECORDS, Store
+from natron.fleet.master.store import BLOBS, HISTORY, RECORDS, SNAPSHOTS, Store
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -21,7 +21,7 @@ PENDING = "restore"  # in the master's folder, until its next start has read it
 
 async def dump(master: Master, emit: Emit) -> None:
     emit(MAGIC + _part(master.identity.fields))
-    for stream in (RECORDS, HISTORY, BLOBS):
+    for stream in (SNAPSHOTS, RECORDS, HISTORY, BLOBS):
         async for entry in master.store.scan(f"{stream}.>"):
             emit(_part((entry.subject, entry.data)))
     emit(_part(None))

@@ -70,7 +70,8 @@ class Dispatcher:
         await self._master.store.purge(f"{self._due}.{record.job.jid}")
 
     async def order(self, job: wire.Job, start_by: float) -> bytes:
-        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=await self._master.briefing()))
+        briefing = await self._master.briefing(job.extras.get("snapshot", ""))
+        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=briefing))
         return await self._master.switchboard.pack(wire.Order(body, self._master.identity.keys.sign("job", body)))
 
     async def hand_over_queued(self, member: Member) -> None:

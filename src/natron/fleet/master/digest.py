@@ -125,6 +125,7 @@ def described(record: JobRecord) -> dict[str, Any]:
     ]
     told = {"jid": job.jid, "function": function_of(job), "arguments": " ".join(words)[:300]}
     by = {"user": job.extras.get("user"), "target": str(job.extras.get("tgt"))[:300]}
+    by.update({key: job.extras[key] for key in ("rollout", "step", "wave") if key in job.extras})
     return {**told, **by, "targets": len(record.targets) or 1}  # a runner has only the master
 
 

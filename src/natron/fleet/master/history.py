@@ -22,7 +22,8 @@ T = TypeVar("T")
 _REMEMBERED_JOBS = 256
 _BATCH_BYTES = 4 << 20
 
-# The reactions that have led to what the current task does. Its jobs and events carry them on, so a loop shows.
+# The reactions, or the schedule, that have led to what the current task does.
+# Its jobs and events carry them on, so a loop shows.
 chain: ContextVar[tuple[str, ...]] = ContextVar("chain", default=())
 
 
@@ -60,6 +61,7 @@ class History:
 
     async def add_job(self, job: wire.Job, targets: set[str]) -> JobRecord:
         """Give the job its ID, and store it."""
+        job.automatic = bool(chain.get())
         record = JobRecord(job, targets, wire.new_token(), chain.get())
         while True:
             job.jid = self.new_jid()

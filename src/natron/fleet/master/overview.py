@@ -26,7 +26,8 @@ _VIEWS = 16
 # Worst first, which is the order of every list.
 _CONDITIONS = ("failing", "drifted", "unknown", "converged")
 _PROGRESS = ("failed", "running", "to change", "changed", "waiting", "not connected", "ok")
-_PARTS = ("failed", "not undone", "applying", "checking", "partly undone", "undone", "done", "waiting", "unchanged")
+_PARTS: tuple[str, ...] = ("failed", "not undone", "applying", "checking", "partly undone", "undone", "done", "waiting")
+_PARTS += ("not reached", "unchanged")
 
 
 class Overview:

@@ -50,6 +50,11 @@ class Pillars(Pool):
 
     async def render(self, minion_id: str, grains: Mapping[Any, Any], **chosen: Any) -> dict[str, Any]:
         """Return what `site.render_pillar` does."""
-        request, controls = {"grains": grains, **chosen}, Controls(self._options, "pillar")
-        options = {**self._options, "__fetched_since__": time.time()}  # so those that wait share one fetch from git
-        return await self.call(render_pillar, options, self._folders, minion_id, request, controls)
+        options = {"__fetched_since__": time.time()}  # so those that wait share one fetch from git
+        return await self.render_with(render_pillar, options, minion_id, {"grains": grains, **chosen})
+
+    async def render_with(
+        self, render: Callable[..., T], options: Mapping[str, Any], minion_id: str, request: Mapping[str, Any]
+    ) -> T:
+        controls = Controls(self._options, "pillar")
+        return await self.call(render, {**self._options, **options}, self._folders, minion_id, request, controls)

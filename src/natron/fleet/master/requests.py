@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct
@@ -14,13 +15,16 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
 from natron.fleet.master import minion_events, targets
 from natron.fleet.master.roll import Member
+from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.store import TRANSIT, TRANSIT_S
+from natron.remote.site import Manifest
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
 
 UPLOAD_QUOTA = 1 << 30  # bytes that one minion may send in chunks and events within an hour
 MAX_EVENT = 1 << 20
+_REMEMBERED_FETCHES = 256
 
 
 class Hello(Struct):
@@ -36,16 +40,26 @@ class PillarWish(Grains):
     saltenv: wire.Environment | None = None
     pillarenv: wire.Environment | None = None
     override: dict[Any, Any] = {}
+    named: bool = False  # the run itself has named its pillarenv
 
 
-class Sync(Struct):
+class FromTree(Struct, kw_only=True):
+    snapshot: str | None = None  # empty for the tree as it is now; None from a minion that knows of no snapshots
+
+
+class Sync(FromTree):
+    run: Annotated[str, Meta(max_length=32)] = ""  # names one that someone has started by hand
     tree: wire.Digest | None = None
     pillar: PillarWish | None = None
 
 
-class Files(Struct):
+class Files(FromTree):
     digests: Annotated[list[wire.Digest], Meta(max_length=1000)]
     offset: wire.Index = 0
+
+
+class Applying(Struct):
+    sls: list[tuple[str, str]]  # each with its environment
 
 
 class Chunk(Struct):
@@ -95,18 +109,58 @@ async def grains(master: Master, member: Member, request: Grains) -> Any:
 
 
 async def sync(master: Master, member: Member, request: Sync) -> Any:
-    reply: dict[str, Any] = {"tree": await asyncio.to_thread(master.site.changes_since, request.tree)}
+    snapshot = await _snapshot(master, member, request)
+    manifest = (await master.snapshots.open(snapshot)).manifest if snapshot else await _current(master, request)
+    reply: dict[str, Any] = {"tree": manifest.changes_since(request.tree)}
     if wish := request.pillar:
         await grains(master, member, wish)
-        chosen = {"saltenv": wish.saltenv, "pillarenv": wish.pillarenv, "override": wish.override}
-        reply["pillar"] = await master.pillars.render(member.id, wish.grains, **chosen)
+        chosen = {key: getattr(wish, key) for key in ("saltenv", "pillarenv", "named", "override")}
+        render = partial(master.snapshots.pillar, snapshot) if snapshot else master.pillars.render
+        reply["pillar"] = await render(member.id, wish.grains, **chosen)
         for message in reply["pillar"].pop("full", ()):
             log.error("the pillar of %s: %s", member.id, message)
     return reply
 
 
 async def files(master: Master, member: Member, request: Files) -> Any:
-    return await asyncio.to_thread(master.site.contents, request.digests, request.offset)
+    snapshot = await _snapshot(master, member, request)
+    source = (await master.snapshots.open(snapshot)).manifest if snapshot else master.site
+    return await asyncio.to_thread(source.contents, request.digests, request.offset)
+
+
+async def may_apply(master: Master, member: Member, request: Applying) -> Any:
+    """A run that nobody has started by hand asks before it changes anything."""
+    await holds.check(master, member.id, request.sls)
+
+
+async def _snapshot(master: Master, member: Member, request: FromTree) -> str:
+    """Return the name of the snapshot from which to answer, if not from the tree as it is now."""
+    if request.snapshot is None:
+        return record.snapshot_in_use(master, member.id)
+    if request.snapshot and request.snapshot not in record.snapshots_of(master, member.id):
+        await master.records.follower.catch_up()
+        if request.snapshot not in record.snapshots_of(master, member.id):
+            raise Error("the rollout that began this run is over")
+    return request.snapshot
+
+
+async def _current(master: Master, request: Sync) -> Manifest:
+    """A run by hand sees what was pushed before it, and all its hosts share one fetch. Any run finds a new branch."""
+    in_git = bool(master.options.get("gitfs_remotes"))
+    if in_git and request.run:
+        if request.run not in master.fetches:
+            if len(master.fetches) >= _REMEMBERED_FETCHES:
+                del master.fetches[next(iter(master.fetches))]
+            master.fetches[request.run] = spawn(asyncio.to_thread(_fetch, master))
+        await asyncio.wait([master.fetches[request.run]])
+    manifest = await asyncio.to_thread(master.site.manifest)
+    if in_git and request.pillar and request.pillar.saltenv not in (None, *manifest.environments):
+        return await asyncio.to_thread(master.site.manifest, fetch=True)
+    return manifest
+
+
+def _fetch(master: Master) -> None:
+    master.site.manifest(fetch=True)
 
 
 async def download(master: Master, member: Member, request: Chunk) -> Any:
@@ -177,6 +231,7 @@ HANDLERS: dict[str, tuple[type[Struct], Callable[[Master, Member, Any], Awaitabl
     "grains": (Grains, grains),
     "sync": (Sync, sync),
     "files": (Files, files),
+    "may_apply": (Applying, may_apply),
     "download": (Chunk, download),
     "upload": (Chunk, upload),
     "revoke": (Nothing, revoke),
@@ -188,7 +243,7 @@ HANDLERS: dict[str, tuple[type[Struct], Callable[[Master, Member, Any], Awaitabl
 
 async def answer(master: Master, member: Member, kind: str, fields: dict[str, Any]) -> Any:
     if kind not in HANDLERS:
-        raise Error(f"this master does not know the request {kind!r:.40}", hint="upgrade it")
+        raise Error(f"{wire.UNKNOWN_REQUEST} {kind!r:.40}", hint="upgrade it")
     schema, handler = HANDLERS[kind]
     return await handler(master, member, wire.convert(fields, schema))
 

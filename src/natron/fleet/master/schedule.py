@@ -14,6 +14,7 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.master import runners
+from natron.fleet.master.history import chain
 from natron.standing import section
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Schedule:
 
     async def _run(self, name: str, job: Job, functions: list[str]) -> None:
         extras = {key: value for key, value in job.extras(name).items() if key in ("schedule", "metadata")}
+        chain.set(("schedule",))
         for function in functions:
             try:
                 ending = await runners.run(self._master, lambda item: None, *job.call(function), **extras)

@@ -21,6 +21,7 @@ RECORDS = "records1"  # the latest value of each subject, for good
 HISTORY = "history1"  # jobs, returns and events, for as long as jobs are kept
 BLOBS = "blobs1"  # the chunks of large entries of the history
 TRANSIT = "transit1"  # the chunks of large messages on their way
+SNAPSHOTS = "snapshots1"  # of the tree and the pillar, until they are dropped
 TRANSIT_S = 3600
 MAX_ENTRY = 1_000_000  # the broker takes 1 MiB
 _PATIENCE_S = 45  # a cluster needs up to 20 to choose a new leader
@@ -47,6 +48,7 @@ class Store:
             HISTORY: {"max_age": int(keep_s * 1e9), "republish": {"src": ">", "dest": "live.>"}},
             BLOBS: {"max_age": int(keep_s * 1e9)},
             TRANSIT: {"max_age": TRANSIT_S * 10**9},
+            SNAPSHOTS: {"max_msgs_per_subject": 1},
         }
 
     async def prepare(self) -> None:

@@ -74,7 +74,7 @@ class Jobs:
         """Start a job that no master has sent, whose arguments may hold `secrets`."""
         while not job.jid or self._journal.knows(job.jid):
             job.jid = new_jid(time.time())
-        job.extras["own"] = True
+        job.extras["own"] = job.automatic = True
         log.debug("job %s, the minion's own: %s", job.jid, job.calls[0][0])
         try:
             self._start(job, 0, secrets)
@@ -92,7 +92,8 @@ class Jobs:
 
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
         def work() -> None:
-            host = self._workshop.open_host(job.briefing, __jid__=job.jid, **self._workshop.restrictions)
+            more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workshop.restrictions}
+            host = self._workshop.open_host(job.briefing, **more)
             host.secrets.add(secrets.values())
             with worker.slot(self._workshop.folder, host.options.get("process_count_max") or 0):
                 self._journal.keep_return(worker.perform(job, host, self._workshop.link))

@@ -6,6 +6,7 @@ import asyncio
 import os
 from typing import Any
 
+from natron.errors import Error
 from natron.fleet import daemon, wire
 from natron.fleet.daemon import Emit, spawn
 from natron.fleet.minion.duties import Duties
@@ -62,4 +63,9 @@ class Minion(Resident):
         if kind == "hello_as":
             ours = (fields["id"], fields["master"]) == (self._options["id"], self._options["master"])
             return await self._line.hello(fields["seconds"]) if ours else None
-        return await self._line.ask(kind, fields)
+        try:
+            return await self._line.ask(kind, fields)
+        except Error as error:
+            if kind == "may_apply" and error.message.startswith(wire.UNKNOWN_REQUEST):  # so it holds nothing back
+                return None
+            raise

@@ -60,7 +60,7 @@ class Workshop:
         self.restrictions: Mapping[str, Any] = {}  # as the last survey found them; before it, each job looks
 
     def open_host(self, briefing: Mapping[str, Any] | None = None, **more: Any) -> Session:
-        options = {**self.options, "__cli": "salt-minion", **more}
+        options = {**self.options, "__cli": "salt-minion", "__automatic__": True, **more}
         if self.is_alone:
             return Session(Options(options), self.folders)
         host = RemoteSession.open(options, self.folders, self.link, briefing or self.link.ask("briefing"))

@@ -219,4 +219,5 @@ def _variant(host: Host, request: Request) -> Host:
     given = {key: getattr(request, key) for key in ("test", "saltenv", "pillarenv", "failhard", "state_events")}
     if host.options.lock_saltenv and given["saltenv"] not in (None, host.options.saltenv):
         raise Error("lock_saltenv is set, so saltenv cannot be chosen")
+    given["__pillarenv__"] = request.pillarenv  # unlike a configured one, it does not yield to pillarenv_from_saltenv
     return host.variant({**options, **{key: value for key, value in given.items() if value is not None}}, pillar)

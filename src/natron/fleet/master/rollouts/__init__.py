@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error, did_you_mean
 from natron.fleet.daemon import Emit, drained, spawn, wait
 from natron.fleet.master import targets
 from natron.fleet.master.leader import lead
-from natron.fleet.master.rollouts import record
+from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.rollouts.driver import Driver
-from natron.fleet.master.rollouts.record import OPEN, TABLE, UNDER_WAY, Orders, Rollout
+from natron.fleet.master.rollouts.record import OPEN, TABLE, UNDER_WAY, Action, Orders, Rollout
 from natron.fleet.master.runners.registry import runner
 from natron.words import parse_words, parted
 
@@ -20,12 +21,19 @@ if TYPE_CHECKING:
     from natron.fleet.master import Master
 
 _PAUSES = ("plan", "canary", "wave")
+_MAX_ACTIONS = 100
 
 
 async def keep(master: Master) -> None:
     """Drive the rollouts that are under way, whichever master began them."""
     changed, drivers = asyncio.Event(), {}  # type: asyncio.Event, dict[str, asyncio.Task[Any]]
-    master.records.watchers[TABLE].append(lambda *_: changed.set())
+
+    def on_change(name: str, old: Any, new: Any) -> None:
+        changed.set()
+        if (snapshot := (old or {}).get("snapshot")) and snapshot != (new or {}).get("snapshot"):
+            spawn(master.snapshots.forget(snapshot))
+
+    master.records.watchers[TABLE].append(on_change)
     try:
         while True:
             drivers = {name: task for name, task in drivers.items() if not task.done()}
@@ -81,15 +89,16 @@ async def start(
     given = {"pillar": pillar, "saltenv": saltenv, "pillarenv": pillarenv, "exclude": exclude}
     keywords = {key: value for key, value in given.items() if value is not None}
     orders = Orders(keywords, canary, parted(waves) or ["10%", "25%", "50%"], max_failures, call, settle, pause_after)
-    tree = (await asyncio.to_thread(master.site.manifest)).digest
     states = dict.fromkeys(hosts, "waiting")
-    rollout = Rollout(master.history.new_jid(), tgt, parted(sls), user, time.time(), orders, states, undo, tree)
+    rollout = Rollout(master.history.new_jid(), tgt, parted(sls), user, time.time(), orders, states, undo, "")
     rollout.budget(), record.in_waves(hosts, canary, orders.waves)  # so that a bad size is refused now
     _require_alone(master, rollout)
     for name, other in list(master.records[TABLE].items()):
         if other["phase"] not in OPEN and other["started"] < time.time() - master.keep_s:
             await master.records.expire(TABLE, name)
+    rollout.tree, rollout.snapshot = (await master.snapshots.take(rollout.id)).manifest.digest, rollout.id
     await record.write(master, rollout)
+    await holds.drop_outdated(master)
     return rollout.id
 
 
@@ -106,52 +115,69 @@ async def status(master: Master, id_: str) -> dict[str, Any]:
 
 
 @runner("rollout.pause")
-async def pause(master: Master, id_: str) -> dict[str, Any]:
+async def pause(master: Master, id_: str, *, user: str) -> dict[str, Any]:
     """Begin no further wave until the rollout is resumed."""
 
     def paused(rollout: Rollout) -> None:
         _require(rollout, "planning", "applying", "paused")
         if not rollout.wish:
-            rollout.wish, rollout.reason = "paused", "it was asked to pause"
+            rollout.wish, rollout.reason = "paused", f"it was asked to pause by {user}"
 
-    return (await record.change(master, id_, paused)).status()
+    return await _steer(master, id_, "pause", user, paused)
 
 
 @runner("rollout.resume")
-async def resume(master: Master, id_: str) -> dict[str, Any]:
-    """Go on with a paused rollout. If the tree has changed, the hosts that are left get a canary of their own."""
-    tree = (await asyncio.to_thread(master.site.manifest)).digest
+async def resume(master: Master, id_: str, *, user: str) -> dict[str, Any]:
+    """Go on with a paused rollout, with the tree and the pillar that it began with."""
 
     def resumed(rollout: Rollout) -> None:
         _require(rollout, "planning", "applying", "paused")
         if rollout.phase == "paused":
             rollout.phase = "applying"
-            if tree != rollout.tree:
-                orders, rollout.tree, rollout.canary_wave = rollout.orders, tree, rollout.wave + 1
-                rollout.members[rollout.wave :] = record.in_waves(rollout.those("waiting"), orders.canary, orders.waves)
         if rollout.wish in ("", "paused"):
             rollout.wish = rollout.reason = ""
 
-    return (await record.change(master, id_, resumed)).status()
+    return await _steer(master, id_, "resume", user, resumed)
 
 
 @runner("rollout.abort")
-async def abort(master: Master, id_: str, undo: bool = False) -> dict[str, Any]:
+async def abort(master: Master, id_: str, undo: bool = False, *, user: str) -> dict[str, Any]:
     """Stop after the wave in hand. With undo=True, take back what it has done, even if it has ended."""
 
     def aborted(rollout: Rollout) -> None:
         _require(rollout, *OPEN, *("done", "failed", "aborted") * undo)
         if rollout.phase not in OPEN:
             _require_alone(master, rollout)
+            rollout.ended_as, rollout.reason = rollout.phase, rollout.reason.partition(f"{record.AND}the undo")[0]
         rollout.undo |= undo
         if rollout.phase not in UNDER_WAY:
             rollout.phase = "applying"
             rollout.hosts.update(dict.fromkeys(rollout.those("not undone"), "failed"))
             rollout.jobs = [step for step in rollout.jobs if step.step != "undo"]
-        if rollout.wish != "failed":
-            rollout.wish, rollout.reason = "aborted", "it was aborted"
+        if rollout.ended_as == "done":
+            rollout.wish, rollout.reason = "aborted", f"it was taken back by {user}"
+        elif rollout.wish not in ("failed", "aborted"):
+            rollout.wish, rollout.reason = "aborted", f"it was aborted by {user}"
 
-    return (await record.change(master, id_, aborted)).status()
+    return await _steer(master, id_, "undo" if undo else "abort", user, aborted)
+
+
+@runner("rollout.unhold")
+async def unhold(master: Master, id_: str, *, user: str) -> bool:
+    """Let schedules and reactions apply the change that an ended rollout has stopped."""
+    is_kept = id_ in master.records[TABLE] or id_ not in master.records[holds.TABLE]  # a hold may outlast its rollout
+    if is_kept:
+        await _steer(master, id_, "unhold", user, lambda it: _require(it, "done", "failed", "aborted", "undone"))
+    await master.records.set(holds.TABLE, id_, None)
+    return True
+
+
+async def _steer(master: Master, id_: str, action: str, user: str, edit: Callable[[Rollout], None]) -> dict[str, Any]:
+    def steered(rollout: Rollout) -> None:
+        edit(rollout)
+        rollout.actions = [*rollout.actions[1 - _MAX_ACTIONS :], Action(action, user, time.time())]
+
+    return (await record.change(master, id_, steered)).status()
 
 
 async def watch(master: Master, emit: Emit, rollout_id: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from natron.fleet import wire
 from natron.fleet.master.delivery import NOT_CONNECTED, Delivery, Pace
 from natron.fleet.master.history import no_such_job
-from natron.fleet.master.rollouts import record
+from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Step
 from natron.report import is_state_run
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from natron.fleet.master import Master
 
 Answer = Mapping[str, Any]  # with `return` and `retcode`, or `missing`
+_ENDINGS = ("failed", "aborted")
 
 
 class Driver:
@@ -26,7 +27,9 @@ class Driver:
 
     async def drive(self) -> None:
         while (rollout := record.read(self._master, self._id)).phase in UNDER_WAY:
-            if rollout.phase == "planning":
+            if not rollout.snapshot and rollout.phase != "undoing" and rollout.wish not in _ENDINGS:
+                await self._pin()
+            elif rollout.phase == "planning":
                 await self._plan(rollout)
             elif rollout.phase == "undoing":
                 await self._undo(rollout)
@@ -35,17 +38,35 @@ class Driver:
             elif rollout.those("checking"):
                 await self._check(rollout)
             else:
-                await self._go_on()
+                await self._go_on(rollout)
+
+    async def _pin(self) -> None:
+        """Give a snapshot to a rollout that was stored without one. The hosts that are left get a canary for it."""
+        snapshot = await self._master.snapshots.take(name := wire.new_token())
+
+        def pinned(rollout: Rollout) -> None:
+            if rollout.phase != "planning" and (waiting := rollout.those("waiting")):
+                rollout.members[rollout.wave :] = record.in_waves(waiting, rollout.orders.canary, rollout.orders.waves)
+                rollout.canary_wave = rollout.wave + 1
+            rollout.snapshot, rollout.tree = name, snapshot.manifest.digest
+
+        await self._change(pinned)
 
     async def _plan(self, rollout: Rollout) -> None:
         answers = await self._job(rollout, "plan", 0, list(rollout.hosts), _state_call("state.plan", rollout))
 
         def planned(rollout: Rollout) -> None:
+            changing = set(rollout.sls)
             for name, answer in answers.items():
+                pending = [each for each in _outcomes(answer) if _is_pending(each)]
+                changing.update(str(each.get("__sls__")) for each in pending)
                 if problem := _problem(answer):
                     rollout.mark(name, "failed", f"its plan failed: {problem}")
-                elif not any(each["result"] is None or each.get("unknown") for each in _outcomes(answer)):
+                elif acted := ", ".join(str(each["name"]) for each in pending if _has_acted(each)):
+                    rollout.mark(name, "failed", f"its plan has changed it, as these ignore test mode: {acted}")
+                elif not pending:
                     rollout.mark(name, "unchanged")
+            rollout.changing = sorted(changing)
             rollout.members = record.in_waves(rollout.those("waiting"), rollout.orders.canary, rollout.orders.waves)
             rollout.phase = "applying"
             _judge(rollout)
@@ -83,23 +104,34 @@ class Driver:
 
         await self._change(settled)
 
-    async def _go_on(self) -> None:
-        tree = (await asyncio.to_thread(self._master.site.manifest)).digest
-
+    async def _go_on(self, before: Rollout) -> None:
         def moved(rollout: Rollout) -> None:
-            if rollout.wish in ("failed", "aborted"):
-                rollout.phase = "undoing" if rollout.undo and rollout.wave else rollout.wish
-            elif rollout.wave == len(rollout.members):
-                rollout.phase, rollout.wish, rollout.reason = "done", "", ""
+            if rollout.wish in _ENDINGS:
+                rollout.phase = "undoing" if rollout.undo and rollout.wave else rollout.phase
             elif rollout.wish:
                 rollout.phase = "paused"
-            elif tree != rollout.tree:
-                rollout.phase, rollout.reason = "paused", "the tree has changed since the plan"
-            else:
+            elif rollout.wave < len(rollout.members):
                 rollout.hosts.update(dict.fromkeys(rollout.members[rollout.wave], "applying"))
                 rollout.wave += 1
 
-        await self._change(moved)
+        await (self._end(before) if _ending(before) else self._change(moved))
+
+    async def _end(self, before: Rollout) -> None:
+        """Its hold is stored first, so that no run slips in between."""
+        await holds.leave(self._master, before, phase := _ending(before))
+
+        def ended(rollout: Rollout) -> None:
+            if _ending(rollout) != phase:  # an operator has been quicker
+                return
+            if failures := len(rollout.those("not undone")):
+                failure = f"the undo failed on {failures} of {len(rollout.hosts)} hosts"
+                rollout.reason = failure if phase == "done" else f"{rollout.reason}{record.AND}{failure}"
+            elif phase == "done":  # which it also stays if there was nothing to undo
+                rollout.wish = rollout.reason = ""
+            rollout.phase, rollout.snapshot = phase, ""
+
+        if not (await self._change(ended)).snapshot and before.snapshot:
+            await self._master.snapshots.drop(before.snapshot)
 
     async def _undo(self, rollout: Rollout) -> None:
         """Take back the latest wave that has not been taken back."""
@@ -109,7 +141,7 @@ class Driver:
             ]:
                 break
         else:
-            await self._change(lambda it: setattr(it, "phase", "failed" if it.those("not undone") else "undone"))
+            await self._end(rollout)
             return
         returns = await self._master.history.returns(applied.jid)
         touched = [name for name in hosts if name not in returns or _may_have_changed(returns[name].value)]
@@ -124,6 +156,8 @@ class Driver:
                 all_else_done = all(each["result"] or each.get("irreversible") for each in _outcomes(answer))
                 if (problem := _problem(answer)) and not (left and all_else_done):
                     rollout.mark(name, "not undone", f"its undo failed: {problem}")
+                elif name in returns and _changed_a_file(returns[name].value) and not _outcomes(answer):
+                    rollout.mark(name, "not undone", "its undo failed: its journal lacks the changes that it made")
                 else:
                     rollout.mark(name, "partly undone" if left else "undone", left and f"this cannot be undone: {left}")
 
@@ -137,7 +171,9 @@ class Driver:
 
         history, resumed = self._master.history, bool(known(rollout))
         if not resumed:
-            extras = {"user": rollout.user, "tgt": rollout.target, "tgt_type": "rollout", "rollout": rollout.id}
+            extras: dict[str, Any] = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
+            extras.update({"snapshot": rollout.snapshot} if rollout.snapshot else {})
+            extras.update(rollout=rollout.id, step=step, wave=wave)
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
             rollout = await self._change(lambda it: None if known(it) else it.jobs.append(Step(job.jid, step, wave)))
         answers: dict[str, Answer] = {}
@@ -158,6 +194,15 @@ class Driver:
 
 def _state_call(function: str, rollout: Rollout) -> tuple[str, list[Any], dict[str, Any]]:
     return function, [",".join(rollout.sls)] if rollout.sls else [], {"queue": True, **rollout.orders.keywords}
+
+
+def _ending(rollout: Rollout) -> str:
+    """Return the phase in which it ends now that no step is in hand, unless it goes on."""
+    if rollout.phase == "undoing":
+        return (rollout.ended_as or rollout.wish) if rollout.those("not undone") else "undone"
+    if rollout.wish in _ENDINGS:
+        return "" if rollout.undo and rollout.wave else rollout.ended_as or rollout.wish
+    return "done" if rollout.wave == len(rollout.members) else ""
 
 
 def _judge(rollout: Rollout) -> None:
@@ -192,6 +237,23 @@ def _problem(answer: Answer) -> str:
     said = [f"{each['name']}: {each['comment']}" for each in _outcomes(answer) if each["result"] is False]
     said = said or [*map(str, value if isinstance(value, list) else [value])]
     return "\n".join(said) or f"its status was {answer['retcode']}"
+
+
+def _is_pending(outcome: Mapping[str, Any]) -> bool:
+    return outcome["result"] is not True or bool(outcome.get("unknown") or outcome.get("changes"))
+
+
+def _has_acted(outcome: Mapping[str, Any]) -> bool:
+    """In a plan, a state with changes says that they are yet to be made, or the plan says that it cannot tell."""
+    return outcome["result"] is True and bool(outcome.get("changes")) and not outcome.get("unknown")
+
+
+def _changed_a_file(value: Any) -> bool:
+    outcomes = value.items() if is_state_run(value) else ()
+    return any(
+        str(tag).startswith("file_|-") and _is_outcome(each) and each["result"] and each.get("changes")
+        for tag, each in outcomes
+    )
 
 
 def _may_have_changed(value: Any) -> bool:

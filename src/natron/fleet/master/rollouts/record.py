@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 TABLE = "rollouts1"  # with the version of its format
 UNDER_WAY = ("planning", "applying", "undoing")
 OPEN = (*UNDER_WAY, "paused")
+AND = ", and "  # in a reason, before what has become of the undo
 _MAX_PROBLEMS, _LONGEST_PROBLEM = 100, 1000
 
 
@@ -36,6 +37,12 @@ class Step(Struct):
     jid: str
     step: str  # plan, apply, mode, check or undo
     wave: int
+
+
+class Action(Struct):
+    action: str  # pause, resume, abort, undo or unhold
+    user: str
+    at: float
 
 
 class Rollout(Struct):
@@ -57,6 +64,15 @@ class Rollout(Struct):
     jobs: list[Step] = []
     problems: dict[str, str] = {}
     unreached: list[str] = []  # hosts that were offline at their turn, and so have nothing to undo
+    snapshot: str = ""  # of the tree and the pillar, which all its runs use; it is kept while the rollout is open
+    changing: list[str] | None = None  # the SLS in which the plan has found changes, once that is known
+    actions: list[Action] = []
+    ended_as: str = ""  # the phase from which it was taken up again to be undone
+
+    def acting_user(self) -> str:
+        """Return who has last set it going."""
+        going = (each.user for each in reversed(self.actions) if each.action in ("resume", "undo"))
+        return next(going, self.user)
 
     def those(self, *states: str) -> list[str]:
         return [name for name, state in self.hosts.items() if state in states]
@@ -71,7 +87,10 @@ class Rollout(Struct):
 
     def status(self) -> dict[str, Any]:
         shown = ("id", "target", "sls", "user", "started", "phase", "reason", "wave", "hosts", "jobs", "problems")
-        return {**{key: msgspec.to_builtins(getattr(self, key)) for key in shown}, "waves": len(self.members)}
+        status = {key: msgspec.to_builtins(getattr(self, key)) for key in (*shown, "actions")}
+        if self.phase not in ("planning", "applying", "paused"):
+            status["hosts"].update(dict.fromkeys(self.those("waiting"), "not reached"))
+        return {**status, "waves": len(self.members)}
 
 
 def in_waves(hosts: list[str], canary: str, sizes: list[str]) -> list[list[str]]:
@@ -93,6 +112,23 @@ def clashes(master: Master, rollout: Rollout) -> dict[str, str]:
         for name, other in master.records[TABLE].items()
         if name != rollout.id and other["phase"] in OPEN and (shared := rollout.hosts.keys() & other["hosts"].keys())
     }
+
+
+def open_with(master: Master, host: str) -> list[dict[str, Any]]:
+    """Return the open rollouts that have this host, as they are stored."""
+    return [stored for stored in master.records[TABLE].values() if stored["phase"] in OPEN and host in stored["hosts"]]
+
+
+def snapshots_of(master: Master, host: str) -> list[str]:
+    return [stored.get("snapshot", "") for stored in open_with(master, host)]
+
+
+def snapshot_in_use(master: Master, host: str) -> str:
+    """Return the snapshot of the rollout that is at work on a host just now, if one is."""
+    for stored in open_with(master, host):
+        if stored["phase"] == "planning" or stored["hosts"][host] in ("applying", "checking"):
+            return str(stored.get("snapshot", ""))
+    return ""
 
 
 def read(master: Master, rollout_id: str) -> Rollout:

@@ -65,4 +65,4 @@ async def show_pillar(
     master: Master, minion: str = "any", saltenv: str | None = None, pillarenv: str | None = None
 ) -> Any:
     """Return a minion's pillar, or say in full why it does not compile."""
-    return await targets.pillar_of(master, minion, saltenv=saltenv, pillarenv=pillarenv)
+    return await targets.pillar_of(master, minion, saltenv=saltenv, pillarenv=pillarenv, named=bool(pillarenv))

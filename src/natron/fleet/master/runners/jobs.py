@@ -118,6 +118,7 @@ def _described(record: JobRecord) -> dict[str, Any]:
         "Target-type": extras.get("tgt_type"),
         "User": extras.get("user"),
         **({"Metadata": extras["metadata"]} if "metadata" in extras else {}),
+        **{key.title(): extras[key] for key in ("rollout", "step", "wave") if key in extras},
         **({"Orchestration": extras["orchestration_jid"]} if "orchestration_jid" in extras else {}),
     }
 

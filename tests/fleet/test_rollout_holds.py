@@ -1,0 +1,153 @@
+"""A rollout keeps to one snapshot, and automatic runs do not overtake it."""
+
+import json
+import shutil
+import signal
+import subprocess
+
+import pytest
+from rig import until
+
+pytestmark = pytest.mark.bed("with-packages", "nats-server", "git", "--")
+HOSTS = ("m1", "m2", "m3")
+
+
+def rollout(master, *words):
+    done = master.natron("rollout", "--json", *words)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def commit(repository, files):
+    repository.mkdir(exist_ok=True)
+    for name, text in files.items():
+        (repository / name).write_text(text)
+    git = ["git", "-C", repository, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "next"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("then", ["stays", "is killed", "is restored from a backup"])
+def test_later_waves_get_the_tree_and_the_pillar_that_the_canary_had(rig, tmp_path, then):
+    def release(version):
+        values = "{{ salt.site.version() }} {{ pillar.file }} {{ pillar.git }} {{ pillar.command }}"
+        rig.tree("app.sls", f"{tmp_path}/{{{{ grains.id }}}}: {{file.managed: [source: salt://conf, template: jinja]}}")
+        rig.tree("conf", f"{version} {values}")
+        rig.tree("_modules/site.py", f"def version(): return '{version}'")
+        rig.pillar("top.sls", "base: {'*': [app]}")
+        rig.pillar("app.sls", f"file: {version}")
+        commit(tmp_path / "git", {"top.sls": "base: {'*': [app]}", "app.sls": f"git: {version}"})
+        (tmp_path / "external").write_text(f"command: {version}-from-outside")
+
+    release("tried")
+    rig.start(*HOSTS, ext_pillar=[{"git": [f"main {tmp_path}/git"]}, {"cmd_yaml": f"cat {tmp_path}/external"}])
+    name = rollout(rig.master, "*", "app", "--pause-after=canary")["id"]
+    release("untried")
+    shutil.rmtree(rig.folder / "file_roots/_modules")
+    kept = [path.read_bytes() for path in (rig.master.folder / "home").rglob("*") if path.is_file()]
+    assert not any(b"tried-from-outside" in data for data in kept)
+    if then == "is killed":
+        rig.master.stop(signal.SIGKILL)
+    elif then != "stays":
+        assert rig.master.natron("master", "--backup", str(tmp_path / "backup")).returncode == 0
+        rig.master.stop()
+        shutil.rmtree(rig.master.folder / "home")
+        assert rig.master.natron("master", "--restore", str(tmp_path / "backup")).returncode == 0
+    if then != "stays":
+        rig.master.start()
+        rig.await_up(*HOSTS)
+    assert rig.master.json("exec", "m2", "pillar.get", "file") == {"m2": "untried"}
+
+    assert rollout(rig.master, f"--resume={name}")["phase"] == "done"
+    assert {(tmp_path / host).read_text() for host in HOSTS} == {"tried tried tried tried tried-from-outside"}
+    until(lambda: not any((rig.master.folder / "home/cache/master/snapshots").iterdir()))
+
+
+class Site:
+    """Each host has a file, which its schedule, its start and a reaction all bring up to date."""
+
+    def __init__(self, rig, folder):
+        self.rig, self.folder, self.master = rig, folder, None
+        rig.tree("top.sls", "base: {'*': [app]}")
+        rig.tree("other.sls", "other: test.succeed_with_changes")
+        rig.tree("react.sls", "go: {local.state.apply: [tgt: '{{ data.host }}']}")
+        self.write("old")
+        rig.start(reactor=[{"converge": ["salt://react.sls"]}])
+        runs = {"highstate": {}, "other": {"args": ["other"]}, "drift": {"kwargs": {"test": True}}}
+        schedule = {name: {"function": "state.apply", "days": 1, "run_on_start": False, **runs[name]} for name in runs}
+        for host in HOSTS:
+            rig.add_minion(host, schedule=schedule).start()
+        rig.await_up(*HOSTS)
+        self.master = rig.master
+        assert self.master.natron("exec", "*", "state.apply").returncode == 0
+
+    def write(self, version):
+        self.rig.tree("app.sls", f"{self.folder}/{{{{ grains.id }}}}: {{file.managed: [contents: {version}]}}")
+
+    def versions(self):
+        return " ".join((self.folder / host).read_text().strip() for host in HOSTS)
+
+    def outcome(self, start):
+        """Return, as text, what the state run returns that `start` brings about."""
+
+        def runs():
+            return self.master.json("run", "jobs.list_jobs", "search_function=state.*").keys()
+
+        before = runs()
+        start()
+        (jid,) = until(lambda: runs() - before)
+        return str(until(lambda: self.master.json("run", "jobs.lookup_jid", jid)))
+
+    def scheduled(self, host, job="highstate"):
+        return self.outcome(lambda: self.master.natron("exec", host, "schedule.run_job", job))
+
+
+@pytest.fixture
+def site(rig, tmp_path):
+    return Site(rig, tmp_path)
+
+
+def test_automatic_runs_do_not_overtake_an_open_rollout(site):
+    site.write("new")
+    name = rollout(site.master, "*", "--pause-after=canary")["id"]
+    site.rig.tree("unrelated.sls", "")
+    held = f"the rollout {name} holds this host back"
+    assert held in site.scheduled("m2")
+    assert held in site.outcome(lambda: site.master.natron("run", "event.send", "converge", "{host: m2}"))
+    (minion := site.rig.minions["m3"]).stop()
+    minion.configure(startup_states="highstate")
+    assert held in site.outcome(minion.start)
+    assert site.versions() == "new old old"
+
+    for host, job in (("m1", "highstate"), ("m2", "other"), ("m2", "drift")):
+        assert "__run_num__" in site.scheduled(host, job)
+    assert site.master.natron("exec", "m3", "state.apply").returncode == 0
+    assert site.versions() == "new old new"
+    assert "is paused" in site.master.natron("rollout", f"--unhold={name}").stderr
+
+
+def test_what_was_undone_stays_away_until_the_tree_changes_or_an_operator_says_so(site):
+    site.write("bad")
+    name = rollout(site.master, "*", "--pause-after=canary")["id"]
+    site.rig.tree("meanwhile.sls", "")
+    assert rollout(site.master, f"--abort={name}", "--undo")["phase"] == "undone"
+    site.master.stop()
+    site.master.start()
+    site.rig.await_up(*HOSTS)
+    for host in ("m1", "m2"):
+        assert f"natron rollout --unhold {name}" in site.scheduled(host)
+    assert site.versions() == "old old old"
+
+    site.write("mended")
+    site.scheduled("m1")
+    assert site.versions() == "mended old old"
+
+    name = rollout(site.master, "m2", "app", "--check=false", "--undo")["id"]
+    assert "has stopped this change" in site.scheduled("m2")
+    assert site.master.natron("rollout", f"--unhold={name}").returncode == 0
+    site.scheduled("m2")
+    assert site.versions() == "mended mended old"
+
+    rollout(site.master, "m3", "app", "--check=false", "--undo")
+    assert rollout(site.master, "m3", "app")["phase"] == "done"  # the same change, at the second try
+    assert "__run_num__" in site.scheduled("m3")
