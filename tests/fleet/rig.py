@@ -33,6 +33,7 @@ class Daemon:
     def __init__(self, role, folder, options):
         self.role, self.folder, self.process = role, folder, None
         self.state = folder / "home/state" / role
+        self.environment = {}
         folder.mkdir()
         self.options = {"natron_home": str(folder / "home"), **options}
         self.configure()
@@ -43,7 +44,14 @@ class Daemon:
 
     def start(self):
         with open(self.folder / "log", "ab") as log:
-            self.process = subprocess.Popen(self.command(self.role), stdout=log, stderr=log, stdin=subprocess.DEVNULL)
+            streams = {"stdout": log, "stderr": log, "stdin": subprocess.DEVNULL}
+            self.process = subprocess.Popen(self.command(self.role), env={**os.environ, **self.environment}, **streams)
+        return self
+
+    def preload(self, source):
+        """Have the daemon's Python run this first, from its next start."""
+        (self.folder / "sitecustomize.py").write_text(dedent(source))
+        self.environment["PYTHONPATH"] = str(self.folder)
         return self
 
     def stop(self, how=signal.SIGTERM):
@@ -135,14 +143,14 @@ class Rig:
             return None
         return int(path.read_text() or 0)
 
-    async def connect(self):
+    async def connect(self, account="fleet"):
         """Return a new connection to the broker, with the master's rights."""
         from natron.fleet.bus import Connection, trust
         from natron.fleet.master.accounts import Accounts
         from natron.fleet.master.identity import Identity
 
         accounts = Accounts(identity := Identity(str(self.master.state)))
-        token = accounts.master_token("fleet", int(time.time()) + 3600)
+        token = accounts.master_token(account, int(time.time()) + 3600)
         return await Connection.open([f"127.0.0.1:{self.port}"], trust(identity.authority), token, accounts.master.key)
 
     def tree(self, name, text):

@@ -232,4 +232,4 @@ def test_thorium_acts_at_a_threshold_and_remembers_across_a_restart(rig, tmp_pat
 
 def test_an_option_that_is_no_number_stops_the_start(rig):
     done = rig.add_master(reactor_rate_limit="many").natron("master")
-    assert (done.returncode, done.stderr.startswith("error: the option reactor_rate_limit must be a")) == (1, True)
+    assert (done.returncode, "reactor_rate_limit: 'many' is not a number" in done.stderr) == (1, True)

@@ -37,10 +37,10 @@ def test_later_waves_get_the_tree_and_the_pillar_that_the_canary_had(rig, tmp_pa
         rig.pillar("top.sls", "base: {'*': [app]}")
         rig.pillar("app.sls", f"file: {version}")
         commit(tmp_path / "git", {"top.sls": "base: {'*': [app]}", "app.sls": f"git: {version}"})
-        (tmp_path / "external").write_text(f"command: {version}-from-outside")
+        (tmp_path / "external").write_text(json.dumps({"command": f"{version}-from-outside"}))
 
     release("tried")
-    rig.start(*HOSTS, ext_pillar=[{"git": [f"main {tmp_path}/git"]}, {"cmd_yaml": f"cat {tmp_path}/external"}])
+    rig.start(*HOSTS, ext_pillar=[{"git": [f"main {tmp_path}/git"]}, {"cmd_json": f"cat {tmp_path}/external"}])
     name = rollout(rig.master, "*", "app", "--pause-after=canary")["id"]
     release("untried")
     shutil.rmtree(rig.folder / "file_roots/_modules")

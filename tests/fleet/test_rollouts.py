@@ -180,7 +180,7 @@ def test_pausing_and_aborting(site, tmp_path):
         (["*", "--waves=ten"], "ten is not a number of hosts"),
         (["*", "test=True"], "has no argument test"),
         (["*", "--check="], "the check is empty"),
-        (["*", "--settle=nan"], "settle must be"),
+        (["*", "--settle=inf"], "settle must be"),
         (["nobody*", "tgt_type=pcre"], "no minion matches"),
         (["--watch=1"], "there is no rollout 1"),
     ],

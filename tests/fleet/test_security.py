@@ -241,7 +241,7 @@ async def test_an_expired_token_fails_and_deleting_a_key_closes_its_connection(f
 async def test_a_grain_is_never_rendered_and_an_old_request_is_not_served(fleet):
     async with enrolled(fleet, "templated") as minion:
         await minion.ask("grains", {"grains": {"motto": "{{ 6 * 7 }} !!python/name:os.system"}})
-        minion._clock = (minion._clock[0] - 3600, minion._clock[1])
+        minion.now = lambda: time.time() - 3600
         with pytest.raises(Error, match="too old"):
             await minion.ask("grains", {"grains": {}})
     assert (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from natron.cli.common import Parser, read_master_config
 from natron.config.master import MasterOptions
@@ -55,15 +56,22 @@ def _back_up(options: MasterOptions, path: str) -> None:
 
 
 def _write_cluster(options: MasterOptions, master_folder: str, folder: str) -> None:
+    import asyncio
+
     from natron.fleet.bus import addresses
-    from natron.fleet.master.broker import CONFIGURATION, write_configuration
+    from natron.fleet.master import broker
     from natron.fleet.master.identity import Identity
 
     nodes = addresses(options.broker, options.publish_port)
     if not nodes:
         raise Error("the master's configuration has no `broker`", hint="list the cluster's nodes there")
+    identity, program = Identity(master_folder), broker.find_program(options)
+    if not (syncs := not program or asyncio.run(broker.can_sync(program))):
+        hint = "run 2.10 or later on the nodes, and name such a program in `nats_server` here"
+        problem = f"the files are for {program}, which cannot sync each write: a power cut of most nodes loses some"
+        print(Error(problem, hint=hint).describe("warning"), file=sys.stderr)
     for node in nodes:
-        write_configuration(
-            own := private(os.path.join(folder, node)), Identity(master_folder), node, peers=nodes[len(nodes) == 1 :]
-        )
-        print(f"{own}: copy it to that node, and there run `nats-server -c {CONFIGURATION}` in it")
+        own = private(os.path.join(folder, node))
+        peers = nodes if len(nodes) > 1 else []
+        broker.write_configuration(own, identity, broker.listen_address(node), node=node, peers=peers, syncs=syncs)
+        print(f"{own}: copy it to that node, and there run `nats-server -c {broker.CONFIGURATION}` in it")

@@ -24,6 +24,8 @@ class MasterOptions(Options):
     """How long jobs, returns and events are kept; 0 is for ever."""
     keep_jobs: Seconds = 24
     """The same in hours, if that is not set."""
+    keep_jobs_bytes: Count | None = None
+    """How much of them is kept, the oldest going first: by default 10 GiB, or a quarter of a smaller disk."""
 
     # Keys
     auto_accept: bool = False

@@ -40,6 +40,10 @@ class Refused(Down):
     """The broker does not take these credentials."""
 
 
+class StoreDown(Down):
+    """The broker is there, and its store refuses, or does not run."""
+
+
 class Stranger(Down):
     """The broker's certificate is not from the fleet's CA."""
 
@@ -172,6 +176,8 @@ class Connection:
 async def _or_down(work: Awaitable[T]) -> T:
     try:
         return await _cancellable(work)
+    except nats.errors.NoRespondersError:
+        raise StoreDown("the broker's store does not run") from None
     except (OSError, nats.errors.Error) as error:
         raise Down(f"the broker does not answer ({str(error) or 'timeout'})") from None
 

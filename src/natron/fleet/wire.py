@@ -20,6 +20,7 @@ PROTOCOL = 1
 CHUNK = 256 << 10
 MAX_CHUNKS = 256  # so a job, a pillar or a return holds at most 64 MiB
 LONGEST_LOG_ENTRY = 2000
+OUT_OF_TIME = "the request is too old, or a clock has jumped"
 UNKNOWN_REQUEST = "this master does not know the request"
 _WRAPPING = 1024  # room for the message that carries a chunk
 T = TypeVar("T")
@@ -67,6 +68,7 @@ class Job(Struct):
     protocol: int = PROTOCOL
     secrets: list[str] = []  # what its sender knows to be secret in the calls
     automatic: bool = False  # a schedule, a reaction or a minion's start has begun it, and no person
+    sent: float = 0  # by the master's clock, so that a minion notices when that has been set
 
 
 class Order(Struct):

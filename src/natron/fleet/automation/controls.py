@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -25,6 +27,8 @@ class Controls:
         self.options, self.user, self.chain, self.jid = dict(options), user, tuple(chain), jid
         self.secrets = Secrets()  # those of the host that holds the controls
         self._master = client.Patient(client.master_folder(options), self.chain, client.MASTER_AWAY_S * patient)
+        self.once = ""  # names the work, if it may be done again after a master's death; what it starts, starts once
+        self._started: Counter[str] = Counter()
         self._heard: int | None = None  # the place in the history from which `await_events` listens
 
     def ask(self, kind: str, /, **fields: Any) -> Any:
@@ -70,16 +74,17 @@ class Controls:
         extras = {"user": self.user, "tgt": target, "tgt_type": kind, **self._origin()}
         extras.update({"metadata": metadata} if metadata else {})
         fields = portable({"calls": [call], "returners": returners, "extras": extras})
-        jid = self._master.ask("submit", minions=minions, secrets=self._secrets_in(call), **fields)
+        once = self._once("job", call[0]) if detached else {}
+        jid = self._master.ask("submit", minions=minions, secrets=self._secrets_in(call), **fields, **once)
         if detached:
-            self._master.ask("deliver", jid=jid, minions=minions, attended=False, **pace)
+            self._master.ask("deliver", jid=jid, minions=minions, attended=False, resumed=bool(once), **pace)
             return {"jid": jid, "hosts": {}}
         events = client.events(self._master, jid, minions, **pace)
         return {"jid": jid, "hosts": {it["id"]: it for it in events if "return" in it or "missing" in it}}
 
     def run(self, call: Sequence[Any], detached: bool = False, live: bool = False) -> dict[str, Any]:
         """Return what the master's `run` does. An errand is done here; if `live`, under a progress bar."""
-        reply = self._call("run", call, detached=detached, here=True)
+        reply = self._call("run", call, detached=detached, here=True, **self._once("run", call[0]) if detached else {})
         if "return" in reply or detached:
             return reply
         from natron.fleet.automation.errands import perform
@@ -88,8 +93,11 @@ class Controls:
         errands_own.secrets = self.secrets
         return perform(errands_own, call, live=live)
 
-    def wheel(self, call: Sequence[Any], detached: bool = False) -> dict[str, Any]:
-        return self._call("wheel", call, detached=detached)
+    def wheel(self, call: Sequence[Any], detached: bool = False, for_effect: bool = False) -> dict[str, Any]:
+        """`for_effect`: the caller needs only to know whether it has failed."""
+        return self._call(
+            "wheel", call, detached=detached, **self._once("wheel", call[0]) if detached or for_effect else {}
+        )
 
     def done(self, value: Any, retcode: int, raised: bool) -> dict[str, Any]:
         return dict(
@@ -97,7 +105,7 @@ class Controls:
         )
 
     def fire(self, tag: str, data: Any) -> None:
-        self._master.ask("fire", tag=str(tag), data=portable(data))
+        self._master.ask("fire", tag=str(tag), data=portable(data), **self._once("fire", ""))
 
     def event(self, tag: str, data: Any, beside: Mapping[str, Any] = {}) -> None:
         """Send what `event.send` would on a minion."""
@@ -119,7 +127,7 @@ class Controls:
             raise Error(reply["return"])
         return reply["return"]
 
-    def _call(self, family: str, call: Sequence[Any], **manner: bool) -> dict[str, Any]:
+    def _call(self, family: str, call: Sequence[Any], **manner: Any) -> dict[str, Any]:
         fields = dict(zip(("function", "positionals", "keywords"), portable(call)))
         fields.update(user=self.user, secrets=self._secrets_in(call), **self._origin())
         answer = self._master.stream(family, **fields, **manner)
@@ -128,6 +136,12 @@ class Controls:
                 print(next(answer), flush=True)
         except StopIteration as end:
             return dict(end.value)
+
+    def _once(self, kind: str, function: str) -> dict[str, Any]:
+        """Name a start by its turn, since a second rendering may give it other arguments, such as the time."""
+        self._started[name := f"{self.once} {kind} {function}"] += 1
+        digest = hashlib.sha256(ascii((name, self._started[name])).encode()).hexdigest()
+        return {"once": digest} if self.once else {}
 
     def _secrets_in(self, call: Sequence[Any]) -> list[str]:
         """Once it is part of a command, nothing but this tells the master and the minions that a value is secret."""

@@ -116,7 +116,7 @@ def _start(host: Host, controls: Controls, reaction: Reaction) -> None:
         return
     keywords.update(beside)  # in the older form, the function's arguments stand beside `args`
     if kind == "wheel":
-        if (reply := controls.wheel((function, positionals, keywords)))["retcode"]:
+        if (reply := controls.wheel((function, positionals, keywords), for_effect=True))["retcode"]:
             raise Error(reply["return"].removeprefix("error: "))
     elif kind == "runner":
         controls.run((function, positionals, keywords), detached=True)

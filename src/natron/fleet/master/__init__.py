@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import shutil
 from functools import partial
 from typing import Any
 
@@ -27,13 +28,14 @@ from natron.fleet.master.reactor import Reactor
 from natron.fleet.master.records import Records
 from natron.fleet.master.roll import EVERYONE, Roll
 from natron.fleet.master.snapshots import Snapshots
-from natron.fleet.master.store import HISTORY, Store
+from natron.fleet.master.store import HISTORY, Retention, Store
 from natron.fleet.master.switchboard import Switchboard
 from natron.folders import Folders, private
 from natron.remote.site import Site
 from natron.remote.snapshot import Sources
 
 RECONNECT_GRACE_S = 10
+KEEP_BYTES = 10 << 30  # of history, or a quarter of a smaller disk
 _LOGIN_S = 0.01  # of a broker's time; minions spread their reconnections by this much each
 
 
@@ -53,7 +55,9 @@ class Master:
         )
         tls, key = bus.trust(self.identity.authority), self.accounts.master.key
         self.lines = {name: Line(name, servers, tls, partial(self._token, name), key) for name in NAMES}
-        self.store = Store(self.lines["store"], self.identity.store_seal, min(len(servers), 3), self.keep_s)
+        usual = min(KEEP_BYTES, shutil.disk_usage(self.folder).total // 4) if self._broker else KEEP_BYTES
+        retention = Retention(self.keep_s, options.keep_jobs_bytes or usual, bool(options.keep_jobs_bytes))
+        self.store = Store(self.lines["store"], self.identity.store_seal, min(len(servers), 3), retention, self._broker)
         self.records = Records(self.store)
         self.history = History(self.store)
         self.events = Events(self.history)
@@ -140,6 +144,7 @@ class Master:
                 return
             except bus.Down as error:
                 log.warning("waiting for the broker: %s", error.message)
+                await asyncio.sleep(1)
 
     def _token(self, account: str) -> str:
         """Revoking everyone covers the masters too, unless they are issued later."""

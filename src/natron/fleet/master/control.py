@@ -31,12 +31,14 @@ async def resolve(
     return sorted(targets.named(target)) if kind == "list" else found
 
 
-async def submit(master: Master, emit: Emit, minions: list[str], queue_for: float = 0, **fields: Any) -> str:
+async def submit(
+    master: Master, emit: Emit, minions: list[str], queue_for: float = 0, once: str = "", **fields: Any
+) -> str:
     """Store a job, and return its ID. `deliver` then sends it."""
     if queue_for > master.keep_s:
         raise Error(f"jobs are kept for only {master.keep_s:.0f} seconds", hint="raise keep_jobs_seconds")
     job = wire.convert({"jid": "0" * 20, "start_by": queue_for and time.time() + queue_for, **fields}, wire.Job)
-    await master.history.add_job(job, set(minions))
+    await master.history.add_job(job, set(minions), once)
     if queue_for:
         await master.records.set("queued", job.jid, job.start_by)
     functions = ",".join(call[0] for call in job.calls)
@@ -53,7 +55,7 @@ async def deliver(
     if attended:
         await Delivery(master, record, minions, Pace(**pace), emit).complete(resumed=resumed)
     else:
-        await master.dispatcher.send_unattended(record, Pace(**pace))
+        await master.dispatcher.send_unattended(record, Pace(**pace), resumed=resumed)
 
 
 async def stage(master: Master, emit: Emit, name: str, index: int, data: bytes) -> None:

@@ -15,6 +15,7 @@ import msgspec
 from natron.fleet import wire
 from natron.fleet.bus import Down
 from natron.fleet.daemon import Emit, spawn, wait
+from natron.fleet.master import daemons
 from natron.fleet.master.history import JobRecord, Returned
 from natron.fleet.master.roll import Member
 from natron.fleet.master.store import TRANSIT
@@ -38,8 +39,8 @@ class Pace(NamedTuple):
 class _Target:
     def __init__(self, member: Member, start_by: float) -> None:
         self.member = member
-        self.start_by = start_by
-        self.released = time.time()
+        self.start_by = start_by  # this and all other times are by a clock that cannot be set
+        self.released = time.monotonic()
         self.due = 0.0  # when it is next sent something
         self.sent = self.absences = 0
         self.running = False
@@ -54,10 +55,10 @@ class Dispatcher:
         self._master = master
         self._due = f"{TRANSIT}.due.{hashlib.sha256(master.name.encode()).hexdigest()}"
 
-    async def send_unattended(self, record: JobRecord, pace: Pace) -> None:
+    async def send_unattended(self, record: JobRecord, pace: Pace, *, resumed: bool) -> None:
         """No caller will ask again after a restart, so a note stays in the store until every target has the job."""
         await self._master.store.put(f"{self._due}.{record.job.jid}", wire.encode(pace))
-        spawn(self._complete(record, pace, resumed=False))
+        spawn(self._complete(record, pace, resumed=resumed))
 
     async def resume_unattended(self) -> None:
         async for entry in self._master.store.scan(f"{self._due}.*"):
@@ -71,7 +72,7 @@ class Dispatcher:
 
     async def order(self, job: wire.Job, start_by: float) -> bytes:
         briefing = await self._master.briefing(job.extras.get("snapshot", ""))
-        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=briefing))
+        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=briefing, sent=time.time()))
         return await self._master.switchboard.pack(wire.Order(body, self._master.identity.keys.sign("job", body)))
 
     async def hand_over_queued(self, member: Member) -> None:
@@ -94,7 +95,7 @@ class Delivery:
         self._waiting = dict.fromkeys(name for name in targets if name in record.targets)
         self._open: dict[str, _Target] = {}
         self._resting: deque[float] = deque()  # when the places of finished targets become free
-        self._orders: dict[float, bytes] = {}  # by start_by
+        self._orders: dict[tuple[float, int], bytes] = {}  # by start_by, and by how the clock is set
         self._wake = asyncio.Event()
 
     async def complete(self, *, resumed: bool = False, attended: bool = True) -> None:
@@ -138,7 +139,7 @@ class Delivery:
                     del watchers[jid]
 
     def _release(self) -> None:
-        now = time.time()
+        now = time.monotonic()
         while self._resting and self._resting[0] <= now:
             self._resting.popleft()
         while self._waiting and not (self._pace.batch and len(self._open) + len(self._resting) >= self._pace.batch):
@@ -149,7 +150,7 @@ class Delivery:
                 self._emit({"id": minion_id, "missing": "No accepted key"})
 
     async def _attend(self) -> None:
-        now, settled = time.time(), self._master.is_settled()
+        now, settled = time.monotonic(), self._master.is_settled()
         for minion_id, target in list(self._open.items()):
             # Silence proves nothing while everyone reconnects, or while this one does.
             if not target.running and (target.away_since or not settled):
@@ -170,11 +171,12 @@ class Delivery:
             target.due = now + PROBE_S
             await board.send(target.member, "probe", b"", self._ticket)  # which only the broker answers
             return
-        start_by = self._job.start_by or target.start_by
-        if start_by not in self._orders:
-            self._orders = {start_by: await self._master.dispatcher.order(self._job, start_by)}
+        offset = time.time() - time.monotonic()
+        if (key := (self._job.start_by or target.start_by, round(offset))) not in self._orders:
+            start_by = self._job.start_by or target.start_by + offset
+            self._orders = {key: await self._master.dispatcher.order(self._job, start_by)}
         target.due, target.sent = now + RESEND_S, target.sent + 1
-        await board.send(target.member, "job", self._orders[start_by], self._ticket)
+        await board.send(target.member, "job", self._orders[key], self._ticket)
 
     def _absent(self, nkey: str) -> None:
         member = self._master.roll.by_nkey.get(nkey)
@@ -184,12 +186,12 @@ class Delivery:
             return
         target.absences += 1
         if target.running or target.absences < target.sent:  # an earlier copy of the job may well have arrived
-            target.away_since = target.away_since or time.time()
-            target.due = time.time() + 0.5
+            target.away_since = target.away_since or time.monotonic()
+            target.due = time.monotonic() + 0.5
         elif self._master.is_settled():
             self._settle(member.id, self._not_now(NOT_CONNECTED))
         else:
-            target.due = time.time() + 0.25
+            target.due = time.monotonic() + 0.25
 
     def _not_now(self, reason: str) -> dict[str, str]:
         until = self._job.start_by
@@ -199,20 +201,21 @@ class Delivery:
 
     def _noted(self, minion_id: str, note: wire.Note) -> None:
         if target := self._open.get(minion_id):
-            target.running, target.away_since, target.due = True, None, time.time() + PROBE_S
+            target.running, target.away_since, target.due = True, None, time.monotonic() + PROBE_S
             if note.finished:
                 self._emit({"id": minion_id, **msgspec.structs.asdict(note.finished)})
 
     def _returned(self, returned: Returned) -> None:
         if returned.id in self._open or returned.id in self._waiting:
-            self._settle(returned.id, {"return": returned.value, "retcode": returned.retcode, "log": returned.log})
+            told = [*daemons.warnings(self._master, returned.id), *returned.log]
+            self._settle(returned.id, {"return": returned.value, "retcode": returned.retcode, "log": told})
 
     def _settle(self, minion_id: str, verdict: dict[str, Any]) -> None:
         if minion_id not in self._open and minion_id not in self._waiting:
             return
         self._waiting.pop(minion_id, None)
         if self._open.pop(minion_id, None) and self._pace.batch_wait and "return" in verdict:
-            self._resting.append(time.time() + self._pace.batch_wait)
+            self._resting.append(time.monotonic() + self._pace.batch_wait)
         self._emit({"id": minion_id, **verdict})
         if self._pace.failhard and verdict.get("retcode"):
             for skipped in self._waiting:

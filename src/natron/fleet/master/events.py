@@ -184,8 +184,8 @@ async def stream(
                 await drained(emit)
 
 
-async def fire(master: Master, emit: Emit, tag: str, data: dict[str, Any]) -> bool:
+async def fire(master: Master, emit: Emit, tag: str, data: dict[str, Any], once: str = "") -> bool:
     if not isinstance(data, dict) or not 0 < len(tag) <= MAX_TAG:
         raise Error(f"an event needs a tag of at most {MAX_TAG} characters, and a mapping as its data")
-    await master.history.add_event(tag, data)
+    await master.history.add_event(tag, data, once)
     return True

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import math
 import re
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime, timezone
 from typing import Any, TypeVar
@@ -15,7 +17,7 @@ from msgspec import Struct
 
 from natron.errors import Error
 from natron.fleet import wire
-from natron.fleet.master.store import BLOBS, HISTORY, Conflict, Entry, Follower, Store
+from natron.fleet.master.store import BLOBS, HISTORY, Conflict, Entry, Expired, Follower, Store
 from natron.result import new_jid
 
 T = TypeVar("T")
@@ -59,18 +61,20 @@ class History:
         self._grown = asyncio.Event()
         self.follower = Follower(store, HISTORY, self._take)
 
-    async def add_job(self, job: wire.Job, targets: set[str]) -> JobRecord:
-        """Give the job its ID, and store it."""
+    async def add_job(self, job: wire.Job, targets: set[str], once: str = "") -> JobRecord:
+        """Give the job its ID, and store it. If one has been stored under the same `once`, that stands for it."""
         job.automatic = bool(chain.get())
-        record = JobRecord(job, targets, wire.new_token(), chain.get())
-        while True:
+        record = JobRecord(job, targets, once or wire.new_token(), chain.get())
+        for attempt in itertools.count():
             job.jid = self.new_jid()
-            try:
+            job.jid = await self._store.first(f"job.{once}.{attempt}", job.jid) if once else job.jid
+            with suppress(Conflict):
                 await self._put(f"job.{job.jid}", record, after=0)
-            except Conflict:
-                if not (found := await self.job(job.jid)) or found.nonce != record.nonce:
-                    continue
-            return self._remember(record)
+                break
+            if (found := await self.job(job.jid)) and found.nonce == record.nonce:
+                record = found
+                break
+        return self._remember(record)
 
     def new_jid(self) -> str:
         self._last_time = max(time.time(), self._last_time + 2e-6)
@@ -80,11 +84,14 @@ class History:
         if jid in self._recent:
             return self._recent[jid]
         entry = await self._store.last(f"{HISTORY}.job.{jid}") if re.fullmatch("[0-9]{20}", jid) else None
-        return self._remember(await self.read(entry, JobRecord)) if entry else None
+        with suppress(Expired):
+            return self._remember(await self.read(entry, JobRecord)) if entry else None
+        return None
 
     async def jobs(self) -> AsyncIterator[JobRecord]:
         async for entry in self._store.scan(f"{HISTORY}.job.*"):
-            yield await self.read(entry, JobRecord)
+            with suppress(Expired):
+                yield await self.read(entry, JobRecord)
 
     async def add_return(self, jid: str, returned: Returned, size: int) -> None:
         """Store a return. Those that arrive during one write share the next."""
@@ -99,12 +106,13 @@ class History:
         async for entry in self._store.scan(f"{HISTORY}.return.{jid}"):
             if entry.sequence >= before:
                 break
-            for returned in await self.read(entry, list[Returned]):
-                found.setdefault(returned.id, returned)
+            with suppress(Expired):
+                for returned in await self.read(entry, list[Returned]):
+                    found.setdefault(returned.id, returned)
         return found
 
-    async def add_event(self, tag: str, data: dict[str, Any]) -> None:
-        await self._put("event", Event(tag, {**data, "_stamp": stamp(time.time())}, chain.get()))
+    async def add_event(self, tag: str, data: dict[str, Any], once: str = "") -> None:
+        await self._put("event", Event(tag, {**data, "_stamp": stamp(time.time())}, chain.get()), once=once)
 
     async def follow(self, after: int) -> AsyncIterator[Entry]:
         """Yield the entries after that sequence, and then each new one."""
@@ -134,9 +142,9 @@ class History:
         for returned in batch:
             returned.at = now
 
-    async def _put(self, name: str, value: Any, after: int | None = None) -> None:
+    async def _put(self, name: str, value: Any, after: int | None = None, once: str = "") -> None:
         packed = await wire.pack(value, lambda blob, index, data: self._store.put(f"{BLOBS}.{blob}.{index}", data))
-        await self.follower.offer(await self._store.put(f"{HISTORY}.{name}", packed, after=after))
+        await self.follower.offer(await self._store.put(f"{HISTORY}.{name}", packed, after=after, once=once))
 
     async def read(self, entry: Entry, kind: type[T]) -> T:
         return await wire.unpack(entry.data, kind, lambda blob, index: self._store.chunk(f"{BLOBS}.{blob}.{index}"))

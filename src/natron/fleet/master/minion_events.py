@@ -11,7 +11,6 @@ from msgspec import Meta, Struct
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.master.roll import Member
-from natron.fleet.master.store import TRANSIT, Conflict
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -39,36 +38,19 @@ async def fire(master: Master, member: Member, event: Event) -> None:
         payload = event.beside
     else:
         payload = {"pretag": None, **event.beside, "cmd": "_minion_event", "tag": event.tag, "data": event.data}
-    nonce = wire.new_token()
-    if await _settle(master, member, event.request, nonce) == nonce:
-        await master.history.add_event(event.tag, {**payload, "id": member.id, "ts": int(time.time())})
+    # The broker knows a repeat for some minutes, which covers a master that dies between these two writes.
+    if not await master.store.settled(name := f"{member.nkey}.{event.request}"):
+        await master.history.add_event(event.tag, {**payload, "id": member.id, "ts": int(time.time())}, once=name)
+        await master.store.claim(name)
 
 
 async def adopt(master: Master, member: Member, minions_jid: str, own: wire.OwnJob) -> str:
     """Enter a minion's own job into the history, and return its ID there. The IDs of two minions may collide."""
-    if jid := await _settled(master, member, minions_jid):
+    if jid := await master.store.settled(name := f"{member.nkey}.{minions_jid}"):
         return jid
     wire.check_plain((own.arg, own.kwarg, own.metadata))
     extras: dict[str, Any] = {key: value for key in ("schedule", "metadata") if (value := getattr(own, key))}
     extras.update(own=True, tgt=member.id, tgt_type="glob", user=f"minion:{member.id}", minion_jid=minions_jid)
     job = wire.Job("", [(own.fun, own.arg, own.kwarg)], extras=extras)
     await master.history.add_job(job, {member.id})
-    return await _settle(master, member, minions_jid, job.jid) or job.jid
-
-
-async def _settle(master: Master, member: Member, name: str, value: str) -> str | None:
-    """Return the first value that any master has given this name. A resent message may reach another master."""
-    try:
-        await master.store.put(_subject(member, name), value.encode(), after=0)
-    except Conflict:
-        return await _settled(master, member, name)
-    return value
-
-
-async def _settled(master: Master, member: Member, name: str) -> str | None:
-    entry = await master.store.last(_subject(member, name))
-    return entry.data.decode() if entry else None
-
-
-def _subject(member: Member, name: str) -> str:
-    return f"{TRANSIT}.once.{member.nkey}.{name}"
+    return await master.store.first(name, job.jid)

@@ -52,7 +52,7 @@ class Reactor:
         await asyncio.gather(*(lead(self._master, duty, partial(work, start)) for duty, work in duties))
 
     async def stop(self) -> None:
-        """Finish with the events that have been taken, as no master will take them again."""
+        """Finish with the events in hand, so that no master need render them again."""
         self._stopping = True
         if self._in_hand:
             await asyncio.wait(self._in_hand, timeout=_FINISH_S)
@@ -74,17 +74,20 @@ class Reactor:
 
     async def _react(self, first: int) -> None:
         async def take(old: int, new: int, events: list[Event]) -> None:
+            """The cursor moves last. A master that takes the events again starts only what has not been started."""
+            for index, event in enumerate(events):
+                files = [file for glob, files in self._rules if fnmatchcase(event.tag, glob) for file in files]
+                for turn, file in enumerate(files):
+                    once = f"{new} {index} {event.data['_stamp']} {file} {files[:turn].count(file)}"
+                    await self._react_with(file, event, once)
             await advance(self._master, "reactor", old, new)
-            for event in events:
-                for file in (file for glob, files in self._rules if fnmatchcase(event.tag, glob) for file in files):
-                    await self._react_with(file, event)
 
         position = await self._start("reactor", first)
         async for place, events in self._master.events.follow(position):
             await self._whole(take(position, place, events))
             position = place
 
-    async def _react_with(self, file: str, event: Event) -> None:
+    async def _react_with(self, file: str, event: Event, once: str) -> None:
         if time.monotonic() - self._counted_since > 60:
             self._counts, self._counted_since = Counter(), time.monotonic()
         # Reactions that a file has brought on itself count together, or a loop could grow with every minion.
@@ -94,6 +97,7 @@ class Reactor:
             log.warning("%s does not react to %s, which is over an hour old", file, event.tag)
         elif excess < 0 and event.chain.count(file) < MAX_REPEATS:
             controls = Controls(self._master.options, "reactor", (*event.chain, file))
+            controls.once = once
             try:
                 started, problems = await self._pool.call(reactions.react, controls, file, event.tag, event.data)
             except Exception as exception:
@@ -106,30 +110,35 @@ class Reactor:
             reason = "it reacts too often" if excess == 0 else "it keeps causing its own events"
             log.error("%s is cut off at %s: %s", file, event.tag, reason)
             chain.set(event.chain)
-            await self._master.history.add_event(_CUT, {"file": file, "event": event.tag, "reason": reason})
+            await self._master.history.add_event(_CUT, {"file": file, "event": event.tag, "reason": reason}, once)
 
     async def _rule(self, first: int) -> None:
         master, told = self._master, list[str]()
 
         async def turn(old: int, new: int, events: list[Event]) -> None:
+            """The cursor marks the turn in hand, and the registers the last that has ended."""
             await advance(master, _THORIUM, old, new)
+            registers = master.records[_THORIUM]["turn"]["registers"]
             if batch := [
                 (each.tag, each.data) for each in events if _THORIUM not in each.chain and not _is_stale(each)
             ]:
                 controls = Controls(master.options, _THORIUM, (_THORIUM,))
-                before = master.records[_THORIUM].get("registers") or {}
-                registers, problems = await self._pool.call(thorium.turn, controls, batch, before)
+                controls.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
+                registers, problems = await self._pool.call(thorium.turn, controls, batch, registers)
                 for problem in (each for each in problems if each not in told):  # a broken rule fails in every turn
                     log.error("a rule of Thorium failed:\n%s", problem)
                 told[:] = problems
-                await master.records.set(_THORIUM, "registers", registers)
+            await master.records.set(_THORIUM, "turn", {"end": new, "registers": registers})
 
-        position, events = await self._start(_THORIUM, first), []  # type: int, list[Event]
-        async for place, found in master.events.follow(position):
+        taken, events = await self._start(_THORIUM, first), []  # type: int, list[Event]
+        beginning = {"end": taken, "registers": master.records[_THORIUM].get("registers") or {}}
+        last = await master.records.update(_THORIUM, "turn", lambda old: old or beginning)
+        async for place, found in master.events.follow(min(last["end"], taken)):
             events += found
-            if place >= master.history.follower.position or len(events) >= MAX_BATCH:
-                await self._whole(turn(position, place, events))
-                position, events = place, []
+            is_whole = place >= master.history.follower.position or len(events) >= MAX_BATCH
+            if place == taken or (place > taken and is_whole):  # the first is a turn that was cut short
+                await self._whole(turn(taken, place, events))
+                taken, events = place, []
                 await asyncio.sleep(self._thorium_interval)
 
 

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
-from natron.fleet.master import minion_events, targets
+from natron.fleet.master import daemons, minion_events, targets
 from natron.fleet.master.roll import Member
 from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.store import TRANSIT, TRANSIT_S
@@ -30,6 +30,9 @@ _REMEMBERED_FETCHES = 256
 class Hello(Struct):
     protocol: int = 1
     resident: bool = False  # the daemon, which takes jobs, and not a `natron call`
+    daemon: Annotated[str, Meta(pattern=r"^([0-9a-f]{32})?\Z")] = ""  # new at each of its starts
+    machine: Annotated[str, Meta(max_length=255)] = ""
+    again: bool = False  # on the same connection
 
 
 class Grains(Struct):
@@ -93,6 +96,8 @@ class MineQuery(Struct):
 
 
 async def hello(master: Master, member: Member, request: Hello) -> Any:
+    if request.daemon:
+        await daemons.admit(master, member, request.daemon, request.machine, again=request.again)
     if request.resident:
         spawn(master.dispatcher.hand_over_queued(member))
     return {

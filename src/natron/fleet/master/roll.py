@@ -170,6 +170,7 @@ class Roll:
     async def _after(self, minion_id: str, state: str, before: Record, preserve: bool, revoked: bool = False) -> None:
         if nkey := self._ousted(minion_id, before):
             await self._revoke([] if revoked else [nkey])
+            await self._records.set("daemons1", minion_id, None)
             if not (preserve or self._options.get("preserve_minion_cache")):
                 await asyncio.gather(*(self._records.set(table, minion_id, None) for table in ("grains", "mine")))
         log.info("the key of %s is %s", minion_id, state)

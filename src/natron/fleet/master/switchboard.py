@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from natron.errors import Error, as_error
 from natron.fleet import wire
@@ -37,7 +38,8 @@ class Switchboard:
         self._in_flight: Counter[str] = Counter()
         self._bytes_in_flight = 0
         self._receipts: list[tuple[Member, str]] = []
-        self._answering: set[tuple[str, str]] = set()  # nkeys and request IDs
+        self._answering: set[tuple[str, str]] = set()  # nkeys, with the IDs of requests and of large returns
+        self._storing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by nkey
         self._large = asyncio.Semaphore(2)
         self.absence_watchers: dict[str, Callable[[str], None]] = {}  # by ticket; each gets an nkey
         self.note_watchers: dict[str, list[NoteWatcher]] = {}  # by job ID
@@ -124,6 +126,28 @@ class Switchboard:
             return await wire.unpack(packed, kind, chunk)
 
     async def _returned(self, member: Member, packed: bytes) -> None:
+        if jid := await (self._store_large if wire.is_large(packed) else self._store_return)(member, packed):
+            self._receipts.append((member, jid))
+            if len(self._receipts) == 1:
+                spawn(self._send_receipts())
+
+    async def _store_large(self, member: Member, packed: bytes) -> str | None:
+        """It is sent again while it is being stored, so it is known by its digest. Its chunks are not kept twice."""
+        store, large = self._master.store, wire.decode(packed[1:], wire.Large)
+        if (sent := (member.nkey, large.name)) in self._answering:
+            return None
+        self._answering.add(sent)
+        try:
+            async with self._storing.setdefault(member.nkey, asyncio.Lock()):
+                if not (jid := await store.settled(name := f"{member.nkey}.{large.digest}")):
+                    jid = await store.first(name, await self._store_return(member, packed))
+            await store.purge(f"{TRANSIT}.{member.nkey}.{large.name}.*")
+            return jid
+        finally:
+            self._answering.remove(sent)
+
+    async def _store_return(self, member: Member, packed: bytes) -> str:
+        """Return the job's ID, as the minion knows it."""
         returned = await self._unpack(member, packed, wire.Return)
         wire.check_plain(returned.value)
         history, jid = self._master.history, returned.jid
@@ -138,9 +162,7 @@ class Switchboard:
                 )
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", member.id, returned.jid)
-        self._receipts.append((member, returned.jid))
-        if len(self._receipts) == 1:
-            spawn(self._send_receipts())
+        return returned.jid
 
     async def _send_receipts(self) -> None:
         """Nobody waits for a receipt, so they go out once the returns of a large job have stopped coming."""
@@ -174,7 +196,7 @@ class Switchboard:
         try:
             wire.check_plain(request.fields)
             if request.kind != "hello" and not abs(request.sent - time.time()) < _FRESH_S:
-                raise Error("the request is too old, or a clock has jumped")
+                raise Error(wire.OUT_OF_TIME)
             value = await requests.answer(self._master, member, request.kind, {**request.fields, "request": request.id})
             reply = await self.pack(wire.Reply(request.id, value))
         except (Error, OSError) as exception:

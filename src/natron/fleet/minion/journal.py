@@ -43,7 +43,7 @@ class Journal:
         try:
             keep_until = time.time() + remember_s
             os.utime(entry, (keep_until, keep_until))
-            stored.sync_folder(self._begun)
+            stored.sync(self._begun)
         except OSError:
             os.close(entry)
             raise

@@ -6,7 +6,7 @@ import asyncio
 import os
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,8 @@ ASK_S = 180  # longer than a pillar may take
 _HELLO_S = 3600  # how often the clock is compared and the token looked at
 _MAX_DELAY_S = 30
 _BRIEFING_S = 10
+_UPLOAD_AGAIN_S = 600
+_CLOCK_SLACK_S = 2
 
 
 class Resident:
@@ -52,6 +54,9 @@ class Uplink:
         self._link: tuple[Connection, Channel, PublicKey] | None = None
         self._replies: dict[str, asyncio.Future[wire.Reply]] = {}
         self._clock: tuple[float, float] | None = None  # the master's time and ours, at the last hello
+        self._greeting: asyncio.Task[None] | None = None  # one out of turn
+        self._uploaded: dict[str, tuple[bytes, float]] = {}  # by job ID: what stands for its return, and until when
+        self._daemon = wire.new_token() if resident else ""  # tells this daemon from one on a clone of its machine
         self._stagger = 1.0
         self.briefing: dict[str, Any] = {"custom": [], "options": {}}
         self.trouble = "the master has not answered yet"
@@ -86,9 +91,19 @@ class Uplink:
         The request is repeated after a silence, under one ID, by which a master knows it again. A caller that may
         itself ask again gives that ID, as the field `request`.
         """
+        reply = await self._exchange(kind, fields, seconds)
+        if reply.error == wire.OUT_OF_TIME:
+            await self._greet_again()
+            reply = await self._exchange(kind, fields, seconds)
+        if reply.error is not None:
+            raise Error(reply.error, hint=reply.hint)
+        return reply.value
+
+    async def _exchange(self, kind: str, fields: dict[str, Any], seconds: float) -> wire.Reply:
         deadline, patience = time.monotonic() + seconds, 20.0 if kind == "sync" else 1.0
         request_id = fields.get("request") or wire.new_token()
-        answered = self._replies[request_id] = asyncio.get_running_loop().create_future()
+        answered: asyncio.Future[wire.Reply] = asyncio.get_running_loop().create_future()
+        self._replies[request_id] = answered
         try:
             while not answered.done():
                 left = deadline - time.monotonic()
@@ -103,10 +118,7 @@ class Uplink:
                 patience = min(2 * patience, 60 if kind == "sync" else 4)
         finally:
             self._replies.pop(request_id, None)
-        reply = answered.result()
-        if reply.error is not None:
-            raise Error(reply.error, hint=reply.hint)
-        return reply.value
+        return answered.result()
 
     async def hello(self, seconds: float) -> Any:
         if not await wait(self.up, seconds):
@@ -126,7 +138,16 @@ class Uplink:
             raise Down(self.trouble)
         connection, channel, _ = self._link
         subject = f"up.{self._nkey}.{kind}"
-        await connection.publish(subject, channel.up.close(subject, await wire.pack(value, self._upload)))
+        await connection.publish(subject, channel.up.close(subject, await self._packed(value)))
+
+    async def _packed(self, value: Any) -> bytes:
+        """A large return is sent again while the master is still storing it, and need not be uploaded again."""
+        if not isinstance(value, wire.Return):
+            return await wire.pack(value, self._upload)
+        packed, until = self._uploaded.get(value.jid, (b"", 0.0))
+        if time.monotonic() >= until and wire.is_large(packed := await wire.pack(value, self._upload)):
+            self._uploaded[value.jid] = packed, time.monotonic() + _UPLOAD_AGAIN_S
+        return packed
 
     async def _stay(self, master: Acquaintance) -> None:
         key = PublicKey.read(master.key)
@@ -134,7 +155,8 @@ class Uplink:
         self._link = connection, self._keys.channel(key), key
         holding = spawn(connection.hold(self._heartbeat))
         try:
-            await connection.listen(f"to.{self._nkey}.{'*' if self._resident else 'reply'}", self._take)
+            for kind in ("reply", "job", "stored", "probe", self._daemon) if self._resident else ("reply",):
+                await connection.listen(f"to.{self._nkey}.{kind}", self._take)
             await self._greet(master, connection, first=True)
             self.up.set()
             if self._resident:
@@ -146,11 +168,26 @@ class Uplink:
         finally:
             self.up.clear()
             self._link = None
+            self._uploaded.clear()  # the store may have lost them
             holding.cancel()
             connection.close()
 
+    def _greet_again(self) -> Awaitable[object]:
+        """Have the master's time, and its word that this daemon is the minion, before any further job is taken."""
+
+        async def greet(master: Acquaintance, connection: Connection) -> None:
+            try:
+                await self._greet(master, connection, first=False)
+            except Error:
+                connection.close()  # and so `keep` learns why
+
+        if self._link and self._enrolment.master and (not self._greeting or self._greeting.done()):
+            self._greeting = spawn(greet(self._enrolment.master, self._link[0]))
+        return asyncio.shield(self._greeting) if self._greeting else asyncio.sleep(0)
+
     async def _greet(self, master: Acquaintance, connection: Connection, *, first: bool) -> None:
-        fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._resident)}
+        fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._resident), "daemon": self._daemon}
+        fields.update(machine=os.uname().nodename[:255], again=not first)
         greeting, lost = asyncio.ensure_future(self.ask("hello", fields, 30)), spawn(connection.lost.wait())
         try:
             await asyncio.wait([greeting, lost], return_when=asyncio.FIRST_COMPLETED)
@@ -170,7 +207,9 @@ class Uplink:
     async def _take(self, subject: str, data: bytes, headers: dict[str, str]) -> None:
         kind = subject.rpartition(".")[2]
         handler = {"reply": self._replied, "job": self._ordered, "stored": self._stored}.get(kind)
-        if handler and self._link:
+        if kind == self._daemon:  # the master asks whether this daemon is still there
+            self._greet_again()
+        elif handler and self._link:
             _, channel, key = self._link
             spawn(handler(channel.down.open(subject, data), key))
 
@@ -180,14 +219,22 @@ class Uplink:
             answered.set_result(reply)
 
     async def _ordered(self, packed: bytes, key: PublicKey) -> None:
-        if self._resident and (self.up.is_set() or await wait(self.up, 30)):  # only then is the master's time known
+        link = self._link
+        if link and self._resident and (self.up.is_set() or await wait(self.up, 30)):  # then the master's time is known
             order = await wire.unpack(packed, wire.Order, self._download)
             key.verify("job", order.job, order.signature)
-            await self._resident.take_job(wire.decode(order.job, wire.Job))
+            job = wire.decode(order.job, wire.Job)
+            if not job.sent - _CLOCK_SLACK_S <= self.now() <= job.start_by:  # the master's clock may have been set
+                await self._greet_again()
+            elif self._greeting:
+                await asyncio.shield(self._greeting)
+            if not link[0].lost.is_set():
+                await self._resident.take_job(job)
 
     async def _stored(self, packed: bytes, key: PublicKey) -> None:
         if self._resident:
-            await self._resident.stored(await wire.unpack(packed, wire.Jid, self._download))
+            self._uploaded.pop(jid := await wire.unpack(packed, wire.Jid, self._download), None)
+            await self._resident.stored(jid)
 
     async def _upload(self, name: str, index: int, data: bytes) -> None:
         await self.ask("upload", {"name": name, "index": index, "data": data})

@@ -46,9 +46,13 @@ async def call(
     detached: bool = False,
     here: bool = False,
     secrets: Sequence[str] = (),
+    once: str = "",
     **extras: Any,
 ) -> dict[str, Any]:
-    """Return the call's `jid` and `tag` and, unless it is detached or an errand for the caller, how it ended."""
+    """Return the call's `jid` and `tag` and, unless it is detached or an errand for the caller, how it ended.
+
+    Of the calls that have the same `once`, only the first is performed.
+    """
     if not function:
         return {"return": _summaries(family), "retcode": 0, "success": True}
     runner = FAMILIES[family].get(function)
@@ -62,13 +66,16 @@ async def call(
     calls = [(f"{_PREFIXES[family]}.{function}", positionals, keywords)]
     job = wire.Job(master.history.new_jid(), calls, extras=extras, secrets=list(secrets))
     if work and not detached:
+        if once and not await master.store.claim(f"call.{once}"):
+            return {"return": None, "retcode": 0, "success": True}
         for event in events.begun(JobRecord(job, set())):
             await master.history.add_event(*event)
         return await _perform(master, job, work, kept=False)
-    await master.history.add_job(job, set())
+    await master.history.add_job(job, set(), once)
     if detached and not work:  # it may have to wait its turn, and no caller will ask again after a restart
         await master.store.put(_note(master, job.jid), b"due")
-    if work or detached or not here:
+    is_repeated = work and once and not await master.store.claim(f"begun.{job.jid}")
+    if (work or detached or not here) and not is_repeated:
         task = spawn(_perform(master, job, work, kept=True) if work else _send_on_errand(master, job))
         if not detached:
             return dict(await asyncio.shield(task))
@@ -151,6 +158,8 @@ async def _send_on_errand(master: Master, job: wire.Job) -> dict[str, Any]:
     """The process has a session of its own and reports over the socket, so it outlives a restart of the master."""
     async with master.errands:
         await master.store.purge(_note(master, job.jid))
+        if job.automatic and not await master.store.claim(f"begun.{job.jid}"):  # a reaction has asked again
+            return {}
         command = [sys.executable, "-P", "-m", errands.__name__, master.folder, job.jid]
         pid = os.posix_spawn(sys.executable, command, os.environ, setsid=True)
         while not (status := os.waitpid(pid, os.WNOHANG))[0]:
