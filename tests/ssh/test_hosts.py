@@ -139,6 +139,23 @@ def test_a_hosts_password_is_not_given_to_its_jump_host(at):
     assert "The login was refused" in at.json("web1", "test.ping", status=3)["web1"]
 
 
+def test_one_address_behind_two_proxies_is_two_hosts(at):
+    for site in ("prod", "stage"):
+        settings = (sshd.HOME / "22.conf").read_text()
+        at.write(f"{site}.conf", f"SetEnv SITE={site}\n{settings}")
+
+    def reached(alias, site, env=None):
+        proxy = f"sh -c 'exec /usr/sbin/sshd -i -f {at.folder}/{site}.conf'"
+        config = (
+            f"Host {alias}\n HostName 127.0.0.1\n ProxyCommand {proxy}\n GlobalKnownHostsFile {sshd.HOME}/known_hosts"
+        )
+        at.roster(web1={"host": alias, "ssh_args": ["-F", str(at.write("ssh_config", config))]})
+        return at.json("-r", "web1", "echo $SITE", env=env)["web1"]["stdout"].strip()
+
+    assert [reached("a", "prod"), reached("b", "stage"), reached("a", "stage")] == ["prod", "stage", "stage"]
+    assert [reached("c", "$TO", {"TO": site}) for site in ("prod", "stage")] == ["prod", "stage"]
+
+
 def test_commands_share_a_connection(at):
     assert at.json("-r", "web1", "true")["web1"]["retcode"] == 0
     at.roster(web1={})

@@ -93,7 +93,10 @@ def test_known_minions_are_reached_at_an_address_from_their_grains(at, listed, m
     known = {"a": {"ipv4": ["127.0.0.1", "198.51.100.1", "10.0.0.1"], "fqdn": "a.example.com", "os": "Arch"}, "b": {}}
     monkeypatch.setattr("natron.cli.ssh.known_minions", lambda options: known)
     assert listed("--roster=cache", "b")["b"]["host"] == "b"
+    assert listed("--roster=cache", "a")["a"]["host"] == "a"
+    known["c"] = {"ipv4": ["198.51.100.1"]}
     for order, address in (
+        (["198.51.100.0/24"], "a"),
         (["10.0.0.0/8"], "10.0.0.1"),
         (["nope", "fqdn"], "a.example.com"),
         (["ipv4-local"], "127.0.0.1"),
@@ -109,6 +112,7 @@ def test_known_minions_are_reached_at_an_address_from_their_grains(at, listed, m
         ("web1:\n  - host: a", "roster:1: error: the entry of web1 is a list"),
         ("web1:\n  passwd: 0123", "roster:2: error: passwd reads as a number"),
         ("web1:\n  passwd: tulip: 0123", "roster:2: error:"),
+        ("web1:\n  sudo_usr: app", "roster:2: error: sudo_usr is not a setting"),
         ("- web1", "a roster is a mapping of hosts"),
     ],
 )
@@ -126,7 +130,7 @@ def test_a_saltfile_has_the_names_of_salts_options(at, listed):
 
 def test_a_misspelt_setting_is_reported(at):
     at.write("roster", "web1:\n  usre: me\n")
-    assert "roster:2: warning: usre is not a setting of a host" in at.run("--list", "*").stderr
+    assert "roster:2: error: usre is not a setting of a host" in at.run("--list", "*").stderr
 
 
 def test_a_scan_has_a_size_limit(listed):

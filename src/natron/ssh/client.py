@@ -129,7 +129,17 @@ class Client:
     def open(self, target: Target, command: str, *, tty: bool = False) -> Session:
         flags = self._flags(target)
         terminal = ["-tt", "-e", "none"] if tty else ["-T"]
-        argv = ["ssh", *flags, *self._sharing(flags), *terminal, "-o", "RemoteCommand=none", "--", target.host, command]
+        argv = [
+            "ssh",
+            *flags,
+            *self._sharing(target, flags),
+            *terminal,
+            "-o",
+            "RemoteCommand=none",
+            "--",
+            target.host,
+            command,
+        ]
         return Session(argv, self._answers(target))
 
     def resolve(self, target: Target) -> dict[str, list[str]]:
@@ -172,14 +182,20 @@ class Client:
         usual = (os.path.expanduser(f"~/.ssh/{name}") for name in _USUAL_KEYS)
         return ours and [*ours, *filter(os.path.exists, usual)]  # OpenSSH tries these only if no key is named
 
-    def _sharing(self, flags: list[str]) -> list[str]:
-        """A connection is shared only by those who would have made it in the same way, host key checks and all."""
+    def _sharing(self, target: Target, flags: list[str]) -> list[str]:
+        """A connection is shared only by those who would have made it in the same way, host key checks and all.
+
+        OpenSSH's own `%C` is not enough: one address behind two proxies is two hosts.
+        """
         seconds = self._options.get("ssh_control_persist", 60)
-        stem = os.path.join(self._folder, hashlib.sha256(repr(flags).encode()).hexdigest()[:8])
-        if not seconds or "-R" in flags or len(os.fsencode(stem)) + 40 > _LONGEST_SOCKET:
+        if not seconds or "-R" in flags or len(os.fsencode(self._folder)) + 41 > _LONGEST_SOCKET:
             return []
-        path = stem.replace("%", "%%")
-        return ["-o", "ControlMaster=auto", "-o", f"ControlPersist={seconds}", "-o", f'ControlPath="{path}%C"']
+        settings = self.resolve(target)
+        way: list[Any] = [os.uname().nodename, target.host, flags, settings]
+        if settings.keys() & {"proxycommand", "proxyjump"}:  # where a proxy leads may hang on a variable or a folder
+            way += [os.getcwd(), sorted(pair for pair in os.environ.items() if pair[0] not in ("_", "OLDPWD", "SHLVL"))]
+        path = os.path.join(self._folder, hashlib.sha256(repr(way).encode()).hexdigest()[:40]).replace("%", "%%")
+        return ["-o", "ControlMaster=auto", "-o", f"ControlPersist={seconds}", "-o", f'ControlPath="{path}"']
 
     def _answers(self, target: Target) -> dict[str, str]:
         if not (target.passwd or target.priv_passwd):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from natron.data import kind_of
-from natron.errors import Error
+from natron.errors import Error, did_you_mean
 
 
 class Target(NamedTuple):
@@ -58,6 +58,13 @@ def checked(key: str, value: Any) -> Any:
         return SETTINGS[key](value)
     except ValueError as error:
         raise Error(f"{key} must be {error}") from None
+
+
+def mistyped(key: Any) -> str | None:
+    """Return a hint if an unknown key is close to a setting."""
+    return did_you_mean(str(key).lower(), SETTINGS) or (
+        "write it in lower case" if str(key).lower() in SETTINGS else None
+    )
 
 
 def _text(value: Any) -> str:

@@ -11,7 +11,7 @@ from natron.data import merge
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.match import Subject, matches
-from natron.ssh.target import SETTINGS, Target, checked
+from natron.ssh.target import SETTINGS, Target, checked, mistyped
 
 WITH_FILES = ("flat", "ansible", "sshconfig")
 KINDS = (*WITH_FILES, "scan", "cache")
@@ -87,9 +87,9 @@ def targets(host: Host, found: Mapping[str, Mapping[str, Any]], given: Mapping[s
     options = host.options
     defaults = options.get("roster_defaults") or {}
     for key in defaults.keys() - SETTINGS.keys():
-        host.warn(
-            Error(f"{key} in roster_defaults is not supported, so it is ignored", hint=did_you_mean(key, SETTINGS))
-        )
+        if meant := mistyped(key):
+            raise Error(f"{key} in roster_defaults is not a setting of a host", hint=meant)
+        host.warn(f"{key} in roster_defaults is not supported, so it is ignored")
     layers = [{key: options.get(option) for option, key in _CONFIGURED.items()}, given, defaults]
     common: dict[str, Any] = {}
     for layer in layers:

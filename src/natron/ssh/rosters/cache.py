@@ -1,8 +1,9 @@
-"""The master's minions, at an address from the grains that they last sent."""
+"""The master's minions, by their IDs or at an address from the grains that they last sent."""
 
 from __future__ import annotations
 
 import ipaddress
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,16 +11,19 @@ from typing import Any
 from natron.data import as_list, traverse
 from natron.ssh.rosters import Request, Roster
 
-_USUAL_ORDER = ("ipv4-private", "ipv4-public", "ipv6-global", "ipv6-private", "id")
-
 
 def read(request: Request, paths: Sequence[str]) -> Roster:
-    order = (request.host.options.get("roster_order") or {}).get("host") or _USUAL_ORDER
+    # By default, no grain: a minion that claims another machine's address would have its states applied there.
+    rules = [str(rule) for rule in as_list((request.host.options.get("roster_order") or {}).get("host") or "id")]
     known = request.known_minions()
-    hosts = {}
-    for name, grains in known.items():
-        rules = [order] if isinstance(order, str) else order
-        hosts[name] = {"host": next((found for rule in rules for found in _candidates(str(rule), name, grains)), name)}
+    claims = {
+        name: [found for rule in rules for found in _candidates(rule, name, grains)] for name, grains in known.items()
+    }
+    claimants = Counter(address for name, addresses in claims.items() for address in {name, *addresses})
+    hosts = {
+        name: {"host": next((each for each in addresses if claimants[each] == 1 or each == name), name)}
+        for name, addresses in claims.items()
+    }
     return Roster(hosts, grains=known)
 
 

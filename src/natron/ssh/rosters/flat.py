@@ -9,11 +9,11 @@ from typing import Any
 
 from natron import dialect, render
 from natron.data import kind_of
-from natron.errors import Error, Where, did_you_mean
+from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
 from natron.ssh.rosters import Request, Roster
-from natron.ssh.target import SETTINGS, checked
+from natron.ssh.target import SETTINGS, checked, mistyped
 
 _SECRETS = ("passwd", "priv_passwd", "sudo_passwd")
 
@@ -67,8 +67,10 @@ def _settings(host: Host, document: render.Document, name: Any, given: Mapping[A
         if key not in SETTINGS:
             hint = "for an inventory, pass --roster ansible" if key in ("hosts", "children") else None
             where = document.locate([name, key])._replace(text="")
-            message = f"{key} is not a setting of a host, so it is ignored"
-            host.warn(Error(message, hint=hint or did_you_mean(str(key).lower(), SETTINGS), where=where))
+            if not hint and (meant := mistyped(key)):
+                # Without it, the job would run on another host or as another user.
+                raise Error(f"{key} is not a setting of a host", hint=meant, where=where)
+            host.warn(Error(f"{key} is not a setting of a host, so it is ignored", hint=hint, where=where))
         elif value is not None:
             try:
                 settings[key] = checked(key, value)
