@@ -93,23 +93,73 @@ class Ftp(socketserver.StreamRequestHandler):
             high, low = divmod(data.getsockname()[1], 256)
             answers = {b"USER": "230 in", b"PWD": '257 "/"', b"PASV": f"227 (127,0,0,1,{high},{low})"}
             for line in self.rfile:
-                if line == b"RETR f\r\n":
+                if line in (b"RETR f\r\n", b"RETR aborted\r\n", b"RETR short\r\n"):
                     self.wfile.write(b"150 sending\r\n")
                     with data.accept()[0] as channel:
                         channel.sendall(BODY)
-                absent = line.endswith(b"absent\r\n")
-                self.wfile.write(f"{'550 absent' if absent else answers.get(line.split()[0], '226 done')}\r\n".encode())
+                special = {b"RETR absent": "550 absent", b"RETR aborted": "426 aborted", b"SIZE short": "213 99"}
+                answer = special.get(line.strip()) or answers.get(line.split()[0], "226 done")
+                self.wfile.write(f"{answer}\r\n".encode())
 
 
-def test_a_list_goes_on_to_the_first_source_that_answers(box, serve):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Ftp) as ftp:
-        ftp.daemon_threads = True
-        threading.Thread(target=ftp.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"ftp://127.0.0.1:{ftp.server_address[1]}"
-        sources = ["salt://absent", f"{serve({'/f': (404, {}, b'')}).url}/f", f"{url}/absent", {f"{url}/f": SUM}]
-        box.converges("file.managed", name=box.path("f"), source=sources, source_hash="a" * 64)
-        ftp.shutdown()
+@pytest.fixture
+def ftp():
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Ftp) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"ftp://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def test_a_list_goes_on_to_the_first_source_that_exists(box, serve, ftp):
+    sources = ["salt://absent", f"{serve({'/f': (404, {}, b'')}).url}/f", f"{ftp}/absent", {f"{ftp}/f": SUM}]
+    box.converges("file.managed", name=box.path("f"), source=sources, source_hash="a" * 64)
     assert box.read("f") == BODY.decode()
+
+
+@pytest.mark.parametrize("state", ["file.managed", "archive.extracted"])
+@pytest.mark.parametrize("path", ["503", "403", "204", "206", "cut", "chunked", "aborted", "short"])
+def test_a_failure_is_not_absence(box, serve, ftp, state, path):
+    pages = {f"/{status}": (status, {}, b"") for status in (503, 403, 204, 206)}
+    pages["/cut"] = (200, {"Content-Length": 100}, b"part")
+    pages["/chunked"] = (200, {"Transfer-Encoding": "chunked"}, b"4\r\npart\r\n")
+    box.tree("stock", "stock")
+    sources = [f"{serve(pages).url if f'/{path}' in pages else ftp}/{path}", "salt://stock"]
+    more = {"archive_format": "tar"} if state == "archive.extracted" else {}
+    outcome = box.state(state, name=box.path("f"), source=sources, skip_verify=True, **more)
+    assert ("cannot fetch" in outcome["comment"], box.snapshot()) == (True, {})
+
+
+def test_a_mirror_with_the_same_checksum_stands_in(box, serve):
+    url = serve({"/down": (503, {}, b"")}).url
+    box.converges("file.managed", name=box.path("f"), source=[f"{url}/down", f"{url}/f"], source_hash=SUM)
+
+
+def test_a_missing_checksum_file_is_not_a_missing_source(box, serve):
+    url = serve({"/SUMS": (404, {}, b"")}).url
+    box.tree("stock", "stock")
+    outcome = box.state("file.managed", name=box.path("f"), source=[{f"{url}/f": f"{url}/SUMS"}, "salt://stock"])
+    assert (outcome["result"], box.snapshot()) == (False, {})
+
+
+def test_the_checksum_of_another_file_does_not_vouch_for_the_old_contents(box, serve):
+    sums = box.tree("SUMS", f"{SUM}  app-1\n{'a' * 64}  app-2\n")
+    outcome = box.state("file.managed", name=box.write("f", BODY), source=f"{serve().url}/app-3", source_hash=sums)
+    assert "no checksum for app-3" in outcome["comment"]
+
+
+def test_a_local_source_is_checked_too(box):
+    for number, source in enumerate(["salt://f", box.tree("f", BODY)]):
+        arguments = {"name": box.path(str(number)), "source": source}
+        assert "source_hash expects" in box.state("file.managed", source_hash="a" * 64, **arguments)["comment"]
+        box.converges("file.managed", source_hash=SUM, **arguments)
+
+
+@pytest.mark.skipif(not shutil.which("gpg"), reason="needs gpg")
+def test_a_download_with_a_bad_signature_leaves_the_cache(box, serve):
+    arguments = {"signature": box.tree("f.sig", "forged"), "gnupghome": str(box.work)}
+    assert "no valid signature" in box.state("file.cached", name=f"{serve().url}/f", **arguments)["comment"]
+    assert not list(box.folder.glob("home/cache/downloads-1/*/f"))
 
 
 def test_an_etag_spares_the_download(box, serve):
@@ -126,16 +176,28 @@ def test_cached_and_not_cached(box, serve):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_tls_is_verified(box, serve):
-    key, certificate = box.folder / "key.pem", box.folder / "certificate.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    key, certificate, authority = (box.folder / name for name in ("key.pem", "certificate.pem", "authority.pem"))
+    # As private authorities are often made: with no keyUsage, which Python 3.13 asks for by default.
+    signed = f"-CA {authority} -CAkey {authority}.key"
+    for words in (
+        f"-subj /CN=authority -keyout {authority}.key -out {authority}",
+        f"-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout {key} -out {certificate} {signed}",
+    ):
+        subprocess.run(f"openssl req -x509 -newkey ed25519 -nodes {words}".split(), check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     arguments = {"source": f"{serve(context=context).url}/f", "skip_verify": True}
     assert "CERTIFICATE_VERIFY_FAILED" in box.state("file.managed", name=box.path("f"), **arguments)["comment"]
     box.converges("file.managed", name=box.path("f"), verify_ssl=False, **arguments)
-    box.options["ca_bundle"] = str(certificate)
+    box.options["ca_bundle"] = str(authority)
     box.converges("file.managed", name=box.path("g"), **arguments)
+
+    plain = serve()
+    arguments["source"] = serve({"/f": (302, {"Location": f"{plain.url}/f"}, b"")}, context).url + "/f"
+    assert ("redirects" in box.state("file.managed", name=box.path("h"), **arguments)["comment"], plain.seen) == (
+        True,
+        [],
+    )
 
 
 @pytest.mark.skipif(not shutil.which("gpg"), reason="needs gpg")

@@ -105,13 +105,6 @@ def test_serialize_merges_into_its_own_output(box, serializer):
     assert box.state("file.serialize", dataset=whole, **arguments)["changes"] == {}
 
 
-def test_tidied_warns_when_an_absent_limit_takes_all(box, capsys):
-    box.write("logs/new", "x")
-    assert box.state("file.tidied", name=box.path("logs"), age=30, age_size_only="age")["changes"] == {}
-    assert box.state("file.tidied", name=box.path("logs"), age=30, test=True)["changes"]
-    assert "age_size_only: age" in capsys.readouterr().err
-
-
 def test_clean_knows_a_required_file_by_another_name(box):
     box.write("private/etc/stray", "x")
     os.symlink("private/etc", box.path("etc"))

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from natron.errors import Error
 from natron.functions.file import text as edits
+from natron.functions.file.blocks import Block
 from natron.functions.ini import Ini
 from natron.functions.ssh.authorized import Key, edited, listed
 from natron.programs.crontab import Job, Table
@@ -19,7 +20,7 @@ EDITS = st.one_of(
     st.builds(edits.Line, words, st.none(), st.just("insert"), st.sampled_from(["start", "end"])).map(
         lambda edit: edit.apply
     ),
-    st.builds(lambda content: lambda text: edits.Block("<", ">", content, True).apply(text, None, None, None), texts),
+    st.builds(lambda content: lambda text: Block("<", ">", content, True).apply(text, None, None, None), texts),
     st.builds(lambda word: lambda text: edits.commented(text, word, "#"), words),
     st.builds(
         lambda count, values: lambda text: edits.Assignments("=", True, False, count, "#").apply(text, values),

@@ -101,3 +101,35 @@ def test_the_functions_round_trip(box):
     assert box.call("archive.list", box.path("a.tgz")) == ["app/", "app/f.txt"]
     assert box.call("archive.unzip", box.path("a.zip"), box.path("out"), excludes="*.log") == ["app/", "app/f.txt"]
     assert box.call("archive.is_encrypted", box.path("a.zip")) is False
+
+
+def release(box, name, *members):
+    tar(box, *members)
+    os.rename(box.folder / "salt/a.tar.gz", box.folder / f"salt/{name}.tar.gz")
+    return {"name": box.path("opt"), "source": f"salt://{name}.tar.gz"}
+
+
+@pytest.mark.parametrize("more", [{}, {"source_hash_update": True}, {"skip_files_list_verify": True}])
+def test_an_earlier_version_is_unpacked_again(box, more):
+    versions = {name: release(box, name, ("app/version", name.encode()), (f"app/{name}", b"")) for name in "12"}
+    other = release(box, "other", ("app/plug-in", b"shipped"))
+    box.converges("archive.extracted", **other, **more)
+    box.write("opt/app/plug-in", "edited")
+    for name in "1212":
+        box.converges("archive.extracted", **versions[name], **more)
+        assert box.read("opt/app/version") == name
+    assert not box.state("archive.extracted", **other, **more)["changes"]
+
+
+def test_two_archives_of_one_run_may_lie_over_each_other(box):
+    sls = ""
+    for name in ("base", "theme"):
+        source = release(box, name, ("app/style", name.encode()))["source"]
+        sls += (
+            f"{name}: {{archive.extracted: [name: {box.path('opt')}, source: '{source}', source_hash_update: true]}}\n"
+        )
+    box.apply(sls)
+    assert not any(outcome["changes"] for outcome in box.apply(sls).values())
+    release(box, "base", ("app/style", b"new base"))
+    box.apply(sls)
+    assert box.read("opt/app/style") == "theme"

@@ -117,3 +117,32 @@ def test_the_functions(box, commit, clone):
     assert box.call("git.config_set", "a.B.c", multivar="x,y", cwd=app) == ["x", "y"]
     box.call("git.config_unset", "a.B.c", "x", cwd=app)
     assert box.call("git.config_get_regexp", "^a", cwd=app) == {"a.B.c": ["y"]}
+
+
+@pytest.mark.parametrize("names", [("fix", "fix/two"), ("fix/two", "fix")])
+@pytest.mark.parametrize("kind", ["plain", "shallow", "named", "tagged", "detached", "bare"])
+def test_a_branch_may_give_way_to_one_below_its_name(box, commit, clone, names, kind):
+    def converges(name):
+        arguments = {
+            "shallow": {"rev": name, "depth": 1},
+            "named": {"rev": name, "branch": name},
+            "bare": {"bare": True, "force_fetch": True},
+        }.get(kind, {"rev": name})
+        box.converges("git.detached" if kind == "detached" else "git.latest", **arguments, **clone)
+
+    old, new = names
+    verb = "tag" if kind == "tagged" else "branch"
+    commit("1")
+    git(box.path("origin"), verb, old)
+    converges(old)
+    sha = commit("2")
+    git(box.path("origin"), verb, "-d", old)
+    git(box.path("origin"), verb, new)
+    converges(new)
+    assert git(box.path("app"), "rev-parse", "HEAD") == sha
+
+
+def test_force_clone_spares_a_remote_inside_the_target(box, commit, clone):
+    commit("1")
+    outcome = box.state("git.latest", name=clone["name"], target=str(box.work), force_clone=True)
+    assert (outcome["result"], box.read("origin/version")) == (False, "1")

@@ -11,9 +11,9 @@ from natron.host import Host
 
 __all__ = ["get_target", "has_target", "list_aliases", "rm_alias", "set_target"]
 
-# A line that begins with white space continues the one before.
-_ENTRY = r'(?m)^("[^"\n]*"|[^\s#:][^:\n]*?)[ \t]*:(.*\n(?:[ \t]+[^\s#].*\n)*)'
-_COMMENT = r'[ \t]+#[^"\n]*$'
+# A line that begins with white space continues the one before, even across comments and empty lines.
+_ENTRY = r'(?m)^("[^"\n]*"|[^\s#:][^:\n]*?)[ \t]*:(.*\n(?:(?:[ \t]*(?:#.*)?\n)*[ \t]+[^\s#].*\n)*)'
+_COMMENT = r'(?<=\n)[ \t]*#.*|[ \t]+#[^"\n]*$'
 
 
 def list_aliases(host: Host) -> dict[str, str]:
@@ -27,7 +27,7 @@ def get_target(host: Host, alias: str) -> str:
 
     Example: postmaster
     """
-    return list_aliases(host).get(alias, "")
+    return next((target for name, target in list_aliases(host).items() if name.lower() == alias.lower()), "")
 
 
 def has_target(host: Host, alias: str, target: list[str]) -> bool:
@@ -54,7 +54,7 @@ def rm_alias(host: Host, alias: str) -> bool:
 
     Example: webmaster
     """
-    if alias in list_aliases(host):
+    if alias.lower() in map(str.lower, list_aliases(host)):
         document = load(host)
         save(host, document, edited(document.text, alias, None))
     return True
@@ -69,9 +69,9 @@ def edited(text: str, alias: str, target: list[str] | None) -> str:
     if line and not re.fullmatch(_ENTRY, line):
         raise Error(f"{alias!r} is not the name of an alias")
     text = ended(text)
-    if alias not in dict(re.findall(_ENTRY, text)):
+    if alias.lower() not in (name.lower() for name, _ in re.findall(_ENTRY, text)):  # as mail servers compare them
         return text + line
-    return re.sub(_ENTRY, lambda entry: line if entry[1] == alias else entry[0], text)
+    return re.sub(_ENTRY, lambda entry: line if entry[1].lower() == alias.lower() else entry[0], text)
 
 
 def save(host: Host, document: Document, text: str) -> None:
@@ -79,7 +79,8 @@ def save(host: Host, document: Document, text: str) -> None:
     if host.which("newaliases"):  # The mail server reads a database that is built from the file.
         done = host.run(["newaliases"], check=False)
         if done.retcode:
-            host.warn(f"newaliases failed: {done.stderr.strip()}")
+            document.save(host, document.text)  # or the next run would take the alias for working
+            raise Error(f"newaliases failed, so the aliases stay as they were: {done.stderr.strip()}")
 
 
 def _joined(target: list[str]) -> str:

@@ -18,6 +18,7 @@ class Line(NamedTuple):
     key: str | None  # None for a comment, or any other line that is kept as it is
     value: str
     indent: str = ""
+    written: str | None = None  # the line as it stands, where a new layout could change its meaning
 
 
 class Ini:
@@ -28,20 +29,35 @@ class Ini:
             raise Error("separator cannot be empty")
         self._separator = separator.strip() or separator
         self._parts: list[tuple[str | None, str, list[Line]]] = [(None, "", [])]  # name, heading and lines
-        for line in filter(str.strip, text.split("\n")):
-            lines, bare = self._parts[-1][2], line.strip()
-            indent = line[: len(line) - len(line.lstrip())]
-            key, found, value = bare.partition(self._separator)
-            if heading := re.fullmatch(r"\[(.+?)\]\s*([#;].*)?", bare):
-                self._parts.append((heading[1].strip(), bare, []))
-            elif bare[0] in "#;":
-                lines.append(Line(None, line))
-            elif found:
-                lines.append(Line(key.strip(), value.strip(), indent))
-            elif lines and lines[-1].key is not None and len(indent) > len(lines[-1].indent):
-                lines[-1] = lines[-1]._replace(value=f"{lines[-1].value}\n{line}")
-            else:
-                lines.append(Line(None, line))
+        blanks = ""
+        for line in text.split("\n"):
+            if line.strip():
+                self._read(line, blanks)
+            blanks = "" if line.strip() else f"{blanks}{line}\n"
+
+    def _read(self, line: str, blanks: str) -> None:
+        lines, bare = self._parts[-1][2], line.strip()
+        indent = line[: len(line) - len(line.lstrip())]
+        key, found, value = bare.partition(self._separator)
+        last = lines[-1] if lines and lines[-1].key is not None else None
+        above = next((each for each in reversed(lines) if each.key is not None and each.written is None), None)
+        deeper = bool(above and len(indent) > len(above.indent))
+        heading = re.fullmatch(r"\[(.+?)\]\s*([#;].*)?", bare)
+        indented = last and len(indent) > len(last.indent) and not (found or heading or bare[0] in "#;")
+        if last and (
+            indented or (last.value.endswith("\\") and not blanks and not heading and (indent or bare[0] == "-"))
+        ):
+            more = f"\n{blanks}{line}"
+            lines[-1] = last._replace(value=last.value + more, written=last.written and last.written + more)
+        elif heading:
+            self._parts.append((heading[1].strip(), line if deeper else bare, []))
+        elif found and bare[0] not in "#;":
+            # It may be the rest of the value above, or have another separator and this one in its value.
+            doubtful = deeper or not re.fullmatch(r"\w[\w.\[\] \t-]*", key) or value.startswith(self._separator)
+            doubtful |= bool(last and last.value.endswith("\\"))
+            lines.append(Line(key.strip(), value.strip(), indent, blanks * deeper + line if doubtful else None))
+        else:
+            lines.append(Line(None, blanks * deeper + line))
 
     def sections(self) -> list[str]:
         return list(dict.fromkeys(name for name, _, _ in self._parts if name is not None))
@@ -81,7 +97,10 @@ class Ini:
         joint = self._separator if no_spaces or self._separator.isspace() else f" {self._separator} "
         blocks = [
             [heading] * bool(heading)
-            + [value if key is None else f"{indent}{key}{joint}{value}" for key, value, indent in lines]
+            + [
+                value if key is None else written or f"{indent}{key}{joint}{value}"
+                for key, value, indent, written in lines
+            ]
             for _, heading, lines in self._parts
         ]
         return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
@@ -96,7 +115,7 @@ class Ini:
             if present.get(key) != value:
                 changes[key] = {"before": present.get(key), "after": value}
                 for lines in self._bodies(section):
-                    lines[:] = [line._replace(value=value) if line.key == key else line for line in lines]
+                    lines[:] = [line._replace(value=value, written=None) if line.key == key else line for line in lines]
                 if key not in present:
                     self._bodies(section)[-1].append(Line(key, value))
         return changes

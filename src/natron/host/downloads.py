@@ -125,7 +125,7 @@ def _request(url: str, method: str, headers: Mapping[str, str], data: bytes | No
 
 
 def _opener(host: Host, tls: Tls) -> urllib.request.OpenerDirector:
-    return urllib.request.build_opener(_Proxies(_proxies(host)), _Redirects(), _Https(host, tls))
+    return urllib.request.build_opener(_Proxies(_proxies(host)), _Redirects(), _Https(host, tls), _Ftp())
 
 
 def _proxies(host: Host) -> dict[str, str]:
@@ -158,6 +158,9 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
     http_error_308 = urllib.request.HTTPRedirectHandler.http_error_307  # Python learnt it in 3.11
 
     def redirect_request(self, req: Any, fp: Any, code: int, msg: str, headers: Any, newurl: str) -> Any:
+        if req.type == "https" and urlsplit(newurl).scheme != "https":
+            fp.close()
+            raise Error(f"{shown(req.full_url)} redirects to {shown(newurl)}, which anyone on the way could forge")
         onward = super().redirect_request(req, fp, 307 if code == 308 else code, msg, headers, newurl)
         if onward:
             onward.remove_header("Proxy-authorization")
@@ -165,6 +168,13 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
                 for name in _CREDENTIALS:
                     onward.remove_header(name)
         return onward
+
+
+class _Ftp(urllib.request.FTPHandler):
+    def ftp_open(self, req: urllib.request.Request) -> Any:
+        from natron.host import ftp
+
+        return ftp.Transfer(req.full_url, req.timeout or SILENCE_S)
 
 
 class _Https(urllib.request.HTTPSHandler):
@@ -176,6 +186,8 @@ class _Https(urllib.request.HTTPSHandler):
 
     def https_open(self, req: urllib.request.Request) -> Any:
         self._context = ssl.create_default_context(cafile=self._tls.ca_bundle or self._host.options.ca_bundle)
+        # Python 3.13 turned this on, and so refuses private authorities that curl and browsers accept.
+        self._context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if not self._tls.verify:
             self._context.check_hostname, self._context.verify_mode = False, ssl.CERT_NONE
         if self._tls.cert:

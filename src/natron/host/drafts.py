@@ -15,6 +15,7 @@ from natron.host import links
 PREFIX = ".natron-draft-"
 _ACL = "system.posix_acl_access"
 _VOUCH_FOR_CONTENTS = ("security.capability", "security.ima", "security.evm")  # a plain write voids these too
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
 _swept: set[tuple[int, int]] = set()
 
 Chunks = Callable[[], Iterable[bytes]]
@@ -45,6 +46,17 @@ def replace(path: str, chunks: Chunks, *, mode: int | None = None, uid: int = -1
             _overwrite(folder, name, chunks, mode, uid, gid)
 
 
+def make_folder(path: str, mode: int | None, uid: int, gid: int) -> None:
+    with links.entered(path) as (folder, name), beside(folder, name) as draft:
+        os.mkdir(draft, 0o777 if mode is None else 0o700, dir_fd=folder)
+        held = os.open(draft, os.O_RDONLY | os.O_DIRECTORY | links.NO_FOLLOW, dir_fd=folder)
+        try:
+            _set_access(held, mode, uid, gid)
+        finally:
+            os.close(held)
+        _rename_to_free_name(folder, draft, name)
+
+
 @contextmanager
 def beside(folder: int | None, name: str) -> Iterator[str]:
     """Yield a name for a draft of `name`. Whatever still has that name afterwards is removed."""
@@ -56,7 +68,7 @@ def beside(folder: int | None, name: str) -> Iterator[str]:
         yield draft
     finally:
         with suppress(OSError):
-            os.unlink(draft, dir_fd=folder)
+            _discard(folder, draft)
 
 
 def _sweep(folder: int | None, path: str) -> None:
@@ -75,7 +87,12 @@ def _sweep(folder: int | None, path: str) -> None:
             os.close(listable)
     for name in names:
         if name.startswith(PREFIX) and not _is_running(name[len(PREFIX) :].partition("-")[0]):
-            os.unlink(os.path.join(path, name), dir_fd=folder)
+            _discard(folder, os.path.join(path, name))
+
+
+def _discard(folder: int | None, draft: str) -> None:
+    is_folder = stat.S_ISDIR(os.stat(draft, dir_fd=folder, follow_symlinks=False).st_mode)
+    (os.rmdir if is_folder else os.unlink)(draft, dir_fd=folder)
 
 
 def _is_running(pid: str) -> bool:
@@ -145,6 +162,20 @@ def _rename(folder: int | None, draft: str, name: str, *, over_file: bool) -> No
             raise ctypes.WinError(ctypes.get_last_error())
     else:
         os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+
+
+def _rename_to_free_name(folder: int | None, draft: str, name: str) -> None:
+    """A plain rename would replace the empty folder that a parallel state has just made, and is about to fill."""
+    with suppress(ImportError, AttributeError):  # only Linux has the call
+        import ctypes
+
+        at = _AT_FDCWD if folder is None else folder
+        if ctypes.CDLL(None).renameat2(at, os.fsencode(draft), at, os.fsencode(name), _RENAME_NOREPLACE) == 0:
+            return
+    with suppress(FileNotFoundError):
+        os.stat(name, dir_fd=folder, follow_symlinks=False)
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+    os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 
 
 def _overwrite(folder: int | None, name: str, chunks: Chunks, mode: int | None, uid: int, gid: int) -> None:

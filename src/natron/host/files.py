@@ -123,6 +123,11 @@ class Files:
         """Return a regular file's contents. `info` is what `stat` has just said of it."""
         return Blob(None, path) if (info and stat.S_ISREG(info.st_mode)) or self.is_file(path) else None
 
+    def metadata(self, path: str) -> Metadata | None:
+        from natron.host import metadata
+
+        return metadata.read(path)
+
     # Primitives that write
 
     def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
@@ -145,6 +150,12 @@ class Files:
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         with links.entered(path) as (folder, name):
             os.mkdir(name, mode, dir_fd=folder)
+
+    def make_folder_with(self, path: str, mode: int | None, uid: int, gid: int) -> None:
+        """Make a folder that has exactly this mode and owner from its first moment."""
+        from natron.host import drafts
+
+        drafts.make_folder(path, mode, uid, gid)
 
     def make_node(self, path: str, mode: int, device: int = 0) -> None:
         """Make a pipe or a device; `mode` includes the type."""

@@ -70,6 +70,9 @@ class Overlay(Files):
         inode = self._walk(path, True)[2]
         return inode.contents if inode and stat.S_ISREG(inode.mode) else None
 
+    def metadata(self, path: str) -> Metadata | None:
+        return None
+
     def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
         old = self.stat(path, follow=False)
         if old and stat.S_ISREG(old.st_mode):
@@ -87,6 +90,12 @@ class Overlay(Files):
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         self._create(path, stat.S_IFDIR | mode & 0o1777 & ~_umask())
+
+    def make_folder_with(self, path: str, mode: int | None, uid: int, gid: int) -> None:
+        self.make_folder(path)
+        self.chown(path, uid, gid)
+        if mode is not None:
+            self.chmod(path, mode)
 
     def make_node(self, path: str, mode: int, device: int = 0) -> None:
         self._create(path, mode & ~_umask()).rdev = device

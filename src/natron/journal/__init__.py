@@ -43,7 +43,7 @@ def _number(run_folder: str) -> int:
 
 def own_places(host: Host) -> tuple[str, ...]:
     """Return how the paths begin that natron writes for itself, and that neither a plan nor an undo is about."""
-    own = host.folders.cache, os.path.join(host.folders.state, "backups-1")
+    own = host.folders.cache, *(os.path.join(host.folders.state, name) for name in ("backups-1", "archive-members-1"))
     return tuple(os.path.realpath(each) + os.sep for each in own)
 
 

@@ -216,6 +216,10 @@ class JournalledFiles(Files):
         with self._touching(path, contents=False):
             super().make_folder(path, mode)
 
+    def make_folder_with(self, path: str, mode: int | None, uid: int, gid: int) -> None:
+        with self._touching(path, contents=False):
+            super().make_folder_with(path, mode, uid, gid)
+
     def make_node(self, path: str, mode: int, device: int = 0) -> None:
         with self._touching(path, contents=False):
             super().make_node(path, mode, device)

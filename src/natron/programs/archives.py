@@ -34,6 +34,7 @@ MOST_MEMBERS = 1_000_000
 LONGEST_NAME = 4096
 LARGEST_HEADER = 1 << 20
 ALWAYS_ALLOWED, LARGEST_RATIO = 1 << 30, 200  # an archive may expand to the larger of a size and a multiple
+_NAME_IS_UTF8 = 0x800
 _FORMATS = {"zip": r"\.(zip|jar|war|whl|nupkg)$", "rar": r"\.rar$", "tar": r"\.(tar(\.\w+)?|t[gx]z|tbz2?|tlz|tzst)$"}
 _NO_BEARING = r"-?[xvfzjJapok]+|--(gzip|bzip2|xz|verbose|overwrite|no-same-owner|same-owner|(keep|skip)-old-files)"
 _LEAVING = r"-[a-zA-Z]*[CP].*|--(dir|abs|to-).*"
@@ -120,7 +121,7 @@ class Reading(NamedTuple):
             for info in archive.infolist():
                 if info.flag_bits & 1 and not password:
                     raise Error("the archive is encrypted", hint="give its `password`")
-                bits, name = info.external_attr >> 16, info.filename.replace("\\", "/")
+                bits, name = info.external_attr >> 16, _zip_name(info).replace("\\", "/")
                 mode = (stat.S_IMODE(bits) & 0o777 or None) if self.permissions else None
                 member = Member(_checked(name), FILE, mode, time.mktime((*info.date_time, 0, 0, -1)))
                 opened = partial(archive.open, info, pwd=password)
@@ -200,6 +201,13 @@ class _Header(tarfile.TarInfo):
         if self.type in b"LKxgX" and self.size > LARGEST_HEADER:
             raise Error(f"the archive has a header of more than {LARGEST_HEADER >> 20} MiB")
         return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """On Unix, zip writes UTF-8 without saying so, and Python then reads code page 437."""
+    with suppress(UnicodeError):
+        return info.filename if info.flag_bits & _NAME_IS_UTF8 else info.filename.encode("cp437").decode()
+    return info.filename
 
 
 def _python_reads(file: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple, Union
 
 from natron.errors import Error
@@ -12,6 +13,7 @@ from natron.host.owners import current_user
 MARKER = "# Lines below here are managed by Salt, do not edit"
 FIELDS = {"minute": (0, 59), "hour": (0, 23), "daymonth": (1, 28), "month": (1, 12), "dayweek": (0, 6)}  # for `random`
 _IDENTIFIER, _DISABLED = "SALT_CRON_IDENTIFIER:", "#DISABLED#"
+_COMMENTED_JOB = r"#[#\s]*(@\w+|[\d*]\S*\s+[\d*]\S*(\s+\S+){3})\s+\S"
 
 
 class Job(NamedTuple):
@@ -48,13 +50,18 @@ class Table:
         start = lines.index(MARKER) if MARKER in lines else len(lines)
         self.unmanaged = lines[:start]
         self.entries: list[Entry] = []
+        self._as_written: dict[Entry, str] = {}
         remarks: list[str] = []
         for line in lines[start + 1 :]:
             if line.startswith("#") and not line.startswith(_DISABLED):
                 remarks.append(line)
                 continue
-            entry = _parse(line, remarks)
-            self.entries += [entry] if isinstance(entry, Job) else [*remarks, entry]
+            own = _own_remarks(remarks)
+            entry = _parse(line, own)
+            self.entries += (
+                [*remarks[: len(remarks) - len(own)], entry] if isinstance(entry, Job) else [*remarks, entry]
+            )
+            self._as_written[entry] = "".join(f"{each}\n" for each in [*own * isinstance(entry, Job), line])
             remarks = []
         self.entries += remarks
 
@@ -64,9 +71,9 @@ class Table:
     def variables(self) -> list[Variable]:
         return [entry for entry in self.entries if isinstance(entry, Variable)]
 
-    def set_job(self, job: Job) -> str:
-        """Return "present", "updated" or "new"."""
-        old = next((each for each in self.jobs() if each.is_(job.cmd, job.identifier)), None)
+    def set_job(self, job: Job, claimed: Collection[str | None] = ()) -> str:
+        """Return "present", "updated" or "new". `claimed` has the identifiers that other states have just kept."""
+        old = self._earlier(job, claimed)
         job = job._replace(
             when=_chosen(job.when, old.when if old else ()),
             cmd=job.cmd.strip(),
@@ -77,14 +84,21 @@ class Table:
             raise Error("the command and the identifier of a cron job must each be one line")
         if any(field.split() != [field] for field in job.when) or (len(job.when) == 1) != job.when[0].startswith("@"):
             raise Error(f"{' '.join(job.when)} is not a time that cron knows")
-        return self._put(old, job)
+        outcome, text = self._put(old, job), self.text()
+        # The same job, left by an earlier tool or by hand, would run twice.
+        self.unmanaged = [
+            line for line in self.unmanaged if _parse(line, []) != Job(job.when, job.cmd, commented=job.commented)
+        ]
+        twins = [each for each in self.jobs() if job.identifier and each.identifier == job.identifier]
+        self.entries = [entry for entry in self.entries if not any(entry is twin for twin in twins[1:])]
+        return "updated" if outcome == "present" and self.text() != text else outcome
 
     def set_variable(self, name: str, value: str) -> str:
         if "\n" in value or not re.fullmatch(r"[^\s=#]+", name):
             raise Error(f"{name}={value} is not a variable that cron takes")
-        return self._put(
-            next((each for each in self.variables() if each.name == name), None), Variable(name, value.strip())
-        )
+        new = Variable(name, value.strip() or '""')  # Debian's cron refuses a bare `NAME=`
+        olds: list[Variable | None] = [each for each in self.variables() if each.name == name]
+        return max(self._put(old, new) for old in olds or [None])  # "updated" outranks "present"
 
     def remove(self, unwanted: list[Job] | list[Variable]) -> str:
         """Return "removed" or "absent"."""
@@ -93,7 +107,17 @@ class Table:
 
     def text(self) -> str:
         lines = [*self.unmanaged, MARKER, *self.entries]
-        return "".join(f"{line}\n" if isinstance(line, str) else line.text() for line in lines)
+        return "".join(
+            f"{line}\n" if isinstance(line, str) else self._as_written.get(line) or line.text() for line in lines
+        )
+
+    def _earlier(self, job: Job, claimed: Collection[str | None]) -> Job | None:
+        """Return the entry that stands for a job: by its identifier, by its command and time, or by its command."""
+        jobs = self.jobs()
+        named = [each for each in jobs if job.identifier and each.identifier == job.identifier.strip()]
+        alike = [each for each in jobs if each.cmd == job.cmd.strip() and each.when == _chosen(job.when, each.when)]
+        free = [each for each in alike if each.identifier not in claimed]
+        return next(iter(named + free + [each for each in jobs if each.is_(job.cmd, job.identifier)]), None)
 
     def _put(self, old: Entry | None, new: Entry) -> str:
         if old == new:
@@ -122,6 +146,15 @@ def _command(user: str) -> list[str]:
     return ["crontab"] if user == current_user() else ["crontab", "-u", user]
 
 
+def _own_remarks(remarks: list[str]) -> list[str]:
+    """Leave out those of an earlier job, which someone has commented out or deleted."""
+    marks = [index for index, remark in enumerate(remarks) if _IDENTIFIER in remark]
+    jobs = [
+        index for index, remark in enumerate(remarks) if marks and index > marks[0] and re.match(_COMMENTED_JOB, remark)
+    ]
+    return remarks[max([-1, *marks[:-1], *jobs]) + 1 :]
+
+
 def _parse(line: str, remarks: list[str]) -> Entry:
     bare = line.removeprefix(_DISABLED).strip()
     if found := re.fullmatch(r"([^\s=#@*]+)\s*=\s*(.*)", line):
@@ -129,7 +162,9 @@ def _parse(line: str, remarks: list[str]) -> Entry:
     *when, cmd = bare.split(None, 1 if bare.startswith("@") else 5) or [""]
     if len(when) != (1 if bare.startswith("@") else 5):
         return line
-    comment, _, identifier = "\n".join(remark[1:].removeprefix(" ") for remark in remarks).partition(_IDENTIFIER)
+    comment, _, rest = "\n".join(remark[1:].removeprefix(" ") for remark in remarks).partition(_IDENTIFIER)
+    identifier, _, below = rest.partition("\n")
+    comment += below
     return Job(tuple(when), cmd, identifier.strip() or None, comment.strip() or None, line.startswith(_DISABLED))
 
 

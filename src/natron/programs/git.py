@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import hide_credentials, shown
@@ -18,6 +19,7 @@ from natron.tree.fetch import fetch
 if TYPE_CHECKING:
     from natron.host.process import Completed
 
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$NATRON_GIT_USER" "$NATRON_GIT_PASSWORD"; }; f'
 
 
@@ -89,6 +91,8 @@ class Git(NamedTuple):
             parts = urlsplit(self.url)
             hide_credentials(self.host, self.url)
             self.host.secrets.add(self.login.https_pass)
+            if self.login.https_pass and parts.scheme == "http" and parts.hostname not in _LOOPBACK:
+                raise Error(f"https_pass would travel unencrypted to {parts.hostname}", hint="use an https URL")
             if user := self.login.https_user or unquote(parts.username or ""):
                 password = self.login.https_pass or unquote(parts.password or "")
                 env.update(NATRON_GIT_USER=user, NATRON_GIT_PASSWORD=password, GIT_CONFIG_COUNT="2")

@@ -26,7 +26,7 @@ def absent(host: Host, name: str) -> Plan:
 
     Example: {name: webmaster}
     """
-    if name in aliases.list_aliases(host):
+    if name.lower() in map(str.lower, aliases.list_aliases(host)):
         yield _edit(host, f"remove the alias {name}", name, None)
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from natron.errors import Error
 from natron.folders import private
-from natron.functions.file.paths import AbsPath, Path, is_within
-from natron.functions.file.sources import candidates, source_list
+from natron.functions.file.making import make_folder
+from natron.functions.file.paths import AbsPath, Path, is_within, refuse_needed
+from natron.functions.file.sources import candidates, first_found
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import shown
@@ -25,6 +26,8 @@ from natron.tree.signatures import Signing
 
 __all__ = ["extracted"]
 
+_OVERWRITTEN = "overwritten"  # in a record, in place of the checksum: another archive has replaced its files
+
 
 class Origin:
     """An archive, which is fetched only if its checksum and the cache do not tell enough."""
@@ -34,7 +37,7 @@ class Origin:
     ) -> None:
         choices = list(candidates(source))
         self.url: str
-        self.url, given = choices[0] if len(choices) == 1 else source_list(host, source, None, download.saltenv)
+        self.url, given = choices[0] if len(choices) == 1 else _first(host, source, download)
         self._host, self._signing, self._fresh = host, signing, fresh or download.use_etag
         self._checksum = None
         if (given := given or download.source_hash) and not download.skip_verify:
@@ -50,12 +53,12 @@ class Origin:
         self._download = download._replace(source_hash=self._checksum and str(self._checksum))
         key = Blob.of(f"{destination}\0{shown(self.url)}").digest()
         self._record = os.path.join(host.folders.state, "archives-1", key)
+        self._neighbours = os.path.join("archive-members-1", Blob.of(destination).digest())
+        host.once(_in_this_run).add(key)
 
     @cached_property
     def file(self) -> str:
         host, url = self._host, self.url
-        if not fetch.is_remote(url) and self._checksum:
-            fetch.fetch(host, url, saltenv=self._download.saltenv, source_hash=str(self._checksum))
         may_be_stale = self._download.skip_verify and not (self._fresh or self._signing.signature)
         if may_be_stale and fetch.is_remote(url) and os.path.isfile(cached := fetch.cache_path(host, url)):
             return cached
@@ -70,15 +73,26 @@ class Origin:
             return [tuple(member) for member in reading.members(self._host, self.file)]
 
         key = f"{self.checksum} {reading._replace(password=None)}"
-        return [Member(*fields) for fields in self._host.cache.remember("archive 1", key, listing)]
+        return [Member(*fields) for fields in self._host.cache.remember("archive 2", key, listing)]
 
     def last_unpacked(self) -> str | None:
         """Return the checksum of what was last unpacked from this URL to this folder."""
         return self._host.files.text(self._record)
 
-    def note(self, checksum: str) -> None:
-        private(self._host.folders.state, "archives-1")
-        self._host.files.replace(self._record, Blob.of(checksum))
+    def note(self, members: list[Member], *, overwrites: bool) -> None:
+        """Record the unpacking. The archives whose files it has replaced are no longer unpacked.
+
+        One that an earlier state of this run names is meant to lie below this one, and keeps its record.
+        """
+        files, (records, key) = self._host.files, os.path.split(self._record)
+        folder = os.path.join(private(self._host.folders.state), self._neighbours)
+        names = {member.name for member in members if member.kind != FOLDER}
+        for other in set(files.names(folder)) - self._host.once(_in_this_run) if overwrites else ():
+            if names.intersection((files.text(os.path.join(folder, other)) or "").split("\0")):
+                files.replace(os.path.join(records, other), Blob.of(_OVERWRITTEN))
+        files.make_folders(folder)
+        files.replace(os.path.join(folder, key), Blob.of("\0".join(sorted(names))))
+        files.replace(self._record, Blob.of(self.checksum))
 
 
 def extracted(
@@ -153,7 +167,9 @@ def extracted(
             "the archive is not one folder, so it would scatter its files", hint="`enforce_toplevel: False` allows that"
         )
     destination = Destination(host, name, access.uid, access.gid, reading.keeps_owners(), reading.keeps_old_files())
-    outdated = by_checksum and (last != origin.checksum if last else not _is_same(destination, members))
+    outdated = last == _OVERWRITTEN or (
+        by_checksum and (last != origin.checksum if last else not _is_same(destination, members))
+    )
     lacking = not is_there and not all(_is_present(destination, member) for member in members)
     owned = [str(enforce_ownership_on)] if enforce_ownership_on else [destination.path(top) for top in tops]
     if not (overwrite or outdated or unfinished or lacking):
@@ -168,6 +184,8 @@ def extracted(
     else:
         gone = destination.obstacles(members)
         refuse([] if force else gone, "`force: True` removes it")
+    if not fetch.is_remote(origin.url):
+        refuse_needed(host, gone, [origin.file])
     removals = [removal(host, path, {}) for path in gone]
     absent = host.files.absent_folders(name)
     report: Report = {"directories_created": [os.path.join(name, "")]} if absent else {}
@@ -184,17 +202,29 @@ def extracted(
             for step in removals:
                 step.action()
             if not host.files.exists(name):
-                host.files.make_folders(name)
-                _own(host, [name], access)
+                host.files.make_folders(os.path.dirname(name))
+                make_folder(host, name, None, access.uid, access.gid)
             refuse(destination.obstacles(checked))
             (destination._replace(uid=-1, gid=-1) if enforce_ownership_on else destination).unpack(checked, stage)
         _own(host, owned, access)
-        origin.note(origin.checksum)
+        origin.note(checked, overwrites=not reading.keeps_old_files())
         host.files.remove(mark)
         return report
 
     paths = dict.fromkeys([*absent, *gone, *map(destination.path, tops)])
     yield Change(f"unpack {shown(origin.url)} into {name}", unpack, {}, tuple(paths))
+
+
+def _first(host: Host, source: Any, download: Download) -> tuple[str, str | None]:
+    def found(url: str, checksum: str | None) -> tuple[str, str | None]:
+        fetch.require(host, url, download.saltenv, verify_ssl=download.verify_ssl)
+        return url, checksum
+
+    return first_found(source, download.source_hash, found, checked=not download.skip_verify)
+
+
+def _in_this_run(host: Host) -> set[str]:
+    return set()
 
 
 def _unfinished_mark(host: Host, folder: str, source: Any) -> str:

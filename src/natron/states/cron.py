@@ -44,7 +44,9 @@ def present(
     """
     when = (special,) if special else (minute, hour, daymonth, month, dayweek)
     job = Job(when, name.strip(), str(identifier or name).strip(), comment, commented)
-    yield from _plan(host, user, name, lambda table: table.set_job(job))
+    claimed = host.once(_claimed).setdefault(user, set())
+    yield from _plan(host, user, name, lambda table: table.set_job(job, claimed))
+    claimed.add(job.identifier)
 
 
 def absent(host: Host, name: str, *, user: str = "root", identifier: Any = None, special: str | None = None) -> Plan:
@@ -94,6 +96,11 @@ def file(
         if new != old:
             report = {"diff": Diff(Blob.of(old), Blob.of(new))}
             yield change(f"replace the cron table of {user}", partial(crontab.write, host, user, new), report)
+
+
+def _claimed(host: Host) -> dict[str, set[str | None]]:
+    """For each user, the identifiers of the jobs that this run has kept."""
+    return {}
 
 
 def _has_table(host: Host, user: str) -> bool:

@@ -61,7 +61,7 @@ def choose(text: str, names: Sequence[str], exact_name: str | None = None) -> Ch
         *([checksum for checksum, given in listed if name in map(_plain, given)] for name in names),
         *([checksum for checksum, given in listed if name in map(posixpath.basename, given)] for name in names),
         [checksum for checksum, given in listed if not given],
-        [checksum for checksum, given in listed if given == listed[0][1]],
+        [checksum for checksum, _ in listed] if len({tuple(given) for _, given in listed}) == 1 else [],
     ]
     return next((max(found, key=lambda checksum: len(checksum.digest)) for found in ranked if found), None)
 

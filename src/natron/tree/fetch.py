@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error
 from natron.folders import private
 from natron.host import Host
 from natron.host.files import Blob
-from natron.host.urls import hide_credentials, shown
+from natron.host.urls import Unreachable, hide_credentials, shown
 from natron.tree import split_url
 
 if TYPE_CHECKING:
+    from natron.host.downloads import Stream
     from natron.tree.checksums import Checksum
     from natron.tree.signatures import Signing
 
@@ -54,7 +55,8 @@ def fetch(
         place = f" in the environment {split_url(url, saltenv or host.turn.saltenv)[1]}"
         raise NotFound(f"the source {url} was not found{place if url.startswith('salt://') else ''}")
     if checksum:
-        _compare(url, checksum, Blob(path=file).digest(checksum.algorithm))
+        blob = (not url.startswith("salt://") and host.files.blob(file)) or Blob(path=file)  # as a plan would leave it
+        _compare(url, checksum, blob.digest(checksum.algorithm))
     return file
 
 
@@ -64,6 +66,45 @@ def find_local(host: Host, url: str, saltenv: str | None = None) -> str | None:
         return host.tree.find(*split_url(url, saltenv or host.turn.saltenv))
     path = local_path(url)
     return path if host.files.is_file(path) else None
+
+
+def require(host: Host, url: str, saltenv: str | None = None, *, verify_ssl: bool = True) -> None:
+    """Raise NotFound unless a source, which may be a folder, is there."""
+    if is_remote(url):
+        from natron.host import downloads
+
+        with downloads.stream(host, url, tls=downloads.Tls(verify_ssl)) as answer:
+            _refuse_other_than_file(url, answer)
+        return
+    if url.startswith("salt://"):
+        path, environment = split_url(url, saltenv or host.turn.saltenv)
+        found = bool(host.tree.find(path, environment) or host.tree.files(environment, path))
+    else:
+        found = host.files.exists(local_path(url))
+    if not found:
+        raise NotFound(f"the source {url} was not found")
+
+
+def check_signature(
+    host: Host, url: str, file: str, signature: Any, signing: Signing, saltenv: str | None, verify_ssl: bool
+) -> str:
+    """Return the text that an inline signature covers. A download that fails the check leaves the cache."""
+    try:
+        detached = None if signature is True else _voucher(host, url, signature, saltenv, verify_ssl)
+        return signing.verify(host, shown(url), file, detached)
+    except BaseException:
+        if is_remote(url):
+            forget(host, url)
+        raise
+
+
+def _voucher(host: Host, url: str, voucher: str, saltenv: str | None, verify_ssl: bool) -> str:
+    """Fetch the checksum file or the signature of `url`. Its absence must not pass for that of `url`."""
+    try:
+        return fetch(host, voucher, saltenv=saltenv, verify_ssl=verify_ssl)
+    except NotFound as error:
+        require(host, url, saltenv, verify_ssl=verify_ssl)
+        raise Error(error.message) from None
 
 
 def local_path(url: str) -> str:
@@ -131,12 +172,11 @@ def expected_checksum(
         if signing and signing.source_hash_sig:
             raise Error("source_hash_sig needs a source_hash that names a file")
         return Checksum.parse(source_hash)
-    listing = Blob(path=fetch(host, source_hash, saltenv=saltenv, verify_ssl=verify_ssl))
+    listing = Blob(path=_voucher(host, url or source_hash, source_hash, saltenv, verify_ssl))
     text = _checksum_text(listing)
     if text and signing and (signature := signing.source_hash_sig):
-        detached = None if signature is True else fetch(host, signature, saltenv=saltenv, verify_ssl=verify_ssl)
-        signed = signing.verify(host, shown(source_hash), listing.path, detached)
-        text = text if detached else signed  # what stands outside an inline signature is anybody's
+        signed = check_signature(host, source_hash, listing.path, signature, signing, saltenv, verify_ssl)
+        text = signed if signature is True else text  # what stands outside an inline signature is anybody's
     if found := choose(text or "", [file_name(url), os.path.basename(destination)], source_hash_name):
         return found
     if text is None:
@@ -144,7 +184,10 @@ def expected_checksum(
             f"source_hash names {shown(source_hash)}, which is a binary file and not a list of checksums",
             hint="point it at the checksum file, which often ends in .sha256 or .md5, or give the checksum itself",
         )
-    raise Error(f"source_hash names {shown(source_hash)}, which holds no checksum")
+    message = (
+        f"source_hash names {shown(source_hash)}, which holds no checksum for {source_hash_name or file_name(url)}"
+    )
+    raise Error(message, hint="source_hash_name picks an entry by another name")
 
 
 def _checksum_text(listing: Blob) -> str | None:
@@ -183,13 +226,20 @@ def _download(host: Host, url: str, checksum: Checksum | None, *, verify_ssl: bo
     with downloads.stream(host, url, headers=headers, tls=downloads.Tls(verify_ssl)) as answer:
         if answer.status == 304 and headers:
             return path
-        if answer.status >= 300:
-            raise NotFound(f"cannot fetch {shown(url)}: HTTP {answer.status} {answer.reason}")
+        _refuse_other_than_file(url, answer)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         drafts.replace(path, lambda: verified(answer.chunks))
         if use_etag and (etag := answer.headers.get("ETag")):
             drafts.replace(note, Blob.of(f"{Blob(path=path).digest()} {etag}").chunks)
     return path
+
+
+def _refuse_other_than_file(url: str, answer: Stream) -> None:
+    """Only a server's word that there is no such file counts as absence. A 204 or a 206 is not the whole file."""
+    if answer.status not in (200, 203):
+        kind = NotFound if answer.status in (404, 410) else Unreachable
+        status = f"HTTP {answer.status} " if url.lower().startswith("http") else ""
+        raise kind(f"cannot fetch {shown(url)}: {status}{answer.reason}")
 
 
 def _compare(url: str, expected: Checksum, digest: str) -> None:

@@ -28,7 +28,6 @@ managed-contents-edges:
     /w/lines-no-newline: {file.managed: [contents: [a, b], contents_newline: False]}
     /w/utf16: {file.managed: [contents: x, encoding: utf-16]}
     /w/lossy: {file.managed: [contents: é☃, encoding: ascii, encoding_errors: replace]}
-    /w/hash-ignored: {file.managed: [source: 'salt://a', source_hash: sha256={{ 'ab' * 32 }}]}
     /w/checked: {file.managed: [contents: x, tmp_dir: /w/tmp, tmp_ext: .conf, check_cmd: "sh -c 'case $0 in /w/tmp/*.conf) ;; *) exit 1; esac'"]}
   steps: &keys
     - call: state.apply main
@@ -194,3 +193,17 @@ functions:
       ] -%}
       {{ value | default(none) | json }}
       {% endfor %}
+
+managed-checks-the-hash-of-a-local-source:
+  why: Salt ignores the checksum, and installs the file.
+  files: {/srv/salt/a: "a\n"}
+  sls: |
+    /w/a: {file.managed: [source: 'salt://a', source_hash: sha256={{ 'ab' * 32 }}]}
+  steps:
+    - call: state.apply main
+      changes: any
+      want:
+        exit: 1
+        states:
+          - {tag: 'file_|-/w/a_|-/w/a_|-managed', result: false, changes: false}
+  want_files: {}

@@ -9,6 +9,7 @@ from typing import Any
 
 from natron.errors import Error
 from natron.folders import private
+from natron.functions.file.making import copy_file
 from natron.functions.file.paths import Path, existing
 from natron.host import Host
 from natron.host.files import Blob, Files
@@ -22,7 +23,7 @@ def keep(host: Host, path: str) -> None:
         folder = _folder(host, path)
         host.files.make_folders(folder)
         copy = os.path.join(folder, str(time.time_ns()))
-        host.files.replace(copy, blob, mode=stat.S_IMODE(info.st_mode), uid=info.st_uid, gid=info.st_gid)
+        copy_file(host, host.files.follow(path), copy, blob, stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid)
 
 
 def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, dict[str, Any]]:
@@ -59,7 +60,7 @@ def restore_backup(host: Host, path: Path, backup_id: int) -> dict[str, Any]:
     info = existing(host, copy)
     keep(host, path)
     mode = stat.S_IMODE(info.st_mode)
-    host.files.replace(host.files.follow(path), Blob(path=copy), mode=mode, uid=info.st_uid, gid=info.st_gid)
+    copy_file(host, copy, host.files.follow(path), Blob(path=copy), mode, info.st_uid, info.st_gid)
     return {"result": True, "comment": f"Successfully restored {copy} to {path}"}
 
 

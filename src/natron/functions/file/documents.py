@@ -7,6 +7,7 @@ import stat
 from typing import Any, NamedTuple
 
 from natron.errors import Error
+from natron.functions.file.making import copy_file
 from natron.host import Host
 from natron.host.files import Blob
 
@@ -42,16 +43,16 @@ class Document(NamedTuple):
         newline = "\r\n" if not raw and 0 < text.count("\r\n") == text.count("\n") else "\n"
         return cls(path, Blob(data), text[len(mark) :].replace(newline, "\n"), newline, mark, codec)
 
-    def blob(self, text: str) -> Blob:
+    def blob(self, text: str, errors: str = "strict") -> Blob:
         if self.newline != "\n":
             text = text.replace(self.newline, "\n").replace("\n", self.newline)
-        return Blob(encode(self.mark + text, self.encoding))
+        return Blob(encode(self.mark + text, self.encoding, errors))
 
     def save(self, host: Host, text: str, backup: Any = None, *, mode: int | None = None) -> None:
         """Replace the file, after copying it to its name with `backup` added."""
         if backup and self.old and (info := host.files.stat(self.path)):
             copy = self.path + (".bak" if backup is True else str(backup))
-            host.files.replace(copy, self.old, mode=stat.S_IMODE(info.st_mode), uid=info.st_uid, gid=info.st_gid)
+            copy_file(host, self.path, copy, self.old, stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid)
         host.files.replace(self.path, self.blob(text), mode=mode)
 
     def touched(self, backup: Any = None) -> tuple[str, ...]:

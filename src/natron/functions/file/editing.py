@@ -8,10 +8,11 @@ import time
 from typing import Any
 
 from natron.functions.file import text as edits
+from natron.functions.file.blocks import Block
 from natron.functions.file.documents import Document
 from natron.functions.file.paths import Path, existing
 from natron.functions.file.sources import unified_diff
-from natron.functions.file.text import Block, Line, Replacement
+from natron.functions.file.text import Line, Replacement
 from natron.host import Host
 from natron.host.files import Blob
 

@@ -125,7 +125,7 @@ def rename(host: Host, src: AbsPath, dst: Path) -> bool:
     Example: /srv/old /srv/new
     """
     existing(host, src, follow=False)
-    host.files.rename(src, dst)
+    move_entry(host, src, dst, may_copy=False)
     return True
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import stat
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from natron.errors import Error
-from natron.host import Host
+from natron.host import Host, links
 
 _SEPARATORS = os.sep + (os.altsep or "")
 
@@ -47,6 +49,35 @@ def refuse_root(host: Host, path: str) -> None:
     real = host.files.resolve(path)
     if host.files.link_target(path) is None and os.path.dirname(real) == real:
         raise Error(f"refusing to remove or empty {path}, the root of the file system")
+
+
+def refuse_needed(host: Host, doomed: Iterable[str], needed: Iterable[str]) -> None:
+    """Refuse to remove or replace an entry that one of the `needed` paths ends at or leads through."""
+    places = {_identity(host, path): path for path in doomed if host.files.exists(path, follow=False)}
+    for path in needed if places else ():
+        for step in _steps(host, path):
+            if found := places.get(_identity(host, step)):
+                raise Error(f"{path} is {found}, or is reached through it, and would be lost with it")
+
+
+def _steps(host: Host, path: str, hops: int = 0) -> Iterator[str]:
+    """Yield each entry that is passed on the way to the end of a path."""
+    while path != (above := os.path.dirname(path)) and hops < links.LONGEST_CHAIN:
+        if os.path.basename(path) not in (os.pardir, ""):
+            yield path
+        if target := host.files.link_target(path):
+            hops += 1
+            if host.files.exists(path):  # or else it may loop
+                yield from _steps(host, os.path.join(host.files.resolve(above), target), hops)
+        path = above
+
+
+def _identity(host: Host, path: str) -> object:
+    """A folder goes by its inode, which a bind mount shares. Another entry goes by its name in its folder."""
+    info, above = host.files.stat(path, follow=False), host.files.stat(os.path.dirname(path) or os.curdir)
+    if info and stat.S_ISDIR(info.st_mode):
+        return info.st_dev, info.st_ino
+    return (above.st_dev, above.st_ino, os.path.normcase(os.path.basename(path))) if above else path
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from natron import render
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
-from natron.host.urls import shown
+from natron.host.urls import Unreachable, shown
 from natron.render.source import Source
-from natron.tree import fetch, split_url
+from natron.tree import fetch
+
+T = TypeVar("T")
 
 
 def source_list(host: Host, source: Any, source_hash: Any, saltenv: str | None) -> list[Any]:
@@ -22,10 +24,12 @@ def source_list(host: Host, source: Any, source_hash: Any, saltenv: str | None) 
     """
     if not isinstance(source, list):
         return [source, source_hash]
-    for url, own_hash in candidates(source):
-        if _exists(host, url, saltenv):
-            return [url, own_hash or source_hash]
-    raise none_found(source)
+
+    def found(url: str, checksum: str | None) -> list[Any]:
+        fetch.require(host, url, saltenv)
+        return [url, checksum or source_hash]
+
+    return first_found(source, source_hash, found)
 
 
 def get_source_sum(
@@ -121,21 +125,32 @@ def candidates(source: Any) -> Iterator[tuple[str, str | None]]:
             yield str(entry), None
 
 
+def first_found(
+    source: Any, source_hash: str | None, attempt: Callable[[str, str | None], T], *, checked: bool = True
+) -> T:
+    """Return what `attempt` makes of the first source that exists, and of its checksum.
+
+    A server that is down has not said that its file is absent, so only a mirror with the same checksum may stand in.
+    """
+    down: Unreachable | None = None
+    wanted = None
+    for url, own_hash in candidates(source):
+        checksum = own_hash or source_hash
+        contents = (checksum, fetch.file_name(url) if "/" in str(checksum) else "")
+        if down and contents != wanted:
+            continue
+        try:
+            return attempt(url, checksum)
+        except fetch.NotFound:
+            if not isinstance(source, list):
+                raise
+        except Unreachable as error:
+            if not (checksum and checked):
+                raise
+            down, wanted = down or error, contents
+    raise down or none_found(source)
+
+
 def none_found(source: Any) -> Error:
     urls = ", ".join(shown(url) for url, _ in candidates(source))
     return fetch.NotFound(f"none of the sources was found: {urls}")
-
-
-def _exists(host: Host, url: str, saltenv: str | None) -> bool:
-    if url.startswith("salt://"):
-        path, environment = split_url(url, saltenv or host.turn.saltenv)
-        return bool(host.tree.find(path, environment) or host.tree.files(environment, path))
-    if not fetch.is_remote(url):
-        return host.files.exists(fetch.local_path(url))
-    from natron.host import downloads
-
-    try:
-        with downloads.stream(host, url) as answer:
-            return answer.status < 300
-    except Error:
-        return False

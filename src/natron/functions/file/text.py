@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 from natron.errors import Error, did_you_mean
 
-BLOCK_START, BLOCK_END = "#-- start managed zone --", "#-- end managed zone --"
-
 
 def lines_of(text: str) -> list[str]:
     """Split at newlines alone, and keep them: `splitlines` would split at a form feed too."""
@@ -152,42 +150,6 @@ def _only(lines: list[str], fragment: str, argument: str) -> int:
     if len(found) != 1:
         raise Error(f"`{argument}` must match exactly one line, and {fragment} matches {len(found)}")
     return found[0]
-
-
-class Block(NamedTuple):
-    marker_start: str = BLOCK_START
-    marker_end: str = BLOCK_END
-    content: str = ""
-    append_if_not_found: bool = False
-    prepend_if_not_found: bool = False
-
-    def apply(self, text: str, append_newline: bool | None, before: str | None, after: str | None) -> str:
-        if sum(map(bool, (self.append_if_not_found, self.prepend_if_not_found, before, after))) > 1:
-            raise Error("choose one of append_if_not_found, prepend_if_not_found and the insert_*_match arguments")
-        content = ended(self.content) if append_newline is None else self.content + "\n" * append_newline
-        lines, kept, inside, found = lines_of(text), [], False, False
-        for line in lines:
-            if inside and self.marker_end in line:
-                kept.append(content + line[line.index(self.marker_end) :])
-                inside = False
-            elif not inside:
-                kept.append(line)
-                inside = self.marker_start in line
-                found |= inside
-        if inside:
-            raise Error(f"the block that begins with {self.marker_start} has no {self.marker_end}")
-        if found:
-            return "".join(kept)
-        block = f"{self.marker_start}\n{content}{self.marker_end}\n"
-        if self.append_if_not_found or self.prepend_if_not_found:
-            return ended(text) + block if self.append_if_not_found else block + text
-        if anchor := before or after:
-            for index, line in enumerate(lines):
-                if regex(anchor).search(line):
-                    place = index + bool(after)
-                    return ended("".join(lines[:place])) + block + "".join(lines[place:])
-            raise Error(f"the file has neither {self.marker_start} nor a line that matches {anchor}")
-        raise Error(f"the file has no {self.marker_start}", hint="`append_if_not_found: True` adds the block")
 
 
 def commented(text: str, pattern: str, char: str) -> str:

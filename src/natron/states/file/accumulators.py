@@ -20,16 +20,22 @@ def accumulated(host: Host, name: str, *, filename: str, text: Any) -> Plan:
         raise Error("there is no text to gather")
     if not (host.turn.low.get("require_in") or host.turn.low.get("watch_in")):
         raise Error("no state waits for this text", hint=f"add `require_in: [file: {filename}]`")
-    known = host.once(_accumulators).setdefault(filename, {}).setdefault(name, [])
-    for item in text if isinstance(text, list) else [text]:
-        if item not in known:
-            known.append(item)
+    gatherer = host.turn.low.get("__id__")
+    items = text if isinstance(text, list) else [text]
+    host.once(_accumulators).setdefault(filename, []).extend((gatherer, name, item) for item in items)
     yield Note(f"gathered {name} for {filename}")
 
 
-def gathered(host: Host, filename: str) -> dict[str, list[Any]]:
-    return host.once(_accumulators).get(filename, {})
+def gathered(host: Host, filename: str, *, awaited: bool = False) -> dict[str, list[Any]]:
+    """awaited: Only what the present state requires or watches, since a file may have several blocks."""
+    found: dict[str, list[Any]] = {}
+    for gatherer, name, item in host.once(_accumulators).get(filename, ()):
+        ours = not awaited or any((low["__id__"], str(low["name"])) == (gatherer, name) for low in host.turn.required)
+        if ours and item not in found.setdefault(name, []):
+            found[name].append(item)
+    return found
 
 
-def _accumulators(host: Host) -> dict[str, dict[str, list[Any]]]:
+def _accumulators(host: Host) -> dict[str, list[tuple[Any, str, Any]]]:
+    """For each file, every text with the ID and the name of the state that gathered it."""
     return {}

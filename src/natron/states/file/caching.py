@@ -21,10 +21,7 @@ def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Pl
     """
     given = None if download.skip_verify else download.source_hash
     if not fetch.is_remote(name):
-        file = fetch.fetch(
-            host, name, saltenv=download.saltenv, source_hash=given, source_hash_name=download.source_hash_name
-        )
-        yield Note(f"{name} is at {file}")
+        yield Note(f"{name} is at {download.first(host, name, signing=signing).file}")
         return
     present = Files().blob(fetch.cache_path(host, name))
     old = present.digest() if present else None
@@ -36,6 +33,8 @@ def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Pl
     if present and given:
         options = {"saltenv": download.saltenv, "verify_ssl": download.verify_ssl, "signing": signing}
         if fetch.expected_checksum(host, name, given, download.source_hash_name, **options).matches(present):  # type: ignore[arg-type]
+            if signing.signature:
+                download.first(host, name, signing=signing)
             return
     yield Change(f"download {shown(name)}", refresh, {})
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron import render
 from natron.data import kind_of, traverse
 from natron.errors import Error
-from natron.functions.file.sources import candidates, none_found
+from natron.functions.file.sources import first_found
 from natron.host import Host
 from natron.host.files import Blob
-from natron.host.urls import Unreachable, shown
+from natron.host.urls import shown
 from natron.render.source import Source
 from natron.tree import fetch, split_url
 
@@ -33,6 +34,11 @@ class Fetched(NamedTuple):
             raise Error("`mode: keep` needs a salt:// or local source")
         return stat.S_IMODE(os.stat(self.file).st_mode)
 
+    def refuse_as_target(self, host: Host, path: str, new: Blob | None = None) -> None:
+        """What is made from a source must not take its place, or the source is lost."""
+        if host.files.resolve(self.file) == host.files.resolve(path) and not (new and new.same_as(self.blob(host))):
+            raise Error(f"{path} is its own source, which it would overwrite", hint="keep the source somewhere else")
+
     def blob(self, host: Host) -> Blob:
         is_the_hosts = not self.url.startswith("salt://") and not fetch.is_remote(self.url)
         return (is_the_hosts and host.files.blob(self.file)) or Blob(path=self.file)
@@ -50,36 +56,28 @@ class Download(NamedTuple):
 
     def first(self, host: Host, source: Any, destination: str = "", signing: Signing | None = None) -> Fetched:
         """Fetch the first source that exists. One whose checksum `destination` has is not fetched again."""
-        listed = isinstance(source, list)
-        for url, own_hash in candidates(source):
-            try:
-                return self._one(host, url, own_hash or self.source_hash, destination, signing)
-            except (fetch.NotFound, Unreachable) as error:
-                if not listed:
-                    raise
-                if isinstance(error, Unreachable):
-                    host.warn(error)
-        raise none_found(source)
+        one = partial(self._one, host, destination, signing)
+        return first_found(source, self.source_hash, one, checked=not self.skip_verify)
 
-    def _one(self, host: Host, url: str, given: str | None, destination: str, signing: Signing | None) -> Fetched:
+    def _one(self, host: Host, destination: str, signing: Signing | None, url: str, given: str | None) -> Fetched:
         saltenv = self.saltenv or host.turn.saltenv
         checksum = None
-        if fetch.is_remote(url) and not self.skip_verify:
-            if given:
-                checksum = fetch.expected_checksum(
-                    host,
-                    url,
-                    given,
-                    self.source_hash_name,
-                    saltenv=saltenv,
-                    verify_ssl=self.verify_ssl,
-                    destination=destination,
-                    signing=signing,
-                )
-                if destination and (present := host.files.blob(destination)) and checksum.matches(present):
-                    return Fetched(url, destination, saltenv)
-            elif not (self.use_etag or (signing and signing.signature)):
-                raise Error(f"{shown(url)} cannot be verified", hint="give a `source_hash`, or set `skip_verify: True`")
+        remote = fetch.is_remote(url)
+        if given and not self.skip_verify and (remote or fetch.find_local(host, url, saltenv)):
+            checksum = fetch.expected_checksum(
+                host,
+                url,
+                given,
+                self.source_hash_name,
+                saltenv=saltenv,
+                verify_ssl=self.verify_ssl,
+                destination=destination,
+                signing=signing,
+            )
+            if remote and destination and (present := host.files.blob(destination)) and checksum.matches(present):
+                return Fetched(url, destination, saltenv)
+        elif remote and not (self.skip_verify or self.use_etag or (signing and signing.signature)):
+            raise Error(f"{shown(url)} cannot be verified", hint="give a `source_hash`, or set `skip_verify: True`")
         file = fetch.fetch(
             host,
             url,
@@ -88,10 +86,8 @@ class Download(NamedTuple):
             verify_ssl=self.verify_ssl,
             use_etag=self.use_etag,
         )
-        if signing and (signature := signing.signature):
-            inline = signature is True
-            detached = None if inline else fetch.fetch(host, signature, saltenv=saltenv, verify_ssl=self.verify_ssl)
-            signing.verify(host, shown(url), file, detached)
+        if signing and signing.signature:
+            fetch.check_signature(host, url, file, signing.signature, signing, saltenv, self.verify_ssl)
         return Fetched(url, file, saltenv)
 
 

@@ -6,7 +6,7 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from natron.data import merge, plain, traverse
+from natron.data import plain, traverse
 from natron.errors import Error
 from natron.functions.file.documents import Document, encode
 from natron.functions.file.paths import AbsPath
@@ -65,13 +65,11 @@ def serialize(
         yield Note(f"{name} is absent, and create is False")
         return
     access = yield from owner.resolve(host, mode)
-    present = None
+    style = {**_STYLES.get(form, {}), **_options(serializer_opts)}
     if info and merge_if_exists:
-        present = _load(host, path, form, encoding, _options(deserializer_opts))
-        data = merge(present, data)
-    new = None
-    if data != present:
-        new = Blob(encode(_dump(data, form, _options(serializer_opts)), encoding, encoding_errors))
+        new = _merged(host, path, data, form, encoding, encoding_errors, _options(deserializer_opts), style)
+    else:
+        new = Blob(encode(_dump(data, form, style), encoding, encoding_errors))
     yield from plan_parent(host, path, for_parents(access, dir_mode), create=makedirs)
     yield from plan_file(host, path, info, new, access, writing)
 
@@ -126,14 +124,29 @@ def _options(given: Any) -> dict[str, Any]:
 
 
 def _dump(data: Any, form: str, options: dict[str, Any]) -> str:
-    text = serializers.serialize(form, data, {**_STYLES.get(form, {}), **options})
+    text = serializers.serialize(form, data, options)
     return text if form == "plist" else text + "\n"
 
 
-def _load(host: Host, path: str, form: str, encoding: str | None, options: dict[str, Any]) -> Any:
-    encoding = options.pop("encoding", encoding)
-    text = (host.files.text(path) or "") if form == "plist" else Document.load(host, path, encoding).text
+def _merged(
+    host: Host,
+    path: str,
+    data: Any,
+    form: str,
+    encoding: str | None,
+    errors: str,
+    reading: dict[str, Any],
+    style: dict[str, Any],
+) -> Blob | None:
+    from natron.states.file.merging import merged
+
+    encoding = reading.pop("encoding", encoding)
+    document = (
+        Document(path, None, host.files.text(path) or "") if form == "plist" else Document.load(host, path, encoding)
+    )
+    text = document.text
     try:
-        return serializers.deserialize(form, text, options) if text.strip() else None
+        new = merged(text, data, form, reading, style) if text.strip() else _dump(data, form, style)
     except Error as error:
         raise Error(f"cannot merge into {path}: {error.message}") from None
+    return None if new is None else document.blob(new, errors)

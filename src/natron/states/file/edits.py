@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from natron.data import as_list
 from natron.errors import Error
 from natron.functions.file import text as edits
+from natron.functions.file.blocks import Block
 from natron.functions.file.documents import Document
 from natron.functions.file.editing import dated_suffix
 from natron.functions.file.paths import AbsPath
-from natron.functions.file.text import Assignments, Block, Line, Replacement
+from natron.functions.file.text import Assignments, Line, Replacement
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode
@@ -48,6 +49,8 @@ class Passages(NamedTuple):
             for source, checksum in pairs
             if source
         ]
+        for each in found:
+            each.refuse_as_target(host, name)
         blobs = [template.blob(host, each, partial(dict, name=name, source=each.url)) for each in found]
         return [blob.text().removeprefix("\ufeff").replace("\r\n", "\n") for blob in blobs]
 
@@ -130,7 +133,7 @@ def blockreplace(
     insert_before_match: Add an absent block before the first line that this regular expression matches.
     Example: {name: /etc/hosts, content: 10.0.0.1 db, append_if_not_found: true}
     """
-    extra = [str(item) for items in gathered(host, name).values() for item in items]
+    extra = [str(item) for items in gathered(host, name, awaited=True).values() for item in items]
     parts = [part for part in (block.content, *extra, *passages.texts(host, name)) if part]
     block = block._replace(content="".join([*map(edits.ended, parts[:-1]), *parts[-1:]]))
     edit = partial(block.apply, append_newline=append_newline, before=insert_before_match, after=insert_after_match)

@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 from natron.errors import Error
+from natron.folders import private
 from natron.functions.file import entries, making
 from natron.functions.file.paths import AbsPath, Path
 from natron.host import Host
+from natron.host.files import Blob
 from natron.host.owners import Mode, octal
 from natron.plan import Missing, Note, Plan
 from natron.states.file.access import Access, Owner, for_parents, plan_access, plan_parent
@@ -92,26 +94,37 @@ def copy(
     inside = subdir and not is_folder and host.files.is_dir(name)
     path = os.path.join(name, os.path.basename(source)) if inside else name
     info = host.files.stat(path, follow=False)
-    if info and not force:
+    # It exists while a folder is being copied, so that what a kill has left is not taken for the copy.
+    mark = os.path.join(host.folders.cache, "copying-" + Blob.of(f"{origin}\0{path}").digest()) if is_folder else ""
+    resumed = bool(info and mark and host.files.exists(mark))
+    if info and not (force or resumed):
         yield Note(f"{path} exists, and force is not set")
         return
     if preserve:
         owner, mode = Owner(str(original.st_uid), str(original.st_gid)) if os.name != "nt" else Owner(), None
     access = yield from (owner.completed(host) if any(owner) else owner).resolve(host, mode)
     access = access.with_mode(stat.S_IMODE(original.st_mode) if mode is None else mode)
-    if info and _alike(host, origin, path):
+    if info and not resumed and _alike(host, origin, path):
         yield from plan_access(host, path, info, access if preserve or mode is not None else access.with_mode(None))
         return
     making.refuse_overlap(host, origin, path)
     yield from plan_parent(host, path, for_parents(access, dir_mode), create=makedirs)
-    if info and (is_folder or stat.S_ISDIR(info.st_mode)):
+    if info and (force or not resumed) and (is_folder or stat.S_ISDIR(info.st_mode)):
         yield removal(host, path, {})
     report = {path: source, **access.of_new_file()}
     if mode is not None and mode != stat.S_IMODE(original.st_mode):
         report["mode"] = octal(mode)
-    action = partial(
-        making.copy_entry, host, origin, path, keep_owner=preserve, mode=mode, uid=access.uid, gid=access.gid
-    )
+
+    def action() -> None:
+        if mark:
+            private(host.folders.cache)
+            host.files.replace(mark, Blob(b""))
+        making.copy_entry(
+            host, origin, path, keep_owner=preserve, mode=mode, uid=access.uid, gid=access.gid, resumed=resumed
+        )
+        if mark:
+            host.files.remove(mark)
+
     yield change(f"copy {source} to {path}", action, report, path, predicted={})
 
 

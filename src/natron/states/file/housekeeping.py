@@ -36,43 +36,46 @@ def tidied(
     matches: list[str] | None = None,
     exclude: list[str] | None = None,
     full_path_match: bool = False,
-    time_comparison: str = "atime",
+    time_comparison: str | None = None,
     age_size_logical_operator: str = "OR",
     age_size_only: str | None = None,
     rmdirs: bool = False,
     rmlinks: bool = True,
     followlinks: bool = False,
 ) -> Plan:
-    """Remove the files below a folder that are old or large. Every file reaches a limit that is not given.
+    """Remove the files below a folder that are old or large. With neither limit, all that match go.
 
     age: In days.
     size: In bytes, or with a unit, such as 20m.
     matches: Regular expressions for the start of the names to remove; `exclude` for those to spare.
-    time_comparison: atime, mtime or ctime.
+    time_comparison: atime, mtime or ctime. By default, a file is old if it has been neither read nor written.
     age_size_logical_operator: AND removes only what is both old and large.
     age_size_only: age or size, to heed that limit alone.
     rmdirs: Remove folders too, once they are empty.
     followlinks: Go into the folders that links lead to.
-    Example: {name: /var/log/app, age: 30, age_size_only: age, matches: ['.*\\.gz$']}
+    Example: {name: /var/log/app, age: 30, matches: ['.*\\.gz$']}
     """
-    clock, operator, only = time_comparison.lower(), age_size_logical_operator.upper(), (age_size_only or "").lower()
-    if clock not in ("atime", "mtime", "ctime") or operator not in ("AND", "OR") or only not in ("", "age", "size"):
+    clocks = [time_comparison.lower()] if time_comparison else ["atime", "mtime"]
+    operator, only = age_size_logical_operator.upper(), (age_size_only or "").lower()
+    if clocks[0] not in ("atime", "mtime", "ctime") or operator not in ("AND", "OR") or only not in ("", "age", "size"):
         raise Error("time_comparison takes atime, mtime or ctime; the operator AND or OR; age_size_only age or size")
     if not host.files.is_dir(name):
         raise Error(f"{name} is not a folder")
     refuse_root(host, name)
     wanted, spared = ([regex(each).match for each in patterns] for patterns in (matches or [".*"], exclude or []))
     largest = parse_size(size)[1]
-    if operator == "OR" and not only and bool(age) != bool(largest):
-        given, other = ("age", "size") if age else ("size", "age")
-        message = f"file.tidied removes all that matches in {name}, whatever its {given}, since the {other} limit is 0"
-        host.warn(Error(message, hint=f"add `age_size_only: {given}`"))
+    if bool(age) != bool(largest):
+        given = "age" if age else "size"
+        if only not in ("", given):
+            raise Error(f"age_size_only is {only}, and only {given} is given, so every file would be removed")
+        only = given
 
     def is_due(path: str, info: os.stat_result) -> bool:
         subject = path if full_path_match else os.path.basename(path)
         if not any(match(subject) for match in wanted) or any(match(subject) for match in spared):
             return False
-        limits = [time.time() - getattr(info, f"st_{clock}") >= age * DAY_S] if only != "size" else []
+        last_used = max(getattr(info, f"st_{clock}") for clock in clocks)
+        limits = [not age or time.time() - last_used >= age * DAY_S] if only != "size" else []
         limits += [(info.st_size if stat.S_ISREG(info.st_mode) else 0) >= largest] if only != "age" else []
         return (all if operator == "AND" else any)(limits)
 

@@ -7,7 +7,7 @@ import stat
 from functools import partial
 
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath, Path
+from natron.functions.file.paths import AbsPath, Path, refuse_needed
 from natron.host import Host
 from natron.host.owners import Mode, group_name, user_name
 from natron.plan import Plan
@@ -55,6 +55,8 @@ def symlink(
 
         if backupname or not force or stat.S_ISDIR(info.st_mode):  # a mere file is replaced in one step
             may_copy = not disallow_copy_and_unlink
+            if backupname:
+                refuse_needed(host, [os.path.join(os.path.dirname(name), backupname)], [_end(name, target)])
             yield from plan_clearing(
                 host, name, "a link", force=force, backupname=backupname, makedirs=makedirs, may_copy=may_copy
             )
@@ -72,6 +74,7 @@ def plan_symlink(host: Host, path: str, info: os.stat_result | None, target: str
 
     present = host.files.link_target(path) if info else None
     if info is None or present is None or (present != target and os.path.normpath(present) != os.path.normpath(target)):
+        refuse_needed(host, [path], [_end(path, target)])
         yield change(
             f"link {path} to {target}", make, {"new": path}, path, predicted={"change" if info else "new": path}
         )
@@ -79,6 +82,10 @@ def plan_symlink(host: Host, path: str, info: os.stat_result | None, target: str
         user, group = user_name(info.st_uid), group_name(info.st_gid)
         report = {"ownership": f"{access.user or user}:{access.group or group}"}
         yield correction(host, path, info, access, report, {"ownership": f"{user}:{group}"})
+
+
+def _end(link: str, target: str) -> str:
+    return os.path.join(os.path.dirname(link), target)
 
 
 def hardlink(

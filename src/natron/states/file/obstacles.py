@@ -6,7 +6,7 @@ import os
 from functools import partial
 
 from natron.errors import Error
-from natron.functions.file.making import move_entry
+from natron.functions.file.making import move_entry, refuse_overlap
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.access import Access, plan_parent
@@ -28,8 +28,9 @@ def plan_clearing(
         if not os.path.isabs(backupname) and os.path.dirname(backupname):
             raise Error(f"backupname must be an absolute path or a plain name, not {backupname}")
         backup = os.path.join(os.path.dirname(path), backupname)
+        refuse_overlap(host, path, backup)
         if host.files.exists(backup, follow=False):
-            if not force or os.path.normpath(backup) == os.path.normpath(path):
+            if not force:
                 raise Error(f"{path} is in the way, and {backup} exists too", hint="`force: True` replaces the backup")
             yield removal(host, backup, {})
         yield from plan_parent(host, backup, Access(), create=makedirs)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
+from natron.functions.file.paths import AbsPath, refuse_needed
 from natron.functions.file.sources import candidates, none_found
 from natron.host import Host
 from natron.host.owners import Mode
@@ -119,11 +119,15 @@ def recurse(
             new = None
             if replace or info is None:
                 new = template.blob(host, fetched, partial(variables, host, path, url, access))
+                if template.engine():
+                    fetched.refuse_as_target(host, place, new)
             yield from nested(path, plan_file(host, place, info, new, access, writing, from_source=True))
     if clean and name not in fresh:
         replaced = {path for inner, path in places.items() if entries[inner].kind != stat.S_IFDIR}
         unwanted = strays(host, name, places.values(), selection.exclude_pat)
         unwanted = [path for path in unwanted if os.path.dirname(path) not in replaced]
+        origins = [host.tree.find(e.origin, e.saltenv) or "" for e in entries.values() if unwanted and e.saltenv]
+        refuse_needed(host, unwanted, origins)
         for path in unwanted:
             yield removal(host, path, {"removed": unwanted} if path is unwanted[-1] else {}, {})
 

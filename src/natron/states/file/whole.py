@@ -50,7 +50,7 @@ def managed(
     contents: Text or a list of lines, in place of a source.
     contents_pillar: The pillar key, or keys, that hold the contents.
     template: jinja or py. Its variables are `defaults`, overridden by `context`, and the state's own arguments.
-    source_hash: The checksum of a remote source, or the URL of a checksum file.
+    source_hash: The checksum of the source, or the URL of a checksum file.
     source_hash_name: The entry to take from the checksum file.
     use_etag: Ask the server whether the source has changed, in place of a checksum.
     signature: The URL of the source's OpenPGP signature, or True for an inline one.
@@ -85,6 +85,7 @@ def managed(
         if fetched and template.engine():
             text = template.render(host, fetched, variables(host, name, fetched.url, access, attrs))
             new = Blob(encode(text, encoding, encoding_errors))
+            fetched.refuse_as_target(host, path, new)
         elif fetched:
             new = fetched.blob(host)
         elif inline.given():

@@ -71,7 +71,9 @@ class Writing(NamedTuple):
 
         from natron.host.shell import run_shell
 
-        handle, trial = tempfile.mkstemp(self.tmp_ext, ".natron-check-", self.tmp_dir)
+        # A folder that only a plan has made cannot hold the copy.
+        elsewhere = self.tmp_dir and host.files.is_dir(self.tmp_dir) and not os.path.isdir(self.tmp_dir)
+        handle, trial = tempfile.mkstemp(self.tmp_ext, ".natron-check-", None if elsewhere else self.tmp_dir)
         os.close(handle)
         try:
             # Checkers such as visudo look at the owner and mode too. A shared folder must not reveal a secret.
@@ -80,6 +82,8 @@ class Writing(NamedTuple):
             operand = f'"{trial}"' if os.name == "nt" else shlex.quote(trial)
             for command in self.check_cmd or ():
                 done = run_shell(host, f"{command.rstrip()} {operand}", merge_stderr=True, harmless=True)
+                if done.retcode and elsewhere:  # it may have missed what will lie beside the copy
+                    host.stage.leaving_files()
                 if done.retcode:
                     raise Error(f"check_cmd refused the new contents with status {done.retcode}: {done.stdout.strip()}")
         finally:

@@ -73,7 +73,7 @@ def detached(
     yield from (
         clones.plan_remote(git, remote)
         if exists
-        else clones.plan_room(host, target, force=force_clone, argument="force_clone")
+        else clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
     )
     if exists and hard_reset and git.is_dirty():
         yield change(f"discard the edits in {target}", partial(git.run, "reset", "--hard", "--quiet"), {}, target)
@@ -82,6 +82,7 @@ def detached(
         if not exists:
             clones.clone(git, f"--origin={remote}")
         elif not git.commit(revision.sha):
+            clones.make_way_for_branches(git, f"refs/remotes/{remote}/")
             git("fetch", "--", address(name), f"+refs/heads/*:refs/remotes/{remote}/*", "+refs/tags/*:refs/tags/*")
         sha = revision.fetched(git)
         git("checkout", "--quiet", *["--force"] * force_checkout, "--detach", sha, "--")

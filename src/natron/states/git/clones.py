@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Generator
+from collections.abc import Collection, Generator, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from natron.errors import Error
-from natron.functions.file.paths import refuse_root
+from natron.functions.file.paths import refuse_needed, refuse_root
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Missing, Plan, Step
@@ -49,6 +49,27 @@ def remote_refs(git: Git) -> dict[str, str]:
     return git._replace(folder=None).refs("ls-remote", "--", address(git.url))
 
 
+def local_refs(git: Git, *below: str) -> dict[str, str]:
+    return git.refs("for-each-ref", "--format=%(objectname) %(refname)", *below)
+
+
+def in_the_way(have: Iterable[str], wanted: Collection[str]) -> list[str]:
+    """Return the refs that cannot exist beside the wanted ones: `fix` and `fix/two` exclude each other."""
+
+    def folders(ref: str) -> set[str]:
+        return {ref[:index] for index, letter in enumerate(ref) if letter == "/"}
+
+    above = {folder for ref in wanted for folder in folders(ref)}
+    return [ref for ref in have if ref in above or not folders(ref).isdisjoint(wanted)]
+
+
+def make_way_for_branches(git: Git, space: str) -> None:
+    """Delete the copies, below `space`, of branches that the remote has replaced by such others."""
+    offered = {space + ref.removeprefix("refs/heads/") for ref in remote_refs(git) if ref.startswith("refs/heads/")}
+    for ref in in_the_way(local_refs(git, space), offered):
+        git("update-ref", "--no-deref", "-d", ref)
+
+
 def is_ready(host: Host, login: Login, summary: str) -> Generator[Step, None, bool]:
     """Tell whether git can be asked. If not, the plan can only assume that there is something to do."""
     if not host.which("git"):
@@ -61,7 +82,7 @@ def is_ready(host: Host, login: Login, summary: str) -> Generator[Step, None, bo
     return False
 
 
-def plan_room(host: Host, target: str, *, force: bool, argument: str | None) -> Plan:
+def plan_room(host: Host, target: str, url: str = "", *, force: bool, argument: str | None) -> Plan:
     """Plan an empty or absent folder for a new repository."""
     if host.files.exists(target) and not host.files.is_dir(target):
         raise Error(f"{target} exists and is not a folder")
@@ -70,6 +91,8 @@ def plan_room(host: Host, target: str, *, force: bool, argument: str | None) -> 
             hint = f"`{argument}: True` removes all that it holds" if argument else None
             raise Error(f"{target} is neither empty nor a git repository", hint=hint)
         refuse_root(host, target)
+        if os.path.isabs(origin := address(url).removeprefix("file://")):
+            refuse_needed(host, [os.path.join(target, name) for name in names], [origin])
         yield from (removal(host, os.path.join(target, name), {"forced clone": True}) for name in names)
 
 

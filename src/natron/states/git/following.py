@@ -53,6 +53,7 @@ class Following(NamedTuple):
         specs = [f"+refs/heads/{heads}:refs/remotes/{self.remote}/{heads}"]
         tags = [self.refspec_tag] * (self.fetch_tags and not self.depth) + [revision.name] * (revision.kind == "tag")
         specs += [f"{'+' * self.force_fetch}refs/tags/{tag}:refs/tags/{tag}" for tag in tags]
+        clones.make_way_for_branches(git, f"refs/remotes/{self.remote}/")
         # A shallow clone is not cut again, or no later commit could be shown to follow from its own.
         git("fetch", *["--no-tags"] * (not self.fetch_tags), "--", address(git.url), *specs)
 
@@ -95,7 +96,7 @@ def latest(
     if following.depth and revision and revision.kind == "commit":
         raise Error("depth needs a branch or a tag as the rev")
     if not is_repository(host, target):
-        yield from clones.plan_room(host, target, force=force_clone, argument="force_clone")
+        yield from clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
         kind = ["--mirror"] if mirror else ["--bare"] if bare else [f"--origin={following.remote}"]
         expected = {"new": f"{address(name)} => {target}"}
         action = partial(_clone, git, kind, revision, following, expected)
@@ -114,21 +115,26 @@ def _clone(git: Git, kind: list[str], revision: Revision | None, following: Foll
     only = [f"--branch={revision.name}"] if named and revision else []
     clones.clone(git, *kind, *following.shallow(), *only, *["--no-tags"] * (not following.fetch_tags))
     if revision:
-        branch = following.branch or git.branch()
-        git("checkout", "--quiet", *(["-B", branch] if branch else ["--detach"]), revision.fetched(git), "--")
+        _check_out(git, following.branch or git.branch(), revision.fetched(git), may_lose_commits=True)
         following.track(git, revision)
         if following.submodules:
             clones.update_submodules(git)
     return {**report, "revision": {"old": None, "new": git.commit("HEAD")}}
 
 
-def _local_refs(git: Git, *below: str) -> dict[str, str]:
-    return git.refs("for-each-ref", "--format=%(objectname) %(refname)", *below)
+def _check_out(git: Git, branch: str | None, sha: str, *options: str, may_lose_commits: bool) -> None:
+    for ref in clones.in_the_way(clones.local_refs(git, "refs/heads/"), [f"refs/heads/{branch}"]) if branch else ():
+        if not may_lose_commits and git.ask("merge-base", "--is-ancestor", ref, sha) is None:
+            message = f"{ref} is in the way of the branch {branch}, and has commits of its own"
+            raise Error(message, hint="`force_reset: True` discards them")
+        git("checkout", "--quiet", "--detach")
+        git("update-ref", "-d", ref)
+    git("checkout", "--quiet", *options, *(["-B", branch] if branch else ["--detach"]), sha, "--")
 
 
 def _plan_bare(git: Git, refs: dict[str, str], following: Following, mirror: bool) -> Plan:
     spaces = ("refs/",) if mirror else ("refs/heads/", "refs/tags/")
-    have = _local_refs(git, *spaces)
+    have = clones.local_refs(git, *spaces)
     wanted = {ref: sha for ref, sha in refs.items() if ref.startswith(spaces) and not ref.endswith("^{}")}
     names = [*wanted, *have] if mirror else list(wanted)
     if moved := {
@@ -137,25 +143,29 @@ def _plan_bare(git: Git, refs: dict[str, str], following: Following, mirror: boo
         specs = [f"{'+' * (mirror or following.force_fetch)}{space}*:{space}*" for space in spaces]
 
         def fetch() -> None:
+            for ref in [] if mirror else clones.in_the_way(have, wanted):
+                if not following.force_fetch:
+                    raise Error(f"the remote has replaced {ref}", hint="`force_fetch: True` deletes it here too")
+                git("update-ref", "-d", ref)
             git("fetch", *["--prune"] * mirror, "--", address(git.url), *specs)
 
         yield Change(f"fetch into {git.folder}", fetch, {"refs": moved}, (str(git.folder),))
 
 
 def _plan_tags(git: Git, refs: dict[str, str], revision: Revision, following: Following) -> Plan:
-    have = {ref.removeprefix("refs/tags/") for ref in _local_refs(git, "refs/tags/")}
+    have = {ref.removeprefix("refs/tags/") for ref in clones.local_refs(git, "refs/tags/")}
     offered = {ref.removeprefix("refs/tags/").removesuffix("^{}") for ref in refs if ref.startswith("refs/tags/")}
     new = sorted(tag for tag in offered - have if fnmatchcase(tag, following.refspec_tag))
-    if new and following.fetch_tags and not following.depth:
-        yield Change(
-            "fetch the new tags", partial(following.fetch, git, revision), {"new_tags": new}, (str(git.folder),)
-        )
     if following.sync_tags and (gone := sorted(have - offered)):
 
         def delete() -> None:
             git("tag", "--delete", "--", *gone)
 
         yield Change("delete the tags that the remote lacks", delete, {"deleted_tags": gone}, (str(git.folder),))
+    if new and following.fetch_tags and not following.depth:  # second, since the tag `v1` would keep out `v1/final`
+        yield Change(
+            "fetch the new tags", partial(following.fetch, git, revision), {"new_tags": new}, (str(git.folder),)
+        )
 
 
 def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
@@ -187,9 +197,8 @@ def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
         new = revision.fetched(git)
         forced = _is_forced(git, start, new, following) or discards
         if moves or switches or discards:
-            name = following.branch or branch
             force = ["--force"] * (dirty or bool(following.force_reset))
-            git("checkout", "--quiet", *force, *(["-B", name] if name else ["--detach"]), new, "--")
+            _check_out(git, following.branch or branch, new, *force, may_lose_commits=bool(following.force_reset))
         following.track(git, revision)
         if following.submodules:
             clones.update_submodules(git)
