@@ -82,6 +82,11 @@ def test_all_that_a_file_carries_comes_back(laden, sls):
     assert picture(laden) == before
 
 
+def test_a_rewritten_file_keeps_its_flags(laden):
+    laden.converges("file.managed", name=laden.path("app/program"), contents="new")
+    assert metadata.read(laden.path("app/program")).flags == NO_DUMP
+
+
 def test_what_is_not_exact_is_a_failure_and_the_next_undo_goes_further_back(laden):
     laden.state("file.managed", name=laden.path("first"))
     with socket.socket(socket.AF_UNIX) as listener:

@@ -274,7 +274,7 @@ def test_plan_history_and_undo_show_like_hosts_once(at):
     assert "lavender" not in applied.stdout + applied.stderr + Path(f"/tmp/undo-a/state/journal/{jid}/log").read_text()
     assert at.run("*", "history.list").stdout.split()[:6] == ["2", "hosts:", "a,", "b", jid, "succeeded"]
     assert len(list(Path("/tmp").glob("made-?"))) == 2
-    assert at.run("*", "history.undo", jid, "confirm=True").returncode == 0
+    assert at.run("*", "history.undo", jid, "confirm=True").returncode == 1  # the command stays
     assert list(Path("/tmp").glob("made-?")) == []
     assert "20 digits" in at.run("--jid=../up", "*", "test.ping").stderr
 

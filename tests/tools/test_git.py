@@ -146,3 +146,11 @@ def test_force_clone_spares_a_remote_inside_the_target(box, commit, clone):
     commit("1")
     outcome = box.state("git.latest", name=clone["name"], target=str(box.work), force_clone=True)
     assert (outcome["result"], box.read("origin/version")) == (False, "1")
+
+
+def test_a_clone_that_was_cut_short_does_not_pass_for_done(box, commit, clone):
+    box.converges("git.cloned", **{**clone, "target": box.path("of-nothing")})
+    commit("1")
+    git(box.work, "clone", "--no-checkout", "origin", "app")
+    assert "never checked out" in box.state("git.cloned", **clone)["comment"]
+    assert "never checked out" in box.state("git.detached", rev="main", **clone)["comment"]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from natron.host import links
+from natron.host import links, metadata
 
 PREFIX = ".natron-draft-"
 _ACL = "system.posix_acl_access"
@@ -131,11 +131,12 @@ def _set_access(file: int, mode: int | None, uid: int, gid: int) -> None:
 
 
 def _copy_attributes(folder: int | None, name: str, draft: int) -> None:
-    """Carry over extended attributes, among them the ACL and the SELinux label."""
+    """Carry over flags and extended attributes, among them the ACL and the SELinux label."""
     if sys.platform == "linux":
         try:
             with _open(folder, name, "rb") as old:
                 attributes = {key: os.getxattr(old.fileno(), key) for key in os.listxattr(old.fileno())}
+                metadata.copy_flags(old.fileno(), draft)
             inherited = {key: os.getxattr(draft, key) for key in os.listxattr(draft)}
         except OSError as error:
             if error.errno in (errno.ENOTSUP, errno.EACCES):

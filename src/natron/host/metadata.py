@@ -10,6 +10,7 @@ import os
 import stat
 import struct
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from natron.host import links
@@ -49,6 +50,13 @@ def write(path: str, wanted: Metadata) -> None:
             _control(place, _SET_FLAGS, flags & ~_FLAGS | wanted.flags)
 
 
+def copy_flags(old: int, new: int) -> None:
+    """Give one open file the flags of another, as far as the file system and our rights allow."""
+    with suppress(OSError):
+        if flags := _ioctl(old, _GET_FLAGS, 0) & _FLAGS & ~LOCKS:
+            _ioctl(new, _SET_FLAGS, _ioctl(new, _GET_FLAGS, 0) | flags)
+
+
 def _attributes(path: str) -> dict[str, str]:
     if sys.platform != "linux":
         return {}
@@ -70,10 +78,14 @@ def _flags(path: str) -> int:
 
 
 def _control(path: str, request: int, flags: int) -> int:
-    import fcntl
-
     file = os.open(path, os.O_RDONLY | links.NO_FOLLOW)
     try:
-        return int(struct.unpack_from("I", fcntl.ioctl(file, request, struct.pack("II", flags, 0)))[0])
+        return _ioctl(file, request, flags)
     finally:
         os.close(file)
+
+
+def _ioctl(file: int, request: int, flags: int) -> int:
+    import fcntl
+
+    return int(struct.unpack_from("I", fcntl.ioctl(file, request, struct.pack("II", flags, 0)))[0])

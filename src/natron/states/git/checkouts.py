@@ -25,6 +25,7 @@ def cloned(host: Host, name: str, *, target: AbsPath, branch: str | None = None,
     git, summary = Git(host, target, login, name), f"clone {address(name)} to {target}"
     if not (yield from clones.is_ready(host, login, summary)):
         return
+    clones.refuse_unfinished(git)
     if not is_repository(host, target):
         yield from clones.plan_room(host, target, force=False, argument=None)
         clone = partial(clones.clone, git, *([f"--branch={branch}"] if branch else []))
@@ -61,6 +62,7 @@ def detached(
     git, summary = Git(host, target, login, name), f"check out {rev} in {target}"
     if not (yield from clones.is_ready(host, login, summary)):
         return
+    clones.refuse_unfinished(git)
     exists = is_repository(host, target)
     head = git.commit("HEAD") if exists else None
     local = (git.commit(f"refs/remotes/{remote}/{rev}") or git.commit(rev)) if exists else None

@@ -96,6 +96,17 @@ def plan_room(host: Host, target: str, url: str = "", *, force: bool, argument: 
         yield from (removal(host, os.path.join(target, name), {"forced clone": True}) for name in names)
 
 
+def refuse_unfinished(git: Git) -> None:
+    """A killed `git clone` leaves no index. A clone of an empty repository has none either, but has an upstream."""
+    files, own = git.host.files, os.path.join(str(git.folder), ".git")
+    if not files.is_dir(own) or files.exists(os.path.join(own, "index")) or not git("remote"):
+        return
+    if git.commit("HEAD") or not git.ask("config", "--get-regexp", r"^branch\..*\.remote$"):
+        raise Error(
+            f"{git.folder} is a clone that was never checked out", hint="if its making was cut short, remove it"
+        )
+
+
 def plan_remote(git: Git, remote: str) -> Plan:
     old, new = git.ask("config", "--get", f"remote.{remote}.url"), address(git.url)
     if old is None or address(old) != new:
