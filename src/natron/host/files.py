@@ -190,7 +190,7 @@ class Files:
 
     def remove(self, path: str) -> None:
         """Remove a file, a link, or a folder with all that it holds."""
-        below = [inner for inner, _ in self.walk(path)] if self.link_target(path) is None else []
+        below = [inner for inner, _ in self.walk(path)] if self.link_target(path) is None and self.is_dir(path) else []
         for each in (*reversed(below), path):
             with links.entered(each) as (folder, name):
                 info = os.stat(name, dir_fd=folder, follow_symlinks=False)

@@ -75,6 +75,8 @@ def _steps(host: Host, path: str, hops: int = 0) -> Iterator[str]:
 def _identity(host: Host, path: str) -> object:
     """A folder goes by its inode, which a bind mount shares. Another entry goes by its name in its folder."""
     info, above = host.files.stat(path, follow=False), host.files.stat(os.path.dirname(path) or os.curdir)
+    if above and not above.st_ino:  # this file system has no inodes
+        return os.path.normcase(os.path.join(host.files.resolve(os.path.dirname(path)), os.path.basename(path)))
     if info and stat.S_ISDIR(info.st_mode):
         return info.st_dev, info.st_ino
     return (above.st_dev, above.st_ino, os.path.normcase(os.path.basename(path))) if above else path
