@@ -92,3 +92,10 @@ def test_pillars_share_only_a_fetch_that_began_after_they_were_asked_for(box, co
     assert rendered(early := time.time()) == "old"
     commit("master", {"d.sls": "tier: new"})
     assert (rendered(early), rendered(time.time())) == ("old", "new")
+
+
+def test_a_mistyped_setting_is_refused(box, commit):
+    commit("master", {"a": "git"})
+    box.options["gitfs_remotes"] = [{f"file://{box.path('repo')}": [{"bse": "prod"}]}]
+    with pytest.raises(Error, match="bse is not honoured"):
+        read(box, "salt://a")

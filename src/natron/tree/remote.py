@@ -42,7 +42,10 @@ class Remote:
         self.settings = {**shared, **self.own}
         self.shared = shared
         for key in self.own.keys() - SETTINGS:
-            host.warn(Error(f"{key} is not honoured for the remote {shown(url)}", hint=did_you_mean(key, SETTINGS)))
+            problem = Error(f"{key} is not honoured for the remote {shown(url)}", hint=did_you_mean(key, SETTINGS))
+            if problem.hint:  # without a mistyped `base` or `root`, another tree would be applied
+                raise problem
+            host.warn(problem)
         self._folder = private(host.folders.cache, "git-1", Blob.of(url).digest()[:32])
 
     def __str__(self) -> str:
