@@ -7,6 +7,11 @@ pytestmark = pytest.mark.bed("booted", "systemd")
 UNIT = "[Service]\nExecStart=/usr/local/bin/ntd\nEnvironment=WORD={}\n[Install]\nWantedBy=multi-user.target\n"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_reloads():
+    sh("rm -f /lib/systemd/system-generators/*")
+
+
 def test_a_unit_is_managed_reloaded_and_masked(box):
     install("/usr/local/bin/ntd", FOREGROUND)
     install("/lib/systemd/system/ntd.service", UNIT.format("old"))
@@ -28,3 +33,97 @@ def test_a_unit_is_managed_reloaded_and_masked(box):
 def test_a_static_unit_needs_no_enabling(box):
     outcome = box.state("service.enabled", name="systemd-journald")
     assert (outcome["result"], outcome["changes"]) == (True, {})
+
+
+def unit(name, text, folder="/lib/systemd/system"):
+    install(f"{folder}/{name}", text)
+
+
+SLEEPER = "[Service]\nExecStart=/bin/sleep 600\nEnvironment=WORD=old\n"
+WANTED = "[Install]\nWantedBy=multi-user.target\n"
+
+
+@pytest.mark.parametrize("path", ["drop.service.d/word.conf", "over.service"])
+def test_a_restart_sees_a_first_drop_in_and_an_overriding_file(box, path):
+    name = path.partition(".")[0]
+    unit(f"{name}.service", SLEEPER)
+    sh(f"systemctl start {name}")
+    lines = ["[Service]", "Environment=WORD=new", *["ExecStart=/bin/sleep 600"] * (name == "over")]
+    box.apply(f"""
+        earlier: {{module.run: [service.restart: [{name}]]}}
+        file: {{file.managed: [name: /etc/systemd/system/{path}, makedirs: true, contents: {lines}]}}
+        {name}: {{service.running: [watch: [file]]}}
+    """)
+    assert "WORD=new" in sh(f"cat /proc/$(systemctl show -P MainPID {name})/environ")
+
+
+@pytest.mark.parametrize(("life", "pause"), [(0, 600), (1, 0)])
+def test_a_unit_in_a_restart_loop_is_neither_running_nor_dead(box, life, pause):
+    name = f"loop{life}"
+    service = f"ExecStart=/bin/sh -c 'sleep {life}; exit 1'\nRestart=always\nRestartSec={pause}\n"
+    unit(f"{name}.service", f"[Unit]\nStartLimitIntervalSec=0\n[Service]\n{service}")
+    sh(
+        f"systemctl start {name}; until systemctl show {name} | grep -qE 'NRestarts=[1-9]|=auto-restart$'; do sleep .2; done"
+    )
+    patience = 3 if life else 1
+    assert box.call("service.status", name, wait=patience) is False
+    if not life:
+        assert box.state("service.running", name=name, wait=patience)["result"] is False
+    box.converges("service.dead", name=name)
+    assert sh(f"systemctl show -P ActiveState {name}").strip() in ("inactive", "failed")
+
+
+def test_a_unit_that_outlives_its_file_is_stopped(box):
+    unit("orphan.service", SLEEPER)
+    sh("systemctl start orphan; rm /lib/systemd/system/orphan.service; systemctl daemon-reload")
+    box.converges("service.dead", name="orphan")
+
+
+def test_an_alias_stands_for_its_unit(box):
+    unit("real.service", f"{SLEEPER}{WANTED}Alias=installed.service\n")
+    sh("ln -s real.service /lib/systemd/system/shipped.service")
+    box.converges("service.enabled", name="shipped")
+    assert sh("systemctl is-enabled real") == "enabled\n"
+    box.converges("service.disabled", name="installed")
+    assert box.call("service.enabled", "shipped") is False
+
+
+def test_an_indirect_unit_is_enabled_when_all_that_it_names_are(box):
+    for name in ("left", "right"):
+        unit(f"{name}.service", SLEEPER + WANTED)
+    unit("both.service", f"{SLEEPER}[Install]\nAlso=left.service right.service\n")
+    sh("systemctl -q --no-reload enable left")
+    box.converges("service.enabled", name="both")
+    sh("systemctl -q --no-reload disable left")
+    box.converges("service.disabled", name="both")
+    assert sh("systemctl is-enabled left right || true") == "disabled\ndisabled\n"
+
+    sh("ln -s /lib/systemd/system/left.service /etc/systemd/system/other.service")
+    assert sh("systemctl is-enabled left") == "indirect\n"
+    box.converges("service.enabled", name="left")
+
+
+def test_what_does_not_last_through_a_boot_is_not_enabled(box):
+    unit("brief.service", SLEEPER + WANTED)
+    sh("systemctl -q --no-reload enable --runtime brief; systemd-run -q -u passing sleep 600")
+    box.converges("service.enabled", name="brief")
+    assert box.state("service.enabled", name="passing")["result"] is False
+
+
+def test_disabling_keeps_the_link_to_a_unit_file(box):
+    unit("afar.service", SLEEPER + WANTED, "/opt")
+    sh("systemctl -q --no-reload link /opt/afar.service")
+    box.converges("service.enabled", name="afar")
+    box.converges("service.running", name="afar", enable=False)
+    assert sh("systemctl is-enabled afar || true") == "linked\n"
+
+
+def test_a_unit_that_starts_at_boot_all_the_same_is_not_called_disabled(box):
+    outcome = box.state("service.disabled", name="systemd-journald")
+    assert (outcome["result"], "service.masked" in outcome["comment"]) == (False, True)
+
+
+def test_instances_of_a_template_are_apart(box):
+    unit("each@.service", SLEEPER + WANTED)
+    box.converges("service.running", name="each@one", enable=True)
+    assert (box.call("service.enabled", "each@one"), box.call("service.enabled", "each@two")) == (True, False)

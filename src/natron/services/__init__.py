@@ -65,9 +65,22 @@ class Manager(ABC):
     @abstractmethod
     def is_running(self, name: str) -> bool: ...
 
+    def is_stopped(self, name: str) -> bool:
+        """A service that is starting, or waits to be started again, is neither running nor stopped."""
+        return not self.is_running(name)
+
+    def real_name(self, name: str) -> str:
+        """Return the service that an alias stands for."""
+        return name
+
     @abstractmethod
     def is_enabled(self, name: str) -> bool | None:
         """Return None for a service that can be neither enabled nor disabled."""
+
+    def is_disabled(self, name: str) -> bool | None:
+        """A service that stands for several may be neither enabled nor disabled."""
+        enabled = self.is_enabled(name)
+        return None if enabled is None else not enabled
 
     @abstractmethod
     def start(self, name: str) -> None: ...
@@ -79,7 +92,7 @@ class Manager(ABC):
     def set_enabled(self, name: str, enabled: bool) -> None: ...
 
     def restart(self, name: str) -> None:
-        if self.is_running(name):
+        if not self.is_stopped(name):
             self.stop(name)
         self.start(name)
 

@@ -18,6 +18,10 @@ class Runit(Manager):
     def is_running(self, name: str) -> bool:
         return self._status(name).startswith("run:")
 
+    def is_stopped(self, name: str) -> bool:
+        own = self._status(name).partition(";")[0]  # the rest is about its logger
+        return not own.startswith(("run:", "finish:")) and "want up" not in own
+
     def is_enabled(self, name: str) -> bool:
         return self.host.files.is_dir(self._link(name)) and not self.host.files.exists(f"{self._link(name)}/down")
 

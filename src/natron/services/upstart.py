@@ -15,6 +15,9 @@ class Upstart(Manager):
     def is_running(self, name: str) -> bool:
         return "start/running" in self.host.run(["initctl", "status", name], check=False).stdout
 
+    def is_stopped(self, name: str) -> bool:
+        return " start/" not in self.host.run(["initctl", "status", name], check=False).stdout
+
     def is_enabled(self, name: str) -> bool:
         return not any(line.strip() == "manual" for kind in ("conf", "override") for line in self._lines(name, kind))
 
@@ -23,7 +26,7 @@ class Upstart(Manager):
             self.host.run(["initctl", "start", name])
 
     def stop(self, name: str) -> None:
-        if self.is_running(name):
+        if not self.is_stopped(name):
             self.host.run(["initctl", "stop", name])
 
     def reload(self, name: str) -> None:

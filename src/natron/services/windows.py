@@ -32,6 +32,9 @@ class Windows(Manager):
     def is_running(self, name: str) -> bool:
         return _state(name) == RUNNING
 
+    def is_stopped(self, name: str) -> bool:
+        return _state(name) == STOPPED
+
     def is_enabled(self, name: str) -> bool:
         return _start_type(name) <= AUTO_START
 

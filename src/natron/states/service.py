@@ -59,7 +59,9 @@ def running(
         host.warn("systemd is not running, so its services are enabled or disabled but not started")
         yield Note(f"{name} is not started: systemd is not running")
     elif not _is_running(manager, name, sig):
-        yield change("start", manager.start)
+        # One that is still starting has read the old files.
+        is_starting = triggered and not _is_stopped(manager, name, sig)
+        yield change("restart", manager.restart) if is_starting else change("start", manager.start)
     elif triggered and reload:
         yield change("reload", manager.force_reload if force else manager.reload)
     elif triggered:
@@ -87,7 +89,7 @@ def dead(
         if host.turn.unsettled and not triggered:  # As in Salt, a watch stops only what is running.
             yield Change(f"stop {name} if an earlier state installs it", partial(manager.stop, name), {})
         return
-    if _is_running(manager, name, sig):
+    if not _is_stopped(manager, name, sig):
         action = partial(_bring_about, manager, name, [manager.stop], sig, init_delay, False)
         yield Change(f"stop {name}", action, {}, undo=_restart(name))
     yield from _plan_enabled(manager, name, enable)
@@ -169,33 +171,38 @@ def _is_running(manager: Manager, name: str, sig: str | None) -> bool:
     return services.has_process(manager.host, sig) if sig else manager.is_running(name)
 
 
+def _is_stopped(manager: Manager, name: str, sig: str | None) -> bool:
+    return not services.has_process(manager.host, sig) if sig else manager.is_stopped(name)
+
+
 def _bring_about(
     manager: Manager, name: str, steps: Sequence[Callable[[str], None]], sig: str | None, delay: float, running: bool
 ) -> Report:
     for step in steps:
         step(name)
     time.sleep(delay)
-    if not manager.patience.no_block and _is_running(manager, name, sig) != running:
+    if not manager.patience.no_block and not (_is_running if running else _is_stopped)(manager, name, sig):
         hint = "if it is slow, give it time with `init_delay`"
         raise Error(f"{name} was started, but is not running" if running else f"{name} is still running", hint=hint)
     return {name: True}
 
 
 def _plan_enabled(manager: Manager, name: str, wanted: bool | None) -> Plan:
-    if wanted is None or (now := manager.is_enabled(name)) == wanted:
+    is_as_wanted = manager.is_enabled if wanted else manager.is_disabled
+    if wanted is None or (now := is_as_wanted(name)):
         return
-    verb = "enable" if wanted else "disable"
+    verb, real = "enable" if wanted else "disable", manager.real_name(name)  # disabling may take an alias away
 
     def switch() -> Report:
         manager.set_enabled(name, wanted)
-        if manager.is_enabled(name) != wanted:
+        if not is_as_wanted(real):
             raise Error(f"{name} is still not {verb}d")
         return {name: True}
 
     if now is None:
         yield Note(f"{name} is static, so it cannot be {verb}d")
     else:
-        back = Undo(name, "enabled", "service.disabled" if wanted else "service.enabled", before_files=wanted)
+        back = Undo(real, "enabled", "service.disabled" if wanted else "service.enabled", before_files=wanted)
         yield Change(f"{verb} {name}", switch, {}, undo=back)
 
 
