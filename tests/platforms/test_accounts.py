@@ -38,3 +38,21 @@ def test_a_command_runs_in_a_chroot_and_leaves_nothing_mounted(box):
     done = box.call("cmd.run_chroot", box.path(""), "ls /marker /proc/self/comm", binds=["/usr"])
     assert done["stdout"].split() == ["/marker", "/proc/self/comm"]
     assert box.path("") not in sh("cat /proc/mounts")
+
+
+def test_a_home_that_could_not_be_moved_is_moved_by_a_later_run(box):
+    sh("useradd -m mover; touch /home/mover/thesis; mkdir -p /srv/homes/mover")
+    arguments = {"name": "mover", "home": "/srv/homes/mover", "persist_home": True}
+    assert [box.state("user.present", **arguments)["result"] for _ in range(2)] == [False, False]
+    sh("rm -r /srv/homes")
+    box.converges("user.present", **arguments)
+    assert "thesis" in sh("ls /srv/homes/mover")
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("setup", ["", "chown guest /srv/data; useradd -d /srv/data/inner lodger"])
+def test_a_purge_spares_a_home_that_is_not_the_accounts_own(box, setup, force):
+    sh(f"rm -rf /srv/data; mkdir /srv/data; useradd -d /srv/data guest; {setup}")
+    outcomes = [box.state("user.absent", name="guest", purge=True, force=force)["result"] for _ in range(2)]
+    sh("test -d /srv/data; userdel guest; userdel lodger || true")
+    assert outcomes == [False, False]

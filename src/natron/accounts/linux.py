@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,14 +57,49 @@ class Linux(Database):
     def change_user(
         self, name: str, fields: Mapping[str, Any], *, move_home: bool = False, unique: bool = True
     ) -> None:
+        old, files = self.user(name), self.host.files
         moving = ["-m"] if move_home and "home" in fields else []
-        self._run("usermod", [*_options(fields), *moving, *(["-o"] if "uid" in fields and not unique else [])], name)
+        if moving:
+            files.make_folders(os.path.dirname(f"{self._root or ''}{fields['home']}".rstrip("/")))
+        try:
+            self._run(
+                "usermod", [*_options(fields), *moving, *(["-o"] if "uid" in fields and not unique else [])], name
+            )
+        except BaseException:
+            if old:
+                self._take_back(old)
+            raise
+
+    def _take_back(self, old: User) -> None:
+        """usermod edits the account before its files, so after a failure the next run would see nothing left to do."""
+        now = self.user(old.name) or old
+        keys = ["uid", "gid", *(["home"] if self.host.files.exists(f"{self._root or ''}{old.home}") else [])]
+        if back := {key: getattr(old, key) for key in keys if getattr(old, key) != getattr(now, key)}:
+            argv = ["usermod", *self._in_root(), *_options(back), *["-o"] * ("uid" in back), "--", old.name]
+            self.host.run(argv, check=False)
 
     def rename_user(self, name: str, new_name: str) -> None:
         self._run("usermod", ["-l", new_name], name)
 
     def remove_user(self, name: str, *, purge: bool, force: bool) -> None:
+        if purge and (user := self.user(name)):
+            self._check_home_is_its_own(user, force=force)
         self._run("userdel", [*(["-r"] if purge else []), *(["-f"] if force else [])], name)
+
+    def _check_home_is_its_own(self, user: User, *, force: bool) -> None:
+        """With -f, userdel would delete any folder. Without, it would fail, but only after removing the account."""
+
+        def home(account: User) -> str:
+            return os.path.join(self.host.files.resolve(f"{self._root or ''}{account.home}"), "")
+
+        if not user.home or not (info := self.host.files.stat(home(user))):
+            return
+        others = [each for each in self.users() if each.name != user.name and home(each).startswith(home(user))]
+        hint = "leave out `purge`, and remove what should go with file.absent"
+        if others:
+            raise Error(f"{user.home} is not {user.name}'s alone: it holds the home of {others[0].name}", hint=hint)
+        if info.st_uid != user.uid and not (force and os.path.basename(user.home.rstrip("/")) == user.name):
+            raise Error(f"{user.home} does not belong to {user.name}", hint=hint)
 
     def add_group(self, name: str, gid: int | None, *, system: bool, unique: bool) -> None:
         number = [] if gid is None else ["-g", str(gid), *([] if unique else ["-o"])]

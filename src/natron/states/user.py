@@ -224,8 +224,10 @@ def _make_home(host: Host, user: User) -> None:
     """As in Salt, this is no change to the account, so it triggers no watcher."""
     if not host.files.is_dir(user.home):  # it may just have been moved there
         host.files.make_folders(os.path.dirname(user.home.rstrip("/")))
-        host.files.make_folder(user.home, 0o755)
-        host.files.chown(user.home, user.uid, user.gid)
+        draft = f"{user.home.rstrip('/')}.natron-{os.urandom(4).hex()}"  # or a kill would leave a home of root's
+        host.files.make_folder(draft, 0o755)
+        host.files.chown(draft, user.uid, user.gid)
+        host.files.rename(draft, user.home.rstrip("/"))
 
 
 def _plan_shadow(host: Host, name: str, secret: Password, ageing: Ageing) -> Plan:
