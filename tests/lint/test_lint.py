@@ -183,3 +183,83 @@ def test_one_line_may_lack_several_things(site):
         ("unknown-account", "salt/main.sls", 9, "windows-2022"),
         *[("unknown-state", "salt/main.sls", 10)] * 2,
     ]
+
+
+BROKEN = {"jinja": "{{ oops", "yaml": "a: [\n", "variable": "a: {{ nothing }}", "state": "a: teapot.brewed"}
+TARGETS = [
+    "dbs: [match: nodegroup, db]",
+    "N@dbs: [db]",
+    "'^db\\d+$': [match: pcre, db]",
+    "'role:db': [match: pillar, db]",
+    "10.255.0.0/16: [match: ipcidr, db]",
+    "G@os:Plan9: [db]",
+    "not web*: [db]",
+    "x: [main]\n  {% if grains.get('db') %}y: [db]{% endif %}",
+]
+
+
+@pytest.mark.parametrize(
+    ("target", "fault"), [*((each, "jinja") for each in TARGETS), *(("G@os:Plan9: [db]", each) for each in BROKEN)]
+)
+def test_a_broken_file_is_an_error_whichever_hosts_get_it(site, target, fault):
+    site.tree("top.sls", f"base:\n  '*': [main]\n  {target}\n")
+    site.tree("db.sls", BROKEN[fault])
+    assert [found[1] for found in findings(site)] == ["salt/db.sls"]
+    assert site.natron("lint").returncode == 1
+
+
+def test_a_nodegroup_of_the_master_gets_a_host_of_its_own(site):
+    site.tree("top.sls", "base:\n  '*': [main]\n  dbs: [match: nodegroup, db]\n")
+    site.tree("db.sls", "conf: test.nop")
+    site.tree("../etc/master", "nodegroups: {dbs: [N@inner], inner: 'db* and not db9'}")
+    assert findings(site) == [("duplicate-id", "salt/db.sls", 1)]
+
+
+@pytest.mark.parametrize(
+    ("use", "file"),
+    [
+        ("{% if grains.get('db') %}include: [db]{% endif %}", "db.sls"),
+        ("{% if grains.get('db') %}{% import_yaml 'db.yaml' as db %}{% endif %}", "db.yaml"),
+        ("{% if grains.get('db') %}/a: {file.managed: [source: 'salt://a.j2', template: jinja]}{% endif %}", "a.j2"),
+        ("/a: {file.recurse: [source: 'salt://many', template: jinja]}", "many/one"),
+        ("/a: {file.append: [source: 'salt://more']}", "more"),
+        ("/a: {file.managed: [source: ['salt://shop.conf', 'salt://b'], template: jinja, context: {port: 1}]}", "b"),
+        ("salt://run.sh: {cmd.script: [template: jinja]}", "run.sh"),
+        ("a: {file.accumulated: [filename: /a, text: b, require_in: [conf]]}", "shop.conf"),
+        ("", "_modules/own.py"),
+    ],
+)
+def test_a_broken_file_is_found_however_it_is_used(site, use, file):
+    add(site, use)
+    site.tree(file, "{{ oops")
+    assert [found[1:] for found in findings(site)] == [(f"salt/{file}", 1)]
+
+
+def test_what_only_another_host_could_render_is_no_error(site):
+    site.tree("top.sls", "base:\n  '*': [main]\n  G@os:Windows: [other]\ninclude: [more]\n")
+    site.tree("more.sls", "base: {'I@db:*': [db]}")
+    site.tree("other.sls", "C:\\a: {file.managed: [require: [conf]]}")
+    site.tree("db.sls", "{% from 'map.sls' import a %}{{ pillar.db.name }}: test.nop")
+    site.tree("map.sls", "{% set a = 1 %}[not, states]")
+    site.tree("react.sls", "a:\n  local.test.ping:\n    - tgt: {{ data.id }}")
+    assert [found[1] for found in findings(site)] == ["salt/db.sls", "salt/other.sls"]
+    assert site.natron("lint").returncode == 0
+
+
+def test_every_pillar_file_is_checked_and_a_broken_one_hides_no_state(site):
+    site.pillar("a: [")
+    site.tree("../pillar/top.sls", "base:\n  '*': [data]\n  E@db: [db, absent]\n")
+    site.tree("../pillar/db.sls", "{% if %}")
+    add(site, "x: teapot.brewed")
+    assert [found[1] for found in findings(site)] == [f"pillar/{n}.sls" for n in ("data", "db", "top")] + [
+        "salt/main.sls"
+    ]
+
+
+def test_a_pillar_module_that_cannot_be_imported_says_why(site):
+    site.options["ext_pillar"] = [{"own": {}}]
+    site.tree("_pillar/own.py", "\nimport no_such_library\n")
+    assert ("module-error", "salt/_pillar/own.py", 2) in findings(site)
+    done = site.natron("call", "--local", "pillar.items")
+    assert "own.py:2" in done.stdout + done.stderr
+    assert "no_such_library" in done.stdout + done.stderr

@@ -16,6 +16,8 @@ from natron.errors import Error, Where
 from natron.host import Host
 from natron.result import State
 
+_CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons")  # one that fails to load is not merely absent
+
 
 class Extensions:
     """A file is run when a name first calls for it, straight from the tree."""
@@ -37,6 +39,15 @@ class Extensions:
 
     def function(self, kind: str, dotted: str) -> Callable[..., Any] | None:
         found = self._catalogue(kind).find(dotted)
+        if (
+            not found
+            and kind in _CHOSEN_BY_NAME
+            and (reason := self.why_absent(kind, module := dotted.partition(".")[0]))
+        ):
+            if fault := self._catalogue(kind).faults.get(module):
+                raise Error(f"_{kind}/{module} cannot be loaded: {fault.message}", hint=fault.hint, where=fault.where)
+            if kind != "beacons":  # where a built-in one of that name may take over
+                raise Error(reason)
         return Guarded(dotted, found.function) if found else None
 
     def state(self, dotted: str) -> State | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from natron import config
@@ -15,16 +15,20 @@ from natron.config.files import locate
 from natron.config.master import MasterOptions
 from natron.config.minion import MinionOptions
 from natron.errors import Error
-from natron.errors import Where as Where
 from natron.facts.grains import Grains
 from natron.folders import Folders
-from natron.lint import states, trees
+from natron.lint import states, trees, unrendered
 from natron.lint.findings import Finding, Findings
-from natron.lint.findings import read_lines as read_lines
-from natron.lint.hosts import READ_ONLY, Imagined, Sample, samples
+from natron.lint.hosts import READ_ONLY, Imagined, Rendered
+from natron.lint.samples import Sample, samples
 from natron.pillar.external import SOURCES
 from natron.runtime import Session
 from natron.tree import sls_names
+
+_OF_THE_MASTER = (
+    *("default_top", "env_order", "ext_pillar", "file_roots", "gitfs_remotes", "jinja_env", "jinja_sls_env"),
+    *("nodegroups", "pillar_roots", "renderer", "state_top", "state_top_saltenv", "top_file_merging_strategy"),
+)
 
 
 def lint(
@@ -36,28 +40,57 @@ def lint(
     chosen_id: bool = False,
 ) -> list[Finding]:
     """`machines` maps a label to the facts that it has in place of this machine's; to None for this machine."""
-    own = Session(config.with_defaults(options), folders)
-    findings = Findings()
+    own = Session(config.with_defaults({**_of_the_master(options), **options}), folders)
+    findings, rendered = Findings(), Rendered()
     reached: set[str] = set()
-    core = dict(Grains(own, None))
+    core, is_for_all = dict(Grains(own, None)), False
+
+    def imagined(facts: Any, sample: Sample) -> Imagined:
+        host = Imagined(own.options, folders, core, facts, sample)
+        host.progress = rendered
+        return host
+
+    def note(label: str, host: Imagined, found: Iterable[Finding]) -> None:
+        findings.add(label, (each.without(host.secrets) for each in found))
+
     with READ_ONLY.enforced():
         for label, facts in machines.items():
             saved_id = None if chosen_id else (facts or {}).get("id")
-            first = Imagined(own.options, folders, core, facts, Sample(str(saved_id or own.options.id)))
+            first = imagined(facts, Sample(str(saved_id or own.options.id)))
             others = [] if names or chosen_id or saved_id else samples(first)
-            for host in (first, *(Imagined(own.options, folders, core, facts, each) for each in others)):
-                findings.add(label, (each.without(host.secrets) for each in _check(host, names, reached)))
-        findings.add("", trees.check(first, reached if not names else None))
+            is_for_all |= not (names or chosen_id or saved_id)
+            for host in (first, *(imagined(facts, each) for each in others)):
+                note(label, host, _check(host, names, reached))
+        note("", first, of_tops := list(trees.check(first, reached if not names else None)))
+        note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
+        if is_for_all:
+            host = imagined(facts, Sample(own.options.id, purpose="get this file"))
+            unreached = {each.where.file for each in of_tops if each.rule == "unreached-sls"}
+            known = findings.places()
+            found = unrendered.check(host, rendered.files, unreached)
+            note("", host, (each for each in found if each.where[:2] not in known or each.rule == "unchecked"))
     findings.add("", _unsupported_options(first))
     return findings.settled(list(machines))
 
 
+def _of_the_master(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a master's configuration decides about the tree, for its minions too."""
+    master = config.read(config.folders(options.get("config_dir")), "master", MasterOptions, Cache(None))
+    return {key: master[key] for key in _OF_THE_MASTER if key in master}
+
+
+def _pillar_modules(host: Imagined) -> Iterator[Finding]:
+    """One may lack only a library that the master has."""
+    for name in host.pillar_sources:
+        try:
+            host.extension("pillar", f"{name}.ext_pillar")
+        except Error as error:
+            yield Finding.of(error, "module-error")._replace(severity="warning")
+
+
 def _check(host: Imagined, names: Sequence[str], reached: set[str]) -> Iterator[Finding]:
-    try:
-        _ = host.pillar
-    except Error as errors:
-        yield from (host.judge(Finding.of(error, "pillar-error")) for error in errors.each())
-        return
+    _ = host.pillar
+    yield from (host.judge(Finding.of(error, "pillar-error")) for error in host.pillar_errors)
     for high in _highstates(host, names):
         nodes = graph.arrange(high, host.options.disabled_requisites)
         reached.update(sls for _, sls in high.includes)

@@ -15,6 +15,7 @@ from natron.host.secrets.recognise import holds_a_secret
 RULES = {
     "render-error": ("error", "correct the template or its YAML"),
     "pillar-error": ("error", "correct the pillar file; no state runs without it"),
+    "module-error": ("error", "correct the module; until then its functions are absent"),
     "bad-declaration": ("error", "write an ID, below it `module.function:`, and below that a list of arguments"),
     "missing-sls": ("error", "add the file, or correct its name"),
     "missing-source": ("error", "add the file to the tree, or correct the URL"),
@@ -68,6 +69,10 @@ class Findings:
     def add(self, label: str, findings: Iterable[Finding]) -> None:
         for finding in findings:
             self._labels.setdefault(finding, {})[label] = None
+
+    def places(self) -> set[tuple[object, ...]]:
+        """Return the files and lines that have an error or a warning."""
+        return {finding.where[:2] for finding in self._labels if finding.severity != "note"}
 
     def settled(self, all_labels: list[str]) -> list[Finding]:
         """Return one finding for each rule and line, as a loop or several hosts repeat it."""

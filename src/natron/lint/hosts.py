@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from natron import render
 from natron.cache import Cache
 from natron.config import Options
-from natron.data import merge, nest
+from natron.data import merge
 from natron.errors import Error, Where
 from natron.folders import Folders
+from natron.host import Host, Progress
 from natron.host.read_only import ReadOnly
-from natron.lint import trees
 from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
+from natron.lint.samples import Sample
 from natron.render import jinja
 from natron.runtime import Session
 from natron.runtime.lookup import Functions
@@ -23,7 +25,7 @@ from natron.runtime.lookup import Functions
 if TYPE_CHECKING:
     from natron.host.process import Completed
 
-MAX_SAMPLES = 50
+_READS_THE_HOST = r"\b(pillar|grains|salt|opts|import\w*|include|extends|macro)\b"
 # The functions whose answer does not depend on the machine, once its facts are given.
 _PORTABLE = (
     r"(config|cp|defaults|grains|hashutil|log|match|pillar|random|slsutil|sys|test)\..*"
@@ -40,10 +42,12 @@ def _not_run(what: str) -> Error:
 READ_ONLY = ReadOnly(_not_run)
 
 
-class Sample(NamedTuple):
-    id: str
-    grains: Mapping[str, Any] = {}
-    target: str | None = None  # of the top file, if the host was made up to match it
+class Rendered(Progress):
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+
+    def rendered(self, file: str, seconds: float) -> None:
+        self.files.add(file)
 
 
 class Imagined(Session):
@@ -56,6 +60,8 @@ class Imagined(Session):
         )
         self.cache = Cache(None)
         self.is_elsewhere = facts is not None
+        self.pillar_sources = [name for each in options["ext_pillar"] if isinstance(each, dict) for name in each]
+        self.pillar_errors: list[Error] = []
         self._sample = sample
         self._skipped: dict[str, dict[str, None]] = {}  # the functions that were not run, by the file being rendered
         self._incomplete = [
@@ -67,6 +73,13 @@ class Imagined(Session):
     @cached_property
     def functions(self) -> Functions:
         return _Guarded(self)
+
+    def _fill_pillar(self, into: dict[str, Any], *more: Any) -> None:
+        """Go on with the part that did render, or one broken pillar file would hide the faults of all states."""
+        try:
+            super()._fill_pillar(into, *more)
+        except Error as error:
+            self.pillar_errors = error.each()
 
     def run(self, argv: Sequence[str], **launch: Any) -> Completed:
         from natron.host.process import Completed
@@ -93,16 +106,27 @@ class Imagined(Session):
         """Weaken an error that may be due to what lint does not know."""
         if finding.severity != "error" or finding.rule in UNSUPPORTED:
             return finding
-        if self._is_doubtful(finding):
+        is_doubtful, is_made_up = self._is_doubtful(finding), self._sample.purpose and finding.rule in UNRENDERED
+        if (is_doubtful or is_made_up) and finding.rule in UNRENDERED and self._is_certain(finding):
+            return finding
+        if is_doubtful:
             doubt = Error(f"perhaps only for want of what was not run: {finding.message}")
             return Finding.of(doubt, "unchecked", finding.where)
-        if self._sample.target and finding.rule in UNRENDERED:
-            message = f"{finding.message} (as {self._sample.id}, a host made up to match {self._sample.target})"
+        if is_made_up:
+            message = f"{finding.message} (as {self._sample.id}, a host made up to {self._sample.purpose})"
             return finding._replace(severity="warning", message=message)
         return finding
 
+    def _is_certain(self, finding: Finding) -> bool:
+        file = finding.where.file
+        if (error := syntax_error(self, file)) and error.where and error.where.line == finding.where.line:
+            return True
+        # A pillar file may be given variables by the one that includes it.
+        return is_same_for_all(file) and not (self.is_pillar_file(file) and "not defined" in finding.message)
+
     def _is_doubtful(self, finding: Finding) -> bool:
-        lacks_data = self._incomplete or self.custom("grains") or any(map(self._is_pillar_file, self._skipped))
+        lacks_pillar = self._incomplete or (self.pillar_errors and finding.rule != "pillar-error")
+        lacks_data = lacks_pillar or self.custom("grains") or any(map(self.is_pillar_file, self._skipped))
         if lacks_data and finding.rule in UNRENDERED and re.search("undefined|no key|no attribute", finding.message):
             return True
         target = re.search(r"names (?:`\S+ )?(.*?)`?, which", finding.message)
@@ -111,8 +135,10 @@ class Imagined(Session):
         # An error in an imported file has that file's line, so any file that was rendered in part may be its cause.
         return finding.where.file in self._skipped or bool(self._skipped and not finding.where.file.endswith(".sls"))
 
-    def _is_pillar_file(self, file: str) -> bool:
-        return file.startswith(tuple(root for roots in self.options["pillar_roots"].values() for root in roots))
+    def is_pillar_file(self, file: str) -> bool:
+        return file.startswith(
+            tuple(os.path.join(root, "") for roots in self.options["pillar_roots"].values() for root in roots)
+        )
 
 
 class _Guarded(Functions):
@@ -138,32 +164,26 @@ class _Guarded(Functions):
         return guarded
 
 
-def samples(host: Imagined) -> list[Sample]:
-    """Make up a host for each target of the top file that `host` does not match, where that is simple."""
-    found = []
-    with suppress(Error):
-        for target, kind in trees.unmatched_targets(host):
-            sample = _matching(target, kind, host.options.id)
-            if sample.grains or sample.id != host.options.id:
-                found.append(sample)
-    return found[:MAX_SAMPLES]
+def syntax_error(host: Host, file: str) -> Error | None:
+    """Return what is wrong with a template on every host, or with an SLS file that has no template in it."""
+    text, is_sls = "\n".join(read_lines(file)), file.endswith(".sls")
+    pipeline = text[2:].partition("\n")[0] if is_sls and text.startswith("#!") else host.options.renderer
+    source = render.Source(file, host.tree, host.turn.saltenv)
+    try:
+        if is_sls and not re.search(r"\{[{%#]", text) and re.fullmatch(r"\s*(jinja\s*\|\s*)?yaml\s*", pipeline):
+            render.document(host, source)
+        elif not is_sls or "jinja" in pipeline:
+            jinja.check_syntax(host, source, text, "jinja_sls_env" if is_sls else "jinja_env")
+    except Error as error:
+        return error
+    return None
 
 
-def _matching(target: str, kind: str, host_id: str) -> Sample:
-    alternative = target.split(" or ")[0].split()
-    words = {"grain": [f"G@{target}"], "list": [f"L@{target}"], "glob": alternative, "compound": alternative}
-    grains: dict[str, Any] = {}
-    for word in () if "not" in alternative else words.get(kind, ()):
-        if word.startswith("G@") and ":" in word and not word.startswith(("G@os", "G@kernel")):
-            *keys, value = _instance(word[2:]).split(":")
-            grains = merge(grains, nest(keys, [value] if keys[-1] == "roles" else value))
-        elif word.startswith("L@") or ("@" not in word and word not in ("and", "(", ")")):
-            host_id = _instance(word.removeprefix("L@").split(",")[0])
-    return Sample(host_id, grains, target)
-
-
-def _instance(glob: str) -> str:
-    return re.sub(r"\[(.)[^\]]*\]", r"\1", glob).replace("*", "1").replace("?", "1")
+def is_same_for_all(file: str) -> bool:
+    """Tell whether an SLS file reads nothing that differs from host to host."""
+    text = "\n".join(read_lines(file))
+    code = " ".join(re.findall(r"(?s)\{[{%].*?[}%]\}", text))
+    return file.endswith(".sls") and not text.startswith("#!") and not re.search(_READS_THE_HOST, code)
 
 
 def _first_mention(file: str, functions: Mapping[str, None]) -> Where:

@@ -11,14 +11,11 @@ from natron.arguments import BadArgument
 from natron.compile.nodes import Node
 from natron.data import kind_of
 from natron.errors import Error, did_you_mean
-from natron.host import Host, Turn
+from natron.host import Host
+from natron.lint import templates
 from natron.lint.findings import Finding
 from natron.lint.platforms import LACKING
 from natron.lint.trees import has_module
-from natron.render import Source
-from natron.states.file.access import Access
-from natron.states.file.contents import Template
-from natron.states.file.whole import variables
 from natron.tree import split_url
 
 _OWNING = ("managed", "serialize", "symlink", "absent", "directory")
@@ -29,14 +26,14 @@ _TEXT = ("name", "contents", "content", "text", "value", "repl", "version", "pas
 
 def check(host: Host, nodes: list[Node]) -> Iterator[Finding]:
     declared = {(node.low["state"], node.low["name"]) for node in nodes if node.low["fun"] == "present"}
-    accumulates = any(node.function == "file.accumulated" for node in nodes)
+    accumulators = [node for node in nodes if node.function == "file.accumulated"]
     for node in nodes:
         if not node.low["fun"]:
             continue
         problems = list(_arguments(host, node))
         errors = [*problems, *_traps(node), *_accounts(host, node, declared), *_sources(host, node)]
-        if node.function == "file.managed" and not accumulates and all(e.rule == "unknown-argument" for e in problems):
-            errors += _template(host, node)
+        if all(e.rule == "unknown-argument" for e in problems):
+            errors += templates.check(host, node, accumulators)
         yield from (Finding.of(node.declaration.locate(error), "render-error") for error in errors)
     yield from (Finding.of(error, "file-conflict") for error in _conflicts(nodes))
 
@@ -82,34 +79,13 @@ def _accounts(host: Host, node: Node, declared: set[tuple[str, Any]]) -> Iterato
 
 def _sources(host: Host, node: Node) -> Iterator[Error]:
     key = "name" if node.function == "cmd.script" and "source" not in node.low else "source"
-    urls = _urls(node.low.get(key))
+    urls = templates.urls(node.low.get(key))
     if urls and all(url.startswith("salt://") for url in urls) and node.low.get("replace", True):
-        places = [split_url(url.split()[0] if key == "name" else url, _saltenv(node)) for url in urls]
+        places = [split_url(url.split()[0] if key == "name" else url, templates.saltenv_of(node)) for url in urls]
         if not any(host.tree.find(path, saltenv) or host.tree.files(saltenv, path) for path, saltenv in places):
             path, saltenv = places[-1]
             hint = did_you_mean(path, host.tree.files(saltenv, path.partition("/")[0] if "/" in path else ""))
             yield BadArgument(key, f"{urls[-1]} is not in the tree", hint=hint, rule="missing-source")
-
-
-def _template(host: Host, node: Node) -> list[Error]:
-    low, host.turn = node.low, Turn(_saltenv(node), node.low)
-    template = Template(low.get("template"), low.get("context"), low.get("defaults"))
-    if (engine := template.engine()) and engine not in ("jinja", "py"):
-        message = f"the template engine {engine} is not supported"
-        return [BadArgument("template", message, hint="use jinja or py", rule="unknown-function")]
-    for url in _urls(low.get("source")) if engine == "jinja" else ():
-        if not url.startswith("salt://"):
-            break
-        path, saltenv = split_url(url, _saltenv(node))
-        if file := host.tree.find(path, saltenv):
-            access = {key: low.get(key) for key in ("user", "group", "mode")}
-            known = variables(host, low["name"], url, Access()) | access
-            try:
-                template.render_source(host, Source(file, host.tree, saltenv, path), known)
-            except Error as error:
-                return [error]
-            break
-    return []
 
 
 def _conflicts(nodes: list[Node]) -> Iterator[Error]:
@@ -146,12 +122,3 @@ def _conflict(node: Node, other: Node) -> Error:
 
 def _path(node: Node) -> str:
     return posixpath.normpath(str(node.low["name"]))
-
-
-def _saltenv(node: Node) -> str:
-    return str(node.low.get("saltenv") or node.low["__env__"])
-
-
-def _urls(source: Any) -> list[str]:
-    items = source if isinstance(source, list) else [source] if source else []
-    return [str(next(iter(item), "") if isinstance(item, dict) else item) for item in items]

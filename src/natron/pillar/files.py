@@ -52,6 +52,10 @@ class PillarFiles:
                     self._merge(pillar, self._contents(each, {}))
         return pillar
 
+    def read(self, wanted: Wanted) -> dict[str, Any]:
+        """Return one file's data with what it includes, whatever the top file says."""
+        return self._contents(wanted, {})
+
     def _expanded(self, wanted: Wanted) -> list[Wanted]:
         return [wanted._replace(sls=sls) for sls in expand_sls(self._tree, wanted.sls, wanted.saltenv)] or [wanted]
 

@@ -38,6 +38,33 @@ _HEADER = r"\A(#![^\n]*\n)?#jinja2:([^\n]*)\n?"
 
 def render(host: Host, source: Source, written: str, context: Mapping[str, Any], option: str) -> Text:
     """Render `written` with the settings of `option`, which is jinja_env or jinja_sls_env."""
+    settings, body = _settings(host, source, written, option)
+    if body is written and not _has_tags(body) and settings.keys() <= {"trim_blocks", "lstrip_blocks"}:
+        return Text.written(source.file, body.replace("\r\n", "\n").replace("\r", "\n"))
+    (in_progress := host.once(files_in_progress)).append(source.file)
+    try:
+        return _environment(host, settings).render(source, written, body, {**run_variables(host, source), **context})
+    finally:
+        in_progress.pop()
+
+
+def check_syntax(host: Host, source: Source, written: str, option: str) -> None:
+    """Raise the error that `written` would give with any variables, if there is one."""
+    settings, body = _settings(host, source, written, option)
+    environment = _environment(host, settings)
+    from jinja2 import TemplateSyntaxError
+
+    from natron.render.jinja.compiler import compile_template
+
+    try:
+        compile_template(environment, source.path, source.file, body, 0)
+    except TemplateSyntaxError as error:
+        where = Where.within(source.file, written, error.lineno + (body is not written))
+        raise Error(error.message or "", where=where) from None
+
+
+def _settings(host: Host, source: Source, written: str, option: str) -> tuple[dict[str, Any], str]:
+    """Return Jinja's settings for a text, and the text without its #jinja2: line."""
     settings = {key: True for name, key in _OLD_OPTIONS.items() if host.options.get(name)}
     if configured := host.options.get(option):
         settings.update(_checked(host, configured, option))
@@ -47,13 +74,7 @@ def render(host: Host, source: Source, written: str, context: Mapping[str, Any],
         if (own := _header_settings(host, header[2], where)) is not None:
             settings.update(own)
             body = (header[1] or "") + written[header.end() :]
-    if body is written and not _has_tags(body) and settings.keys() <= {"trim_blocks", "lstrip_blocks"}:
-        return Text.written(source.file, body.replace("\r\n", "\n").replace("\r", "\n"))
-    (in_progress := host.once(files_in_progress)).append(source.file)
-    try:
-        return _environment(host, settings).render(source, written, body, {**run_variables(host, source), **context})
-    finally:
-        in_progress.pop()
+    return settings, body
 
 
 def files_in_progress(host: Host) -> list[str]:

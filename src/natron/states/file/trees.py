@@ -147,6 +147,12 @@ def _plan_folder(host: Host, path: str, access: Access, fresh: set[str], *, may_
     yield new_folder(host, path, access, {path: {"directory": "new"}})
 
 
+def copied_files(host: Host, source: Any, saltenv: str, selection: Selection) -> list[tuple[str, str]]:
+    """Return the path and the environment of each file of the tree that `recurse` would copy."""
+    entries = _entries(host, source, saltenv, selection).values()
+    return [(entry.origin, entry.saltenv) for entry in entries if entry.kind == stat.S_IFREG]
+
+
 def _entries(host: Host, source: Any, saltenv: str, selection: Selection) -> dict[str, Entry]:
     """Return what to copy, by its path below the source, with every folder above it."""
     included, excluded = matcher([*filter(None, selection.include_pat or ())] or ["*"]), matcher(selection.exclude_pat)
