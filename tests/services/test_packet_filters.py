@@ -37,6 +37,8 @@ def test_nftables(box):
     box.converges("nftables.insert", of="lo", counter=True, jump="drop", **place)
     box.converges("nftables.set_policy", policy="drop", **place)
     box.converges("nftables.delete", **web)
+    box.converges("nftables.append", proto="tcp", dport="0x16", source="10.1.2.3/8", jump="accept", **place)
+    box.converges("nftables.delete", proto="tcp", dport="0x16", source="10.1.2.3/8", jump="accept", **place)
     box.converges("nftables.chain_absent", name="fwd1", table="own")
     box.converges("nftables.table_absent", name="own")
     assert works("nft", "-f", box.path("rules"))

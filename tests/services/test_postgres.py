@@ -58,6 +58,8 @@ def test_a_database_and_what_is_in_it(box, version):
     with pytest.raises(Error, match="read-only"):
         box.call("postgres.psql_query", sql, **inside)
     box.call("postgres.psql_query", sql, write=True, **inside)
+    with pytest.raises(Exception, match="syntax error"):
+        box.call("postgres.psql_query", "select 1 \\echo psql", **inside)
     for name, kind in (("ALL", "table"), ("a_id_seq", "sequence"), ("f(int)", "function"), (database, "database")):
         subject = {"name": "kim", "object_name": name, "object_type": kind, **inside}
         box.converges("postgres_privileges.present", privileges=["ALL"], **subject)

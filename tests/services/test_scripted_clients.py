@@ -57,6 +57,30 @@ def test_a_container_is_replaced_only_if_it_differs_and_the_new_one_can_be_made(
     assert "force" in box.state("docker_container.absent", name="web")["comment"]
 
 
+@pytest.mark.parametrize(
+    ("key", "same", "other"),
+    [
+        ("port_bindings", ["8080-8081:80-81"], ["127.0.0.1:8080-8081:80-81"]),
+        ("restart_policy", "on-failure:3", "always"),
+        ("mem_limit", "1g", "512m"),
+        ("cap_drop", ["net_raw"], ["ALL"]),
+        ("network_mode", "bridge", "none"),
+    ],
+)
+def test_a_container_of_another_tool_is_compared_by_its_ports_and_limits(box, stand_in, key, same, other):
+    (found,) = json.loads(container())
+    found["HostConfig"] = {
+        "PortBindings": {f"8{n}/tcp": [{"HostIp": "", "HostPort": f"808{n}"}] for n in "01"},
+        "RestartPolicy": {"Name": "on-failure", "MaximumRetryCount": 3},
+        "Memory": 1 << 30,
+        "CapDrop": ["CAP_NET_RAW"],
+        "NetworkMode": "default",
+    }
+    stand_in("docker", {"container inspect": json.dumps([found]), "image inspect": '[{"Id": "i"}]'})
+    outcomes = (box.state("docker_container.running", name="web", image="nginx", **{key: it}) for it in (same, other))
+    assert [outcome["changes"].get("container") for outcome in outcomes] == [None, [key]]
+
+
 def test_images_networks_and_volumes(box, stand_in):
     network = {
         "Driver": "bridge",

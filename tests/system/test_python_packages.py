@@ -14,7 +14,8 @@ def wheels(box):
         with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
             info = f"{name}-{version}.dist-info"
             wheel.writestr(f"{name}/__init__.py", version)
-            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+            extra = 'Provides-Extra: more\nRequires-Dist: nt-two; extra == "more"\n' * (name == "nt_one")
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{extra}")
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{info}/RECORD", "")
     return {"no_index": True, "find_links": str(folder)}
@@ -33,11 +34,15 @@ def test_life_cycle(box, wheels, monkeypatch):
     assert upgraded["changes"] == {"nt-one==2.0": "Installed", "nt-two==1.0": "Installed"}
     assert box.call("virtualenv.get_resource_content", env, "nt_one", "__init__.py") == "2.0"
     assert box.converges("pip.removed", name="nt-two", bin_env=env)["changes"] == {"nt-two": "Removed"}
+    assert box.state("pip.installed", name="nt-two; python_version < '3'", bin_env=env, test=True)["result"] is True
+    assert box.converges("pip.installed", name="nt-one[more]", bin_env=env, **wheels)["changes"] == {
+        "nt-two==1.0": "Installed"
+    }
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", wheels["find_links"])
     box.call("pip.install", "nt-one<2", bin_env=env)
     assert box.state("pip.uptodate", name="all", bin_env=env)["changes"] == {"nt-one==2.0": "Installed"}
-    assert list(box.call("pip.list", "nt", env).values()) == ["2.0"]
+    assert list(box.call("pip.list", "nt", env).values()) == ["2.0", "1.0"]
 
 
 def test_a_password_stays_off_the_command_line_and_out_of_the_report(box):

@@ -146,7 +146,10 @@ def get_rule_handle(
         return None
     named = place(family, table, chain)
     lines = re.findall(r"(?m)^\t\t(.*) # handle (\d+)$", _nft(host, f"list chain {named}", "--handle", "--stateless"))
-    return next((int(handle) for text, handle in lines if gist(text) == gist(rule)), None)
+    handles = {tuple(gist(text)): int(handle) for text, handle in reversed(lines)}
+    if not handles or tuple(gist(rule)) in handles:
+        return handles.get(tuple(gist(rule)))
+    return handles.get(tuple(gist(_as_printed(host, family, table, chain, rule))))
 
 
 def check(host: Host, table: str = "filter", chain: str = "", rule: str = "", family: str = "ipv4") -> bool:
@@ -207,6 +210,17 @@ def build_rule(host: Host, family: str = "ipv4", **options: Any) -> str:
     Example: proto=tcp dport=22 jump=accept
     """
     return rule_text(family, options)
+
+
+def _as_printed(host: Host, family: str, table: str, chain: str, rule: str) -> str:
+    """Return a rule in nft's own words, such as 22 for ssh, by adding it to a copy in a network namespace."""
+    if not host.which("unshare"):
+        return rule
+    named = place(family, table, chain)
+    copy = _nft(host, f"list table {place(family, table)}", "--terse")
+    script = 'nft -f - && nft flush chain $1 && nft -- "add rule $1 $2" && nft --stateless list chain $1'
+    done = host.run(["unshare", "--net", "sh", "-c", script, "sh", named, one_rule(rule)], stdin=copy, check=False)
+    return rule if done.retcode else str([rule, *re.findall(r"(?m)^\t\t(.*)$", done.stdout)][-1])
 
 
 def _objects(host: Host, kind: str, family: str) -> list[dict[str, Any]]:

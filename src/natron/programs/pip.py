@@ -134,6 +134,13 @@ class Pip(NamedTuple):
         listed = self.listed(host, *(["--path", target] if target else []))
         return {normalize(each["name"]): each["version"] for each in listed}
 
+    def lacks_nothing(self, host: Host, requirement: str) -> bool:
+        """Ask whether all that a requirement needs is there. A pip before 22.2 cannot tell."""
+        try:
+            return "Would install" not in self.run(host, "install", "--dry-run", "--no-index", "--", requirement).stdout
+        except Error:
+            return False
+
     def install(
         self,
         host: Host,

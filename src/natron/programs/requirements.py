@@ -96,6 +96,14 @@ class Requirement(NamedTuple):
         version = installed.get(self.name or "")
         return version is not None and all(allows(*clause, version) for clause in self.clauses)
 
+    def extras(self) -> str:
+        """Return the name with its extras, if it has any."""
+        found = re.match(rf"{_NAME}\s*\[[^]]+\]", self.text)
+        return found[0] if found else ""
+
+    def has_marker(self) -> bool:
+        return ";" in self.text and not re.search("[/@]", self.text)
+
     def is_pinned(self) -> bool:
         return any(comparison.startswith("==") and "*" not in bound for comparison, bound in self.clauses)
 

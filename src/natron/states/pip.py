@@ -68,7 +68,11 @@ def plan_install(
 
     def is_due(each: Requirement) -> bool:
         may_move = manner.upgrade and not each.is_pinned() and (each.name in newer or "/" in each.text)
-        return again or may_move or not each.met_by(have)
+        if again or may_move:
+            return True
+        if not each.met_by(have):  # its marker may rule it out
+            return not (have and each.has_marker() and pip.lacks_nothing(host, each.text))
+        return bool(each.extras()) and not manner.no_deps and not pip.lacks_nothing(host, each.extras())
 
     due = [each.text for each in wanted if is_due(each)]
     if due or files or editable:

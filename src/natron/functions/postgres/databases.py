@@ -10,6 +10,7 @@ from natron.programs.postgres import (
     Row,
     Server,
     identifier,
+    literal,
     objects,
 )
 from natron.programs.postgres.objects import Database
@@ -29,8 +30,9 @@ def psql_query(host: Host, query: str, via: Connection, write: bool = False) -> 
     import csv
     import io
 
+    as_sql = f"SELECT {literal(query)} \\gexec"  # so that psql takes nothing in it for a command of its own
     text = Server(host, via).run(
-        f"BEGIN READ {'WRITE' if write else 'ONLY'}", "SET datestyle TO ISO, MDY", query, "COMMIT", csv=True
+        f"BEGIN READ {'WRITE' if write else 'ONLY'}", "SET datestyle TO ISO, MDY", as_sql, "COMMIT", csv=True
     )
     return list(csv.DictReader(io.StringIO(text)))
 

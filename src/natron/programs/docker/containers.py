@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -66,6 +67,8 @@ _LISTS = {
     },
 }
 _PAIRS = {"labels": "label", "log_opt": "log-opt", "sysctls": "sysctl", "storage_opt": "storage-opt"}
+_SIZES = {"mem_limit": "Memory", "memswap_limit": "MemorySwap", "shm_size": "ShmSize"}
+_AS_GIVEN = ("cpu_period", "cpu_quota", "cpuset_cpus", "cpuset_mems", "pids_limit", "blkio_weight")
 _KNOWN = {*_SINGLE, *_LISTS, *_PAIRS, "command", "detach", "entrypoint", "environment"}
 
 
@@ -93,6 +96,8 @@ class Settings:
         found += ["environment"] * (not self._environment.items() <= pairs(config.get("Env")).items())
         if self._command and (config.get("Cmd") or [])[-len(self._command) :] != self._command:
             found.append("command")
+        if _LABEL not in (config.get("Labels") or {}):
+            found += [key for key, value in self._given.items() if not _is_shown(container, key, value)]
         if not found and (config.get("Labels") or {}).get(_LABEL, self._digest) != self._digest:
             found.append("settings")
         return found
@@ -145,6 +150,52 @@ def attachments(networks: list[Any] | None) -> dict[str, list[str]]:
 
 def stop(host: Host, name: str, timeout: int | None) -> None:
     run(host, "stop", *([] if timeout is None else ["-t", str(timeout)]), "--", name)
+
+
+def _is_shown(container: Mapping[str, Any], key: str, value: Any) -> bool:
+    """Compare a setting that inspect shows in another form, for a container that has no digest of ours."""
+    have = container.get("HostConfig") or {}
+    if key == "port_bindings":
+        bound = (have.get("PortBindings") or {}).items()
+        ports = {
+            _binding(each.get("HostIp"), each.get("HostPort"), port) for port, some in bound for each in some or ()
+        }
+        return ports == {binding for item in _items(value) for binding in _bindings(item)}
+    if key == "restart_policy":
+        name, _, count = str(value or "no").partition(":")
+        policy = have.get("RestartPolicy") or {}
+        return (policy.get("Name") or "no", str(policy.get("MaximumRetryCount") or 0)) == (name, count or "0")
+    if key in ("cap_add", "cap_drop"):
+        wanted, shown = (
+            {name.upper().removeprefix("CAP_") for name in names}
+            for names in (_items(value), have.get(key.title().replace("_", "")) or ())
+        )
+        return wanted == shown
+    if key in _SIZES and (size := re.fullmatch(r"(-?[\d.]+) ?([kmgt]?)i?b?", str(value).lower())):
+        return bool(have.get(_SIZES[key]) == int(float(size[1]) * 1024 ** " kmgt".index(size[2] or " ")))
+    if key == "network_mode" and not str(value).startswith("container:"):  # which inspect shows by its ID
+        return len({"bridge" if mode == "default" else mode for mode in (value, have.get("NetworkMode"))}) == 1
+    if key in _AS_GIVEN:
+        return str(have.get(key.title().replace("_", "")) or 0) == str(value or 0)
+    return key != "labels" or pairs(value).items() <= (container["Config"].get("Labels") or {}).items()
+
+
+def _bindings(item: str) -> list[tuple[str, str, str]]:
+    """Read [[ADDRESS:]HOST_PORT:]PORT[/PROTOCOL], where the ports may be ranges."""
+    address, outer, inner = ["", "", *item.rsplit(":", 2)][-3:]
+    inner, _, protocol = inner.partition("/")
+    inners = _range(inner)
+    outers = _range(outer) if outer and len(inners) > 1 else [outer] * len(inners)
+    return [_binding(address, each, f"{port}/{protocol or 'tcp'}") for each, port in zip(outers, inners)]
+
+
+def _binding(address: str | None, outer: str | None, inner: str) -> tuple[str, str, str]:
+    return (address or "0.0.0.0").strip("[]"), outer or "", inner
+
+
+def _range(ports: str) -> list[str]:
+    found = re.fullmatch(r"(\d{1,5})-(\d{1,5})", ports)
+    return [str(port) for port in range(int(found[1]), int(found[2]) + 1)] if found else [ports]
 
 
 def _words(value: Any) -> list[str]:
