@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 import threading
@@ -21,7 +22,7 @@ def repository():
         deb() {
             mkdir -p /tmp/$1$2/DEBIAN
             printf '%s\\n' "Package: $1" "Version: $2" 'Architecture: all' 'Maintainer: n <n@example.com>' \\
-                'Description: test' "Provides: $1-virtual" >/tmp/$1$2/DEBIAN/control
+                'Description: test' "Provides: $1-virtual" "$3" >/tmp/$1$2/DEBIAN/control
             dpkg-deb -Znone -b /tmp/$1$2 /srv/repo/$1_$2.deb
         }
         mkdir -p /srv/repo /tmp/nt-tool1/{opt/tool,etc/profile.d} && cd /srv/repo
@@ -29,6 +30,12 @@ def repository():
         chmod +x /tmp/nt-tool1/opt/tool/nt-tool
         echo 'PATH=$PATH:/opt/tool' >/tmp/nt-tool1/etc/profile.d/nt-tool.sh
         deb tiny 1.9-1; deb tiny 1.10-1; deb nt-tool 1; deb nt-one 1; deb nt-two 1
+        mkdir -p /tmp/nt-cut1/DEBIAN
+        for script in preinst postinst; do
+            printf '#!/bin/sh\\n[ ! -e /tmp/kill-%s ] || kill -9 $PPID\\n' $script >/tmp/nt-cut1/DEBIAN/$script
+            chmod +x /tmp/nt-cut1/DEBIAN/$script
+        done
+        deb nt-cut 1 'Depends: nt-one'
         dpkg-scanpackages -m . >Packages
         rm -rf /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/* /var/lib/apt/lists/*
         echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list
@@ -80,6 +87,97 @@ def test_a_name_is_never_an_option_or_a_pattern(box, name):
     box.call("pkg.install", "nt-one")
     assert box.state("pkg.installed", name=name)["result"] is False
     assert box.call("pkg.version", "nt-one") == "1"
+
+
+@pytest.mark.parametrize(("version", "priority"), [("1.10-1", -1), ("1.10-1", 100), ("1.9-1", 990)])
+def test_a_range_of_versions_heeds_apts_preferences(box, version, priority):
+    pin = Path("/etc/apt/preferences.d/tiny")
+    pin.write_text(f"Package: tiny\nPin: version {version}\nPin-Priority: {priority}\n")
+    try:
+        box.call("pkg.remove", "tiny")
+        assert box.converges("pkg.installed", name="tiny", version=">=1")["changes"]["tiny"]["new"] == "1.9-1"
+        assert box.state("pkg.latest", name="tiny")["changes"] == {}
+        assert box.state("pkg.installed", name="tiny", version="1.10-1")["result"] is (priority > 0)
+    finally:
+        pin.unlink()
+
+
+def cut_short(script):
+    """Have dpkg killed in one of the scripts of the package nt-cut."""
+    sh("touch /tmp/kill-" + script + "; apt-get -qq update; ! apt-get -qq install nt-cut; rm /tmp/kill-*")
+    assert "nt-cut" in sh("dpkg --audit")
+
+
+@pytest.mark.parametrize("script", ["preinst", "postinst"])
+def test_an_install_that_was_cut_short_blocks_nothing_and_counts_as_neither_done_nor_undone(box, script):
+    box.call("pkg.purge", "nt-two,nt-one")
+    for state, name in [("installed", "nt-cut"), ("purged", "nt-cut"), ("installed", "nt-two")]:
+        cut_short(script)
+        box.converges(f"pkg.{state}", name=name)
+        assert (box.call("pkg.version", name) == "1") is (state == "installed")
+        box.call("pkg.purge", "nt-cut,nt-one")
+        assert sh("dpkg --audit; ls /var/lib/dpkg/updates") == ""
+
+
+def test_an_unreachable_repository_is_not_refreshed(box):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        line = f"deb http://127.0.0.1:{closed.getsockname()[1]}/apt stable main"
+        Path("/etc/apt/apt.conf.d/once").write_text('Acquire::Retries "0";')
+        try:
+            assert box.state("pkgrepo.managed", name=line, file=str(SOURCES / "gone.list"))["result"] is False
+            for _ in range(2):
+                assert "could not refresh" in box.state("pkg.latest", name="tiny", cache_valid_time=999)["comment"]
+            box.call("pkg.remove", "tiny")
+            box.converges("pkg.installed", name="tiny")
+        finally:
+            (SOURCES / "gone.list").unlink()
+
+
+KEYED = """\
+# The vendor's
+X-Repolib-Name: Vendor
+Types: deb deb-src
+URIs: http://v.example.com
+Suites: stable
+# testing
+ beta
+Components: main
+Languages: de
+Signed-By:
+ -----BEGIN PGP PUBLIC KEY BLOCK-----
+ Comment: a, b
+ .
+ mDMEY865UxYJKwYBBAHaRw8BAQdAd7Z0srwuhlB6JKFkcf4HU4SSS/xcRfwEQWzr
+ -----END PGP PUBLIC KEY BLOCK-----
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_edit_of_a_stanza_keeps_its_key_and_all_else(box, newline):
+    file, other = SOURCES / "keyed.sources", "\n\nTypes: deb\nURIs:   http://w.example.com\nSuites: ./"
+    single = KEYED.replace(" deb-src", "").replace(" beta\n", "")
+    edit = {"name": "deb [arch=amd64] http://v.example.com stable main extra", "refresh": False}
+    try:
+        file.write_bytes((single + other).replace("\n", newline).encode())
+        box.converges("pkgrepo.managed", **edit)
+        wanted = single.replace(": main", ": main extra") + "Architectures: amd64\n" + other
+        assert file.read_bytes().decode() == wanted.replace("\n", newline)
+        assert "inline" in box.state("pkgrepo.managed", file=str(SOURCES / "keyed.list"), **edit)["comment"]
+
+        file.write_bytes(KEYED.replace("\n", newline).encode())
+        targets = "apt-get indextargets --no-release-info --format '$(URI)' | sort"
+        before = sh(targets).split()
+        box.converges("pkgrepo.absent", name="deb http://v.example.com beta main")
+        assert sh(targets).split() == [uri for uri in before if "/beta/" not in uri or "/source/" in uri]
+        assert file.read_text().count(KEYED.partition("Components")[2]) == 2
+    finally:
+        file.unlink()
+
+
+def test_a_key_is_not_fetched_in_the_clear(box):
+    outcome = box.state("pkgrepo.managed", name="deb file:/srv/none ./", key_url="http://example.com/key", test=True)
+    assert "allow_insecure_key" in outcome["comment"]
 
 
 def test_a_source_in_a_stanza_is_found_and_removed_alone(box):

@@ -59,7 +59,7 @@ def test_a_source_survives_both_formats(uri, dist, comps, architectures, disable
     options = {"arch": ",".join(architectures)} if architectures else {}
     source = apt_sources.Source("deb", options, f"https://{uri}", dist, comps, disabled)
     assert apt_sources.parse_line(f" {source}\r") == source
-    assert apt_sources.parse_stanza(apt_sources.format_stanza(source)) == [source]
+    assert apt_sources.parse_stanza(apt_sources.appended("a.sources", "", source)) == [source]
 
 
 @given(paths, paths, paths)

@@ -34,6 +34,31 @@ def test_packages(box):
     assert box.state("pkg.installed", name="tiny")["changes"] == {"tiny": {"old": "", "new": "2-1"}}
 
 
+def test_an_install_is_never_a_partial_upgrade(box):
+    def publish(name, version, needs=""):
+        sh(f"""
+            mkdir -p /srv/rolling && cd /srv/rolling
+            printf '%s\\n' 'pkgname = {name}' 'pkgver = {version}-1' 'arch = any' '{needs}' >.PKGINFO
+            tar czf {name}-{version}-1-any.pkg.tar.gz .PKGINFO
+            repo-add -q rolling.db.tar.gz {name}-{version}-*.pkg.tar.gz
+            touch -d '{version} hours' rolling.db.tar.gz
+            printf '[options]\\nSigLevel = Never\\n[rolling]\\nServer = file://%s\\n' $PWD >/etc/pacman.conf
+        """)
+
+    box.options["providers"] = {"pkg": "pacmanpkg"}
+    for name in ("lib", "user", "spare"):
+        publish(name, 1)
+    box.converges("pkg.installed", name="first", pkgs=["lib", "user"])
+    for name, needs in (("lib", ""), ("user", ""), ("app", "depend = lib=2")):
+        publish(name, 2, needs)
+
+    assert box.state("pkg.latest", name="lib", test=True)["result"] is None
+    assert sh("pacman -Qu || true") == ""
+    assert list(box.converges("pkg.installed", name="spare")["changes"]) == ["spare"]
+    assert "partial upgrade" in box.state("pkg.installed", name="app", sysupgrade=False)["comment"]
+    assert sorted(box.converges("pkg.installed", name="app")["changes"]) == ["app", "lib", "user"]
+
+
 def test_versions_compare_as_vercmp_compares_them():
     versions = ["1.0a", "1.0b", "1.0rc1", "1.0", "1.0.a", "1.0.1", "1.0-2", "1.0-10", "1:0.1", "1.10", "1.9"]
     pairs = [(a, b) for a in versions for b in versions]

@@ -19,6 +19,8 @@ def repository():
             rpmbuild --quiet -bb -D "_rpmdir $PWD" tiny.spec
         done
         createrepo_c -q .
+        sed s/1.10/2.0/ tiny.spec >low.spec && rpmbuild --quiet -bb -D '_rpmdir /srv/low' low.spec
+        createrepo_c -q /srv/low
         # zypper fails when it removes a system's last package.
         sed s/tiny/base/ tiny.spec >base.spec && rpmbuild --quiet -bb -D '_rpmdir /tmp' base.spec
         rpm -i /tmp/noarch/base-*.rpm
@@ -29,7 +31,11 @@ def repository():
 def test_repositories_and_packages(box, provider):
     box.options["providers"] = {"pkg": provider}
     box.converges("pkgrepo.managed", name="local", humanname="Local", baseurl="file:///srv/repo", gpgcheck=False)
+    box.converges("pkgrepo.managed", name="low", baseurl="file:///srv/low", gpgcheck=False, priority=120)
     check_packages(box, "1.9-1", "1.10-1")
+    box.converges("pkgrepo.managed", name="low", baseurl="file:///srv/gone", skip_if_unavailable=True)
+    assert "could not refresh" in box.state("pkg.latest", name="tiny")["comment"]
+    box.converges("pkgrepo.absent", name="low")
     box.converges(
         "pkg.installed", name="files", sources=[{"tiny": "/srv/repo/noarch/tiny-1.9-1.noarch.rpm"}], skip_verify=True
     )

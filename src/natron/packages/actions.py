@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import filter as matching
 
 from natron.errors import Error
-from natron.packages.manager import Manager, Options, differences
+from natron.packages.manager import Inventory, Manager, Options, differences
 from natron.packages.versions import Spec
 from natron.plan import Report
 
@@ -21,7 +21,11 @@ def install(
 ) -> Report:
     """Install from the repositories, or from `files`. A hold is lifted for the moment for a version that is named."""
     manager.warn_of_unknown(options)
-    held = sorted(manager.held() & wanted.keys()) if wanted.keys() & manager.inventory().keys() else []
+    present = [name for name in wanted if manager.versions(name)]
+    if options.only_upgrade and not files and not (wanted := {name: wanted[name] for name in present}):
+        return {}
+    holds = manager.held() if present else set()
+    held = sorted(name for name in wanted if manager.package_of(name) in holds)
     if blocked := [name for name in held if not (update_holds or wanted[name].text)]:
         raise Error(f"{', '.join(blocked)} is held", hint="set `update_holds: true` to change it all the same")
     exact = {} if files else manager.resolve(wanted, options)
@@ -41,7 +45,7 @@ def install(
 def remove(manager: Manager, names: Sequence[str], options: Options, *, purge: bool) -> Report:
     left = manager.leftovers()
     report = manager.transaction(lambda: manager.remove(names, options, purge=purge)) if names else {}
-    if stayed := [name for name in names if name in manager.inventory()]:
+    if stayed := [name for name in names if name in _traces(manager, purge=purge)]:
         raise Error(f"{manager.name} did not remove {', '.join(stayed)}", report=report)
     if purge and names and manager.name == "apt":  # Salt's shape, which tells packages from their leftovers
         return {"installed": report, "removed": differences(left, manager.leftovers())}
@@ -50,9 +54,14 @@ def remove(manager: Manager, names: Sequence[str], options: Options, *, purge: b
 
 def removable(manager: Manager, wanted: Mapping[str, Spec], *, purge: bool) -> list[str]:
     """Return the packages that are there to remove. A name may be a glob."""
-    have = {**(manager.leftovers() if purge else {}), **manager.inventory()}
-    found = ((name, spec) for pattern, spec in wanted.items() for name in expand(pattern, have) if name in have)
+    have = _traces(manager, purge=purge)
+    patterns = {manager.package_of(name): spec for name, spec in wanted.items()}
+    found = ((name, spec) for pattern, spec in patterns.items() for name in expand(pattern, have) if name in have)
     return [name for name, spec in found if any(spec.allows(version, manager.compare) for version in have[name])]
+
+
+def _traces(manager: Manager, *, purge: bool) -> Inventory:
+    return {**(manager.leftovers() if purge else {}), **manager.unfinished(), **manager.inventory()}
 
 
 def expand(pattern: str, names: Iterable[str]) -> list[str]:
@@ -62,7 +71,7 @@ def expand(pattern: str, names: Iterable[str]) -> list[str]:
 def set_held(manager: Manager, names: Sequence[str], held: bool) -> Report:
     """Hold or release packages, and report on each as Salt does."""
     already = manager.held()
-    todo = [name for name in names if (name in already) != held]
+    todo = [name for name in names if (manager.package_of(name) in already) != held]
     if todo:
         manager.set_held(todo, held)
         manager.host.changed()

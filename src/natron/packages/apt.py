@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from natron.errors import Error
+from natron.folders import private
 from natron.host import Host
+from natron.host.files import Blob, Files
 from natron.packages import choose
+from natron.packages.apt_sources import FOLDER, MAIN_FILE
 from natron.packages.manager import Exact, Inventory, Manager, Options, flags, grouped
 from natron.packages.versions import compare_deb
 
 STATUS = "/var/lib/dpkg/status"
+JOURNAL = "/var/lib/dpkg/updates"  # the changes that dpkg has not yet merged into STATUS
+UNFINISHED = ("half-installed", "unpacked", "half-configured")
 USABLE = ("installed", "triggers-awaited", "triggers-pending")
-REFRESH_STAMPS = ("/var/lib/apt/periodic/update-success-stamp", "/var/lib/apt/lists", "/var/lib/apt/lists/partial")
+REFRESH_STAMPS = ("/var/lib/apt/periodic/update-success-stamp", "/var/lib/apt/lists")
 
 
 class Entry(NamedTuple):
@@ -57,10 +62,7 @@ def apt_only(host: Host, ability: str) -> Apt:
 
 class Apt(Manager):
     name = "apt"
-    honours = (
-        "fromrepo skip_verify reinstall downloadonly install_recommends no_recommends only_upgrade force_conf_new"
-        " force_yes"
-    )
+    honours = "fromrepo skip_verify reinstall downloadonly install_recommends no_recommends force_conf_new force_yes"
     lock_message = r"Could not get lock|(locked|lock was locked) by another process"
     variables: ClassVar[Mapping[str, str]] = {
         "DEBIAN_FRONTEND": "noninteractive",
@@ -80,9 +82,11 @@ class Apt(Manager):
         info = self.host.files.stat(STATUS)
         if info is None:
             raise Error(f"{STATUS} does not exist, so this system has no apt")
-        stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+        journal = [f"{JOURNAL}/{name}" for name in self.host.files.names(JOURNAL) if name.isdecimal()]
+        stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns, len(journal))
         if stamp != self._stamp:
-            self._stamp, self._database = stamp, parse_status(self.host.files.text(STATUS) or "")
+            texts = (self.host.files.text(path) or "" for path in (STATUS, *journal))
+            self._stamp, self._database = stamp, parse_status("\n\n".join(texts))
         return self._database
 
     def read_inventory(self) -> Inventory:
@@ -103,6 +107,9 @@ class Apt(Manager):
     def leftovers(self) -> Inventory:
         return {name: [each.version] for name, each in self.database().entries.items() if each.state == "config-files"}
 
+    def unfinished(self) -> Inventory:
+        return {name: [each.version] for name, each in self.database().entries.items() if each.state in UNFINISHED}
+
     def held(self) -> set[str]:
         return {name for name, entry in self.database().entries.items() if entry.selection == "hold"}
 
@@ -115,7 +122,8 @@ class Apt(Manager):
         offers = {}
         for name, body in re.findall(r"^(\S+):\n((?: .*\n)*)", policy, re.MULTILINE):
             candidate = re.findall(r"Candidate: ([^\s(]+)", body)
-            listed = re.findall(r"^ (?:\*\*\*|   ) (\S+) -?\d+", body, re.MULTILINE)
+            priorities = re.findall(r"^ (?:\*\*\*|   ) (\S+) (\d+)", body, re.MULTILINE)  # a negative one forbids
+            listed = [version for version, _ in sorted(priorities, key=lambda pair: -int(pair[1]))]
             if candidate or listed:
                 offers[self.normal_name(name)] = list(dict.fromkeys(candidate + listed))
         return offers
@@ -125,11 +133,28 @@ class Apt(Manager):
         return {self.normal_name(name): new for name, new in re.findall(r"^Conf (\S+) \((\S+)", moves, re.MULTILINE)}
 
     def update_indexes(self, options: Options) -> None:
-        self.run(["apt-get", "-q", "update"], options)
+        # apt-get exits with 0 when it cannot reach a server, and touches its own stamps all the same.
+        self._note_refresh("failed")
+        self.fetch_indexes(["apt-get", "-q", "update"], options, warning="W: Failed to fetch")
+        self._note_refresh("done")
 
     def index_age(self) -> float:
-        stamps = filter(None, map(self.host.files.stat, REFRESH_STAMPS))
-        return time.time() - max((info.st_mtime for info in stamps), default=0)
+        files = Files()
+        if files.text(self._last_refresh) == "failed":
+            return float("inf")
+        sources = [MAIN_FILE, FOLDER, *(f"{FOLDER}/{name}" for name in files.names(FOLDER))]
+        refreshed, edited = (
+            max((info.st_mtime for info in map(files.stat, paths) if info), default=0)
+            for paths in ([*REFRESH_STAMPS, self._last_refresh], sources)
+        )
+        return time.time() - refreshed if refreshed >= edited else float("inf")
+
+    @property
+    def _last_refresh(self) -> str:
+        return f"{private(self.host.folders.cache)}/apt-refresh"
+
+    def _note_refresh(self, outcome: str) -> None:
+        Files().replace(self._last_refresh, Blob.of(outcome))
 
     def install(self, wanted: Exact, options: Options) -> None:
         for name in wanted:
@@ -138,6 +163,10 @@ class Apt(Manager):
         pinned = ["--allow-downgrades"] if any(wanted.values()) else []
         targets = [f"{name}={version}" if version else name for name, version in wanted.items()]
         self.apt_get("install", targets, options, *pinned)
+        if broken := [name for name in self._half_installed(wanted) if not options.downloadonly]:
+            self.apt_get(
+                "install", [name for name in targets if name.partition("=")[0] in broken], options, "--reinstall"
+            )
 
     def file_version(self, path: str) -> str:
         return self.run(["dpkg-deb", "--field", "--", path, "Version"]).stdout.strip()
@@ -147,7 +176,12 @@ class Apt(Manager):
             self.apt_get("install", links, options, "--allow-downgrades")
 
     def remove(self, names: Sequence[str], options: Options, *, purge: bool) -> None:
-        self.apt_get("purge" if purge else "remove", names, options)
+        forced = ["-o", "DPkg::Options::=--force-remove-reinstreq"] if self._half_installed(names) else []
+        self.apt_get("purge" if purge else "remove", names, options, *forced)
+
+    def _half_installed(self, names: Iterable[str]) -> list[str]:
+        entries = self.database().entries
+        return [name for name in names if name in entries and entries[name].state == "half-installed"]
 
     def upgrade(self, options: Options, *, dist_upgrade: bool) -> None:
         self.apt_get("dist-upgrade" if dist_upgrade else "upgrade", [], options)
@@ -191,4 +225,20 @@ class Apt(Manager):
         # Without Pattern-Only, a name that is unknown would be tried as a regular expression.
         settings = ["APT::Cmd::Pattern-Only=true", *(f"DPkg::Options::={flag}" for flag in conflicts)]
         words = [*(word for each in settings for word in ("-o", each)), *flags(chosen), *more, *(options.options or ())]
-        return self.run(["apt-get", "-q", "-y", *words, verb, "--", *targets], options).stdout
+        command = ["apt-get", "-q", "-y", *words]
+        return self._recovering([*command, verb, "--", *targets], command, options)
+
+    def _recovering(self, argv: Sequence[str], command: Sequence[str], options: Options) -> str:
+        """Run apt-get. Where it refuses because an earlier run was cut short, first finish what that one began."""
+        remedies = {
+            "dpkg --configure -a": ["dpkg", "--set-selections"],  # merges the journal; apt does the rest in its order
+            "--fix-broken": [*command, "--fix-broken", "--no-remove", "install"],
+        }
+        while True:
+            try:
+                return self.run(argv, options).stdout
+            except Error as error:
+                sign = next((each for each in remedies if each in error.message), None)
+                if not sign or "--simulate" in argv or (sign == "--fix-broken" and not self.unfinished()):
+                    raise
+                self.run(remedies.pop(sign), options)

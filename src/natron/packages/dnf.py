@@ -20,8 +20,16 @@ class Dnf(Rpm):
     )
 
     def available(self, names: Sequence[str], options: Options) -> dict[str, list[str]]:
-        listed = self._dnf(["--showduplicates", "list"], names, options, ok=(0, 1))  # 1: none is known
-        return {name: self.newest_first(versions) for name, versions in self._table(listed).items()}
+        every = self._list(["--showduplicates"], names, options)
+        # Without that flag, dnf heeds the priorities of repositories.
+        chosen = self._list([], names, options) if any(len(each) > 1 for each in every.values()) else {}
+        return {name: self.preferring(chosen.get(name, ()), versions) for name, versions in every.items()}
+
+    def _list(self, words: Sequence[str], names: Sequence[str], options: Options) -> dict[str, list[str]]:
+        done = self.run(self._command(["list", *words], names, options), options, ok=(0, 1))
+        if done.retcode and re.search("Failed to|Error: (?!No matching)", done.stderr):  # else none is known
+            raise self._failure(done)
+        return self._table(done.stdout)
 
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]:
         listed = self._dnf(["check-update"], [], options, ok=(0, UPDATES_AVAILABLE))
@@ -29,7 +37,8 @@ class Dnf(Rpm):
 
     def update_indexes(self, options: Options) -> None:
         self._dnf(["clean", "expire-cache"], [], options)
-        self._dnf(["makecache"], [], options)
+        strict = self._command(["makecache", "--setopt=*.skip_if_unavailable=False"], [], options)
+        self.fetch_indexes(strict, options, warning="Failed to download metadata")
 
     def install(self, wanted: Exact, options: Options) -> None:
         have = self.inventory()
@@ -66,7 +75,10 @@ class Dnf(Rpm):
         """Return a group's packages by their kind: mandatory, default or optional."""
         info = self._dnf(["group", "info"], [name], options)
         sections = re.findall(r"^ (\w+) Packages:\n((?:  .*\n)*)", info, re.MULTILINE)
-        return {kind.lower(): [word.lstrip("=+-") for word in body.split()] for kind, body in sections}
+        sections += re.findall(r"^(\w+) packages *(:.*\n(?: +:.*\n)*)", info, re.MULTILINE)  # dnf 5
+        return grouped(
+            (kind.lower(), word.lstrip("=+-")) for kind, body in sections for word in body.split() if word != ":"
+        )
 
     def _table(self, text: str) -> dict[str, list[str]]:
         # A long name pushes the rest of its row on to the next line.
@@ -76,15 +88,21 @@ class Dnf(Rpm):
     def _dnf(
         self, verb: Sequence[str], targets: Sequence[str], options: Options, ok: Sequence[int] | None = (0,)
     ) -> str:
+        return self.run(self._command(verb, targets, options), options, ok=ok).stdout
+
+    def _command(self, verb: Sequence[str], targets: Sequence[str], options: Options) -> list[str]:
+        program = next(filter(self.host.which, ("dnf", "dnf5", "yum")), "dnf")
+        unexcluded = f"--disableexcludes={options.disableexcludes}"
+        if options.disableexcludes and self.host.files.resolve(self.host.which(program) or "").endswith("dnf5"):
+            unexcluded = f"--setopt=disable_excludes={re.sub('^all$', '*', options.disableexcludes)}"
         only = ["--disablerepo=*", f"--enablerepo={options.fromrepo}"] if options.fromrepo else []
         chosen = {
             "--nogpgcheck": options.skip_verify,
             "--setopt=install_weak_deps=False": options.no_recommends or not options.install_recommends,
-            f"--disableexcludes={options.disableexcludes}": options.disableexcludes,
+            unexcluded: options.disableexcludes,
         }
         repeated = [
             f"--{key}={each}" for key in ("disablerepo", "enablerepo", "setopt") for each in getattr(options, key) or ()
         ]
-        program = "dnf" if self.host.which("dnf") or not self.host.which("yum") else "yum"
         words = [*only, *flags(chosen), *repeated, *(options.options or ())]
-        return self.run([program, "-q", "-y", *words, *verb, *targets], options, ok=ok).stdout
+        return [program, "-q", "-y", *verb, *words, *targets]  # dnf 5 knows a command's flags only after it

@@ -35,6 +35,7 @@ class Options(NamedTuple):
     force_conf_new: For apt, replace edited configuration files.
     force_yes: For apt, go on where it sees danger.
     enablerepo, disablerepo, disableexcludes, setopt: As the options of dnf.
+    sysupgrade: For pacman, upgrade all packages too; by default only where the install would be a partial upgrade.
     taps: Homebrew's taps to add first.
     options: More words for the manager's command line.
     env: Variables for the manager.
@@ -53,6 +54,7 @@ class Options(NamedTuple):
     disablerepo: list[str] | None = None
     disableexcludes: str | None = None
     setopt: list[str] | None = None
+    sysupgrade: bool | None = None
     taps: list[str] | None = None
     options: list[str] | None = None
     env: Variables | None = None
@@ -61,15 +63,24 @@ class Options(NamedTuple):
 USUAL = Options()
 
 
+class Unreachable(Error):
+    """A refresh that left some repository's index as it was."""
+
+
 class Manager(ABC):
     name: ClassVar[str]
-    honours: ClassVar[str] = ""  # the fields of Options that it knows, besides `options` and `env`
+    honours: ClassVar[str] = ""  # the fields of Options that it knows, besides `only_upgrade`, `options` and `env`
+    install_remark: ClassVar[str] = ""  # what else an install may do
     lock_message: ClassVar[str] = r"(?!)"  # what it prints when it gives up on another's lock
     variables: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, host: Host) -> None:
         self.host = host
         self.is_fresh = False  # whether this run has refreshed the indexes since their sources last changed
+        self._unreachable = False
+
+    def sources_changed(self) -> None:
+        self.is_fresh = self._unreachable = False
 
     @staticmethod
     @abstractmethod
@@ -80,7 +91,7 @@ class Manager(ABC):
 
     @abstractmethod
     def available(self, names: Sequence[str], options: Options) -> dict[str, list[str]]:
-        """Return the versions on offer of each name that has any, beginning with the manager's own choice."""
+        """Return the versions on offer of each name that has any, in the manager's order of preference."""
 
     @abstractmethod
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]: ...
@@ -101,12 +112,24 @@ class Manager(ABC):
         """Return a name as the inventory spells it."""
         return name
 
+    def package_of(self, name: str) -> str:
+        """Return the package that a normal name asks for, without a part that says where it is to come from."""
+        return name
+
+    def versions(self, name: str) -> list[str]:
+        """Return the installed versions."""
+        return self.inventory().get(self.package_of(name), [])
+
     def providers(self, capability: str) -> list[str]:
         """Return the installed packages that provide a virtual one."""
         return []
 
     def leftovers(self) -> Inventory:
         """Return the removed packages whose configuration is still there."""
+        return {}
+
+    def unfinished(self) -> Inventory:
+        """Return the packages whose installation or removal stopped halfway."""
         return {}
 
     def held(self) -> set[str]:
@@ -145,22 +168,36 @@ class Manager(ABC):
             self.update_indexes(options)
             self.is_fresh = True
 
+    def refresh_if_possible(self, options: Options, valid_for: float = 0) -> None:
+        """Refresh once in a run for an install, which need not fail for a repository that it may not use."""
+        try:
+            if not self._unreachable:
+                self.refresh(None, options, valid_for)
+        except Unreachable as error:
+            self._unreachable = True
+            self.host.warn(error)
+
     def index_age(self) -> float:
         return float("inf")
 
     def newest_first(self, versions: Iterable[str]) -> list[str]:
         return sorted(set(versions), key=cmp_to_key(self.compare), reverse=True)
 
+    def preferring(self, choice: Sequence[str], versions: Iterable[str]) -> list[str]:
+        """Order versions: the newest of `choice`, those older than it, and last the newer ones that it passed over."""
+        ordered, best = self.newest_first(versions), self.newest_first(choice)[:1]
+        return sorted(ordered, key=lambda version: any(self.compare(version, each) > 0 for each in best))
+
     def satisfies(self, name: str, spec: Spec) -> bool:
-        return any(spec.allows(version, self.compare) for version in self.inventory().get(name, ()))
+        return any(spec.allows(version, self.compare) for version in self.versions(name))
 
     def resolve(self, wanted: Mapping[str, Spec], options: Options) -> dict[str, str]:
-        """Choose the newest version on offer that each spec allows."""
+        """Choose, of the versions that each spec allows, the one that the manager prefers."""
         named = [name for name, spec in wanted.items() if spec.text]
         offers = self.available(named, options) if named else {}
         exact = dict.fromkeys(wanted, "")
         for name in named:
-            versions = self.newest_first(offers.get(name, ()))
+            versions = offers.get(name, [])
             exact[name] = next((each for each in versions if wanted[name].allows(each, self.compare)), "")
             if not exact[name]:
                 hint = f"on offer: {', '.join(versions[:10])}" if versions else "no repository has the package"
@@ -169,30 +206,33 @@ class Manager(ABC):
 
     def newer(self, names: Sequence[str], options: Options) -> dict[str, str | None]:
         """Return the version to move each name to: empty if it is the latest, and None if it is unknown."""
-        offers, have = self.available(names, options), self.inventory()
-        best = {name: offers[name][0] if offers.get(name) else "" if name in have else None for name in names}
+        offers = self.available(names, options)
+        best = {name: offers[name][0] if offers.get(name) else "" if self.versions(name) else None for name in names}
         return {
-            name: "" if offer and any(self.compare(own, offer) >= 0 for own in have.get(name, ())) else offer
+            name: "" if offer and any(self.compare(own, offer) >= 0 for own in self.versions(name)) else offer
             for name, offer in best.items()
         }
 
     def transaction(self, action: Callable[[], None]) -> Report:
         """Perform `action` and return all that really moved, dependencies included, even if it fails."""
-        before = self.inventory()
+        before, unfinished = self.inventory(), self.unfinished()
         try:
             action()
         except Error as error:
-            error.report = self._moved_since(before)
+            error.report = self._moved_since(before, unfinished)
             raise
-        return self._moved_since(before)
+        return self._moved_since(before, unfinished)
 
-    def _moved_since(self, before: Inventory) -> Report:
+    def _moved_since(self, before: Inventory, unfinished: Inventory) -> Report:
         self.host.changed()
-        return differences(before, self.inventory())
+        cleared = {name: own for name, own in unfinished.items() if name not in self.unfinished()}
+        return {**differences(cleared, {}), **differences(before, self.inventory())}
 
     def warn_of_unknown(self, options: Options) -> None:
+        if options.downloadonly and "downloadonly" not in self.honours:
+            raise self.lacks("download packages without installing them")
         for field, value, usual in zip(Options._fields, options, USUAL):
-            if value != usual and field not in (*self.honours.split(), "options", "env"):
+            if value != usual and field not in (*self.honours.split(), "only_upgrade", "options", "env"):
                 self.host.warn(f"{self.name} has no use for `{field}`, so it is ignored")
 
     def run(self, argv: Sequence[str], options: Options = USUAL, *, ok: Sequence[int] | None = (0,)) -> Completed:
@@ -207,10 +247,22 @@ class Manager(ABC):
             self.host.warn(f"waiting for another program to release the lock of {self.name}")
             time.sleep(1)
         if locked or (ok is not None and done.retcode not in ok):
-            said = "\n".join([*done.stdout.strip().splitlines()[-10:], *done.stderr.strip().splitlines()[-20:]])
-            hint = "`pkg_lock_timeout` in the configuration sets the seconds to wait" if locked else None
-            raise Error(f"{self.name} exited with {done.retcode}: {said}", hint=hint)
+            raise self._failure(
+                done, "`pkg_lock_timeout` in the configuration sets the seconds to wait" if locked else None
+            )
         return done
+
+    def _failure(self, done: Completed, hint: str | None = None) -> Error:
+        said = "\n".join([*done.stdout.strip().splitlines()[-10:], *done.stderr.strip().splitlines()[-20:]])
+        return Error(f"{self.name} exited with {done.retcode}: {said}", hint=hint)
+
+    def fetch_indexes(self, argv: Sequence[str], options: Options, *, warning: str, ok: Sequence[int] = (0,)) -> None:
+        """Run a refresh. `warning` finds the lines that tell of a repository which it could not read."""
+        done = self.run(argv, options, ok=None)
+        if missed := re.findall(f"(?m)^.*(?:{warning}).*", f"{done.stdout}\n{done.stderr}"):
+            raise Unreachable("\n".join([f"{self.name} could not refresh every repository:", *missed]))
+        if done.retcode not in ok:
+            raise self._failure(done)
 
     def lines(self, argv: Sequence[str], options: Options = USUAL, *, ok: Sequence[int] | None = (0,)) -> list[str]:
         return [line for line in self.run(argv, options, ok=ok).stdout.splitlines() if line.strip()]

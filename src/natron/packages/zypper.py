@@ -20,14 +20,24 @@ class Zypper(Rpm):
     def available(self, names: Sequence[str], options: Options) -> dict[str, list[str]]:
         rows = self._elements("solvable", ["search", "--details", "--match-exact", "--type=package"], names, options)
         offers = grouped(self.entry(row["name"], row["arch"], row["edition"]) for row in rows)
-        return {name: self.newest_first(versions) for name, versions in offers.items()}
+        contested = [name for name, versions in offers.items() if len(versions) > 1]
+        chosen = self._candidates(contested, options) if contested else {}
+        return {name: self.preferring(chosen.get(name, ()), versions) for name, versions in offers.items()}
+
+    def _candidates(self, names: Sequence[str], options: Options) -> dict[str, list[str]]:
+        """Return zypper's own choices, which heed the priorities of repositories."""
+        source = flags({f"--repo={options.fromrepo}": options.fromrepo})
+        shown = self.run([*self._start(options), "--no-refresh", "info", *source, *names], options, ok=None).stdout
+        rows = re.findall(r"(?m)^Name *: (\S+)\nVersion *: (\S+)\nArch *: (\S+)", shown)
+        return grouped(self.entry(name, architecture, version) for name, version, architecture in rows)
 
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]:
         rows = self._elements("update", ["list-updates"], [], options)
         return dict(self.entry(row["name"], row["arch"], row["edition"]) for row in rows)
 
     def update_indexes(self, options: Options) -> None:
-        self.run([*self._start(options), "refresh", "--force"], options, ok=(*DONE, NO_REPOSITORIES))
+        argv = [*self._start(options), "refresh", "--force"]
+        self.fetch_indexes(argv, options, warning="Skipping repository", ok=(*DONE, NO_REPOSITORIES))
 
     def install(self, wanted: Exact, options: Options) -> None:
         self._install([f"{name}={version}" if version else name for name, version in wanted.items()], options)

@@ -19,6 +19,7 @@ def managed(host: Host, name: str, **settings: Any) -> Plan:
     file: For apt, the .list or .sources file; `clean_file` takes all else out of it.
     dist, comps, architectures, signedby: For apt, in place of those parts of the name.
     key_url, key_text, keyid, keyserver: For apt, its key, which is stored where `signed-by` says.
+    allow_insecure_key: Fetch `key_url` over plain HTTP or FTP.
     ppa, ppa_auth: On Ubuntu, an archive on Launchpad, as `owner/name`.
     refresh: For apt, refresh the package lists after a change.
     humanname, baseurl: For dnf and zypper, keys of the .repo file, as is any other argument.

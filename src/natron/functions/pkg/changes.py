@@ -50,7 +50,7 @@ def install(
     wanted = _named(manager, name, pkgs, version, ignore_epoch)
     newer = manager.newer([each for each in wanted if not wanted[each].text], options) if manager.name != "apt" else {}
     movable = manager.inventory().keys() - (manager.held() if newer and not update_holds else set())
-    wanted.update({each: Spec(new) for each, new in newer.items() if new and each in movable})
+    wanted.update({each: Spec(new) for each, new in newer.items() if new and manager.package_of(each) in movable})
     return actions.install(manager, wanted, options, update_holds=update_holds)
 
 

@@ -24,7 +24,7 @@ def version(host: Host, *names: Any, versions_as_list: bool = False, **ignored: 
     manager = packages.choose(host)
     have = manager.inventory()
     named = [each for name in names for each in expand(str(name), have)]
-    found = {name: list(have.get(manager.normal_name(name), ())) for name in named}
+    found = {name: list(manager.versions(manager.normal_name(name))) for name in named}
     return _one_or_all(names, found if versions_as_list else {name: ",".join(own) for name, own in found.items()})
 
 

@@ -51,16 +51,26 @@ def add_repo_key(
     *,
     keydir: str = keys.TRUSTED,
     keyfile: str | None = None,
+    allow_insecure_key: bool | None = None,
     **ignored: Any,
 ) -> bool:
     """Have apt trust a key, from a URL, a text or a key server.
 
     keydir, keyfile: Where it is stored.
+    allow_insecure_key: Fetch it over plain HTTP or FTP.
     Example: salt://keys/vendor.asc keyfile=vendor.gpg
     """
     from hashlib import sha256
 
-    key = keys.Wanted.of({"key_url": path, "key_text": text, "keyserver": keyserver, "keyid": keyid})
+    key = keys.Wanted.of(
+        {
+            "key_url": path,
+            "key_text": text,
+            "keyserver": keyserver,
+            "keyid": keyid,
+            "allow_insecure_key": allow_insecure_key,
+        }
+    )
     if key is None:
         raise Error("give one of path, text and keyid")
     key.store(host, f"{keydir}/{keyfile or sha256(repr(key).encode()).hexdigest()[:16] + '.gpg'}")

@@ -44,7 +44,7 @@ def rewriting(host: Host, summary: str, texts: Mapping[str, str | None], expecte
                 host.files.remove(path)
             else:
                 write(host, path, Blob.of(text), private=host.secrets.found_in(text))
-        packages.choose(host).is_fresh = False
+        packages.choose(host).sources_changed()
         return report
 
     return Change(summary, action, expected, tuple(texts))

@@ -13,6 +13,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.packages import apt_sources
 from natron.packages.apt_sources import FOLDER, MAIN_FILE, Source
+from natron.packages.manager import Unreachable
 from natron.plan import Change, Diff, Plan, Report
 from natron.programs.repositories import is_true, keys, rewriting, wants_disabled
 
@@ -67,18 +68,39 @@ class AptRepositories:
                 new = new._replace(options={**old.options, **new.options}, comment="")
         clean = is_true(settings.get("clean_file")) and any(each.file == new.file and each != old for each in sources)
         differs = not old or clean or _essence(old) != _essence(new)
-        key = keys.Wanted.of(settings, self._ppa(name, settings))
-        key_file = new.options.get("signed-by") or f"{keys.TRUSTED}/{_slug(new.uri)}.gpg"
-        if key and (differs or ("signed-by" in new.options and not self._host.files.exists(key_file))):
-            report = {} if differs else {"key": key_file}
-            yield Change(f"trust the key of {new.uri}", partial(key.store, self._host, key_file), report, (key_file,))
+        if new.has_inline_key() and not apt_sources.has_stanzas(new.file):
+            raise Error(f"{new.file} cannot hold the key that is inline in this source", hint="use a .sources file")
+        if key := keys.Wanted.of(settings, self._ppa(name, settings)):
+            yield from self._plan_key(key, wanted, new, sources, differs=differs)
         if not differs:
             return
-        texts = self._replaced(sources, [old] if old else [], new, clean=is_true(settings.get("clean_file")))
+        texts = self._replaced([old] if old else [], new, clean=is_true(settings.get("clean_file")))
         changes = (_differences(old, new) if old else {}) or {"repo": name}
         yield rewriting(self._host, f"{'change' if old else 'add'} the source {new}", texts, changes, changes)
         if is_true(settings.get("refresh_db", settings.get("refresh", True))):
-            yield Change("refresh the package lists", lambda: packages.choose(self._host).refresh(True), {})
+            yield Change("refresh the package lists", partial(self._refresh, new), {})
+
+    def _refresh(self, source: Source) -> None:
+        try:
+            packages.choose(self._host).refresh(True)
+        except Unreachable as error:
+            if not source.disabled and re.sub(r"^.*?//(.*@)?", "", source.uri.rstrip("/")) in error.message:
+                raise
+            self._host.warn(error)  # another source's
+
+    def _plan_key(self, key: keys.Wanted, wanted: Source, new: Source, sources: list[Source], *, differs: bool) -> Plan:
+        if new.has_inline_key():
+            self._host.warn(f"{new.file} has its own key for {new.uri}, so the state's is not used; give `signedby`")
+            return
+        named = next((word for word in new.options.get("signed-by", "").split(",") if os.path.isabs(word)), None)
+        path, files = named or f"{keys.TRUSTED}/{_slug(new.uri)}.gpg", self._host.files
+        if not (differs or (named and not files.exists(path))):
+            return
+        sharing = (each.uri for each in sources if path in each.options.get("signed-by", "").split(","))
+        if "signed-by" not in wanted.options and files.exists(path) and {*map(_slug, sharing)} - {_slug(new.uri)}:
+            raise Error(f"other sources rely on the keys in {path}", hint="give this one its own file, in `signedby`")
+        report = {} if differs else {"key": path}
+        yield Change(f"trust the key of {new.uri}", partial(key.store, self._host, path), report, (path,))
 
     def plan_absent(self, name: str, settings: Mapping[str, Any]) -> Plan:
         for key in settings.keys() - {"ppa", "ppa_auth", "keyid"}:
@@ -87,14 +109,13 @@ class AptRepositories:
         only = wanted.options.get("arch")
         matches = [each for each in sources if wanted.overlaps(each) and only in (None, each.options.get("arch"))]
         if matches:
-            texts = self._replaced(sources, matches, None, dropped=wanted.comps)
+            texts = self._replaced(matches, None, dropped=wanted.comps)
             yield rewriting(self._host, f"remove the source {wanted}", texts, {}, {"repo": name})
         if settings.get("keyid"):
             yield from keys.plan_distrust(self._host, str(settings["keyid"]))
 
     def _replaced(
         self,
-        sources: list[Source],
         old: list[Source],
         new: Source | None,
         *,
@@ -104,26 +125,16 @@ class AptRepositories:
         """Return the files' texts with `new` in the place of `old`. Of those, only `dropped` components go."""
         texts: dict[str, str | None] = {}
         for path in dict.fromkeys(source.file for source in (*old, *filter(None, [new]))):
-            show = apt_sources.format_stanza if apt_sources.has_stanzas(path) else str
             here = [new] if new and new.file == path else []
-            pieces: list[str] = []
-            for place, piece in enumerate([] if clean and here else apt_sources.parts(self._host, path)):
-                members = [source for source in sources if (source.file, source.place) == (path, place)]
-                if not any(source in old for source in members):
-                    pieces.append(piece)
-                    continue
-                if len(members) > 1 and "BEGIN PGP" in piece:
-                    raise Error(
-                        f"{path} holds a stanza with several sources and a key", hint="manage it with file.managed"
-                    )
-                for source in members:
-                    rest = [comp for comp in source.comps if dropped and comp not in dropped]
-                    stays = [source] if source not in old else [source._replace(comps=rest)] if rest else []
-                    pieces += map(show, [*stays, *(here if source in old else [])])
-                    here = [] if source in old else here
-            pieces += map(show, here)
-            is_empty = not any(piece.strip() for piece in pieces)
-            texts[path] = None if is_empty and path != MAIN_FILE else apt_sources.joined(path, pieces)
+            text = ""
+            for place, part in enumerate([] if clean and here else apt_sources.parts(self._host, path)):
+                if going := [source for source in old if (source.file, source.place) == (path, place)]:
+                    rest = [comp for comp in going[0].comps if dropped and comp not in dropped]
+                    stays = [going[0]._replace(comps=rest)] if rest else []
+                    part, here = apt_sources.edited(path, part, going, [*stays, *here]), []
+                text += part
+            text = apt_sources.appended(path, text, here[0]) if here else text
+            texts[path] = text if text.strip() or path == MAIN_FILE else None
         return texts
 
     def _wanted(self, name: str, settings: Mapping[str, Any]) -> Source:
@@ -159,7 +170,7 @@ class AptRepositories:
             comment=f"# {' '.join(comment.split())}" if comment else source.comment,
             file=file,
         )
-        if "\n" in str(wanted):
+        if "\n" in "".join([str(wanted), *options.values()]):
             raise Error("a source cannot hold a line break")
         return wanted
 

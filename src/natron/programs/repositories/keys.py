@@ -37,8 +37,11 @@ class Wanted(NamedTuple):
             raise Error("only one of key_url, key_text and keyid may be given")
         if ids and not (server or ppa):
             raise Error("keyid needs a keyserver")
-        if url.lower().startswith("http:") and not is_true(settings.get("allow_insecure_key", True)):
-            raise Error(f"{url} is not secure", hint="use https, or set `allow_insecure_key: true`")
+        allowed = settings.get("allow_insecure_key")
+        is_local = bool(re.match(r"\w+://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/", url))
+        if re.match("(?i)(http|ftp):", url) and not (is_local if allowed is None else is_true(allowed)):
+            hint = "use https, or set `allow_insecure_key: true`"
+            raise Error(f"anyone on the way could replace the key at {url}", hint=hint)
         return cls(url, text, ids, server, ppa) if url or text or ids or ppa else None
 
     def store(self, host: Host, path: str) -> None:

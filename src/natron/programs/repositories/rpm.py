@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from natron import packages
+from natron.data import as_list
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Plan
@@ -15,12 +16,13 @@ from natron.programs.repositories import is_true, rewriting, wants_disabled
 ADDRESSES = ("baseurl", "mirrorlist", "metalink")
 FOR_APT = "file dist comps architectures clean_file ppa ppa_auth key_url key_text keyid keyserver aptkey consolidate"
 NOT_KEYS = "humanname human_name disabled comments copr gpgautoimport refresh refresh_db"
+_SECTION = r"(?m)^(\[([^\]\n]+)\].*\n(?:(?:[ \t]*(?:[#;].*)?\n)*(?!\[)[ \t]*[^\s#;].*\n)*)"
 COPR = "https://download.copr.fedorainfracloud.org/results/{}/"
 
 
 class Section(NamedTuple):
     file: str
-    text: str  # from its header to the next
+    text: str  # from its header to its last key; the comments below that are about the next
 
     def values(self) -> dict[str, str]:
         pairs = re.findall(r"(?m)^([\w.-]+)[ \t]*=(.*(?:\n[ \t]+\S.*)*)", self.text)
@@ -54,7 +56,7 @@ class RpmRepositories:
             if not _same(value, have.get(key, "1" * (key == "enabled" and bool(old))))
         }
         listed = settings.get("comments") or []
-        comments = [f"# {line}\n" for line in (listed if isinstance(listed, list) else [listed])]
+        comments = [f"# {line}\n" for each in as_list(listed) for line in str(each).splitlines()]
         path = old.file if old else f"{self._folder}/{name}.repo"
         whole = self._text(path)
         comments = [line for line in comments if line not in whole]
@@ -62,7 +64,7 @@ class RpmRepositories:
             return
         text = "".join(comments) + _edited(old.text if old else f"[{name}]\n", todo)
         report = {key: Diff(have.get(key), value) for key, value in todo.items()} if old and todo else {"repo": name}
-        texts = {path: whole.replace(old.text, text, 1) if old else whole + text}
+        texts = {path: self._as_saved(path, _replaced(whole, old, text) if old else whole + text)}
         yield rewriting(self._host, f"{'change' if old else 'add'} the repository {name}", texts, report, report)
         manager = packages.choose(self._host)
         if is_true(settings.get("gpgautoimport")) and manager.name == "zypper":
@@ -75,8 +77,8 @@ class RpmRepositories:
     def plan_absent(self, name: str, settings: Mapping[str, Any]) -> Plan:
         name = _identifier(name, settings)
         if old := self._sections().get(name):
-            rest = self._text(old.file).replace(old.text, "", 1)
-            texts = {old.file: rest if re.search(r"(?m)^\[", rest) else None}
+            rest = _replaced(self._text(old.file), old, "")
+            texts = {old.file: self._as_saved(old.file, rest) if re.search(r"(?m)^\[", rest) else None}
             yield rewriting(self._host, f"remove the repository {name}", texts, {}, {"repo": name})
 
     def _values(self, settings: Mapping[str, Any]) -> dict[str, str]:
@@ -101,12 +103,21 @@ class RpmRepositories:
 
     def _sections(self) -> dict[str, Section]:
         paths = [f"{self._folder}/{name}" for name in self._host.files.names(self._folder) if name.endswith(".repo")]
-        found = ((path, re.findall(r"(?m)^(\[([^\]\n]+)\].*\n(?:(?!\[).*\n)*)", self._text(path))) for path in paths)
+        found = ((path, re.findall(_SECTION, self._text(path))) for path in paths)
         return {name: Section(path, text) for path, sections in found for text, name in sections}
 
     def _text(self, path: str) -> str:
         text = (self._host.files.text(path) or "").removeprefix("\ufeff").replace("\r\n", "\n")
         return text if text.endswith("\n") or not text else f"{text}\n"
+
+    def _as_saved(self, path: str, text: str) -> str:
+        """Give back the byte order mark and the line breaks that `_text` took away."""
+        old = self._host.files.text(path) or ""
+        return "\ufeff" * old.startswith("\ufeff") + (text.replace("\n", "\r\n") if "\r\n" in old else text)
+
+
+def _replaced(whole: str, section: Section, text: str) -> str:
+    return f"\n{whole}".replace(f"\n{section.text}", f"\n{text}", 1)[1:]
 
 
 def _identifier(name: str, settings: Mapping[str, Any]) -> str:

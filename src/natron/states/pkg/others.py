@@ -35,7 +35,7 @@ def held(host: Host, name: str, *, targets: Targets, replace: bool = False) -> P
     Example: {name: linux-image-amd64}
     """
     manager = packages.choose(host)
-    wanted, have = {*targets.specs(manager, name)}, manager.held()
+    wanted, have = _packages(manager, name, targets), manager.held()
     yield from _plan_holds(manager, wanted - have, True)
     yield from _plan_holds(manager, have - wanted if replace else set(), False)
 
@@ -47,7 +47,13 @@ def unheld(host: Host, name: str, *, targets: Targets, all: bool = False) -> Pla
     Example: {name: linux-image-amd64}
     """
     manager = packages.choose(host)
-    yield from _plan_holds(manager, manager.held() if all else manager.held() & {*targets.specs(manager, name)}, False)
+    yield from _plan_holds(
+        manager, manager.held() if all else manager.held() & _packages(manager, name, targets), False
+    )
+
+
+def _packages(manager: Manager, name: str, targets: Targets) -> set[str]:
+    return {*map(manager.package_of, targets.specs(manager, name))}
 
 
 def _plan_removal(manager: Manager, name: str, targets: Targets, options: Options, *, purge: bool) -> Plan:

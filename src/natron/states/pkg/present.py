@@ -30,6 +30,12 @@ class Indexes(NamedTuple):
     def update(self, manager: Manager, options: Options) -> None:
         manager.refresh(self.refresh, options, self.cache_valid_time)
 
+    def update_to_install(self, manager: Manager, options: Options) -> None:
+        if self.refresh is None:
+            manager.refresh_if_possible(options, self.cache_valid_time)
+        else:
+            self.update(manager, options)
+
 
 def installed(
     host: Host,
@@ -111,7 +117,7 @@ def latest(
     newer = manager.newer(names, options)
     for each in (each for each, new in newer.items() if new is None):
         yield Missing(f"package {each}", hint="require the state that adds its repository")
-    skipped = [each for each in names if options.only_upgrade and each not in manager.inventory()]
+    skipped = [each for each in names if options.only_upgrade and not manager.versions(each)]
     todo = {each: Spec(new or "") for each, new in newer.items() if new != "" and each not in skipped}
     if not update_holds:
         _refuse_held(manager, list(todo))
@@ -165,7 +171,7 @@ def downloaded(host: Host, name: str, *, targets: Targets, options: Options) -> 
         }
 
     def download() -> Report:
-        manager.refresh(None, options)
+        manager.refresh_if_possible(options)
         manager.install(manager.resolve(todo, options), options._replace(downloadonly=True, reinstall=True))
         return {each: Diff("", ",".join(manager.downloaded()[each])) for each in todo if each not in absent(todo)}
 
@@ -196,7 +202,7 @@ def group_installed(
 
 
 def _version(manager: Manager, name: str) -> str:
-    return ",".join(manager.inventory().get(name, ()))
+    return ",".join(manager.versions(name))
 
 
 def _is_there(manager: Manager, name: str, spec: Spec, capabilities: bool) -> bool:
@@ -212,7 +218,7 @@ def _is_damaged(manager: Manager, name: str, settings: Any) -> bool:
 
 
 def _refuse_held(manager: Manager, names: list[str]) -> None:
-    if names and (held := manager.held() & {*names}):
+    if names and (held := manager.held() & {*map(manager.package_of, names)}):
         raise Error(f"{', '.join(sorted(held))} is held", hint="set `update_holds: true` to upgrade it all the same")
 
 
@@ -225,7 +231,7 @@ def _plan_install(
     capabilities: bool = False,
 ) -> Plan:
     def install() -> Report:
-        indexes.update(manager, options)
+        indexes.update_to_install(manager, options)
         report = actions.install(manager, todo, options, update_holds=update_holds)
         for each, spec in () if options.downloadonly else todo.items():
             if not _is_there(manager, manager.normal_name(each), spec, capabilities):
@@ -237,7 +243,7 @@ def _plan_install(
 
     if todo:
         expected = {each: Diff(_version(manager, each), spec.text or "installed") for each, spec in todo.items()}
-        yield Change(f"install {', '.join(todo)}", install, expected)
+        yield Change(f"install {', '.join(todo)}{manager.install_remark}", install, expected)
 
 
 def _plan_files(manager: Manager, sources: Mapping[str, str], options: Options, allow_updates: bool) -> Plan:
@@ -269,7 +275,7 @@ def _plan_files(manager: Manager, sources: Mapping[str, str], options: Options, 
 
 def _plan_hold(manager: Manager, names: list[str], hold: bool, moving: set[str]) -> Plan:
     held = manager.held()
-    if todo := [name for name in names if (name in held) != hold]:
+    if todo := [name for name in names if (manager.package_of(name) in held) != hold]:
         states = ("install", "hold") if hold else ("hold", "install")
         expected = {name: Diff(*states) for name in todo if name not in moving}  # the others report their versions
         yield Change(
