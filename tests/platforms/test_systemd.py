@@ -62,9 +62,8 @@ def test_a_unit_in_a_restart_loop_is_neither_running_nor_dead(box, life, pause):
     name = f"loop{life}"
     service = f"ExecStart=/bin/sh -c 'sleep {life}; exit 1'\nRestart=always\nRestartSec={pause}\n"
     unit(f"{name}.service", f"[Unit]\nStartLimitIntervalSec=0\n[Service]\n{service}")
-    sh(
-        f"systemctl start {name}; until systemctl show {name} | grep -qE 'NRestarts=[1-9]|=auto-restart$'; do sleep .2; done"
-    )
+    has_crashed = f"systemctl show -p NRestarts,SubState {name} | grep -qE '=[1-9]|=auto-restart$'"
+    sh(f"systemctl start {name}; until {has_crashed}; do sleep .2; done")
     patience = 3 if life else 1
     assert box.call("service.status", name, wait=patience) is False
     if not life:
