@@ -63,6 +63,27 @@ def test_later_waves_get_the_tree_and_the_pillar_that_the_canary_had(rig, tmp_pa
     until(lambda: not any((rig.master.folder / "home/cache/master/snapshots").iterdir()))
 
 
+def test_another_master_goes_on_with_the_snapshot_and_not_with_its_own_tree(rig, tmp_path):
+    node = f"127.0.0.1:{rig.port}"
+    first = rig.add_master("first", broker=[node])
+    second = rig.add_master("second", broker=[node], file_roots={"base": [str(tmp_path / "empty")]})
+    assert first.natron("master", "--write-cluster", str(tmp_path)).returncode == 0
+    second.state.mkdir(parents=True)
+    shutil.copy(first.state / "secrets.json", second.state)
+    rig.tree("app.sls", f"{tmp_path}/{{{{ grains.id }}}}: {{file.managed: [contents: tried]}}")
+    with subprocess.Popen(["nats-server", "-c", "nats-server.conf", "--log", "log"], cwd=tmp_path / node) as broker:
+        try:
+            for daemon in (first, second, *map(rig.add_minion, HOSTS)):
+                daemon.start()
+            rig.await_up(*HOSTS)
+            name = rollout(first, "*", "app", "--pause-after=canary")["id"]
+            first.stop(signal.SIGKILL)
+            assert rollout(second, f"--resume={name}")["phase"] == "done"
+        finally:
+            broker.kill()
+    assert {(tmp_path / host).read_text() for host in HOSTS} == {"tried\n"}
+
+
 class Site:
     """Each host has a file, which its schedule, its start and a reaction all bring up to date."""
 

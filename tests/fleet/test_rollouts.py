@@ -216,6 +216,19 @@ def test_of_rollouts_begun_at_once_one_goes_ahead(site):
     assert len(paused) == 1
 
 
+def test_a_host_whose_journal_is_full_is_not_left_broken(rig, tmp_path):
+    (conf := tmp_path / "conf").write_text("as before")
+    rig.tree("app.sls", f"{conf}: {{file.managed: [contents: broken]}}")
+    (journal := rig.start("m1").minions["m1"].folder / "home/state/journal").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k,mode=700", "small", journal], check=True)
+    try:
+        (journal / "fill").write_bytes(bytes(4096))
+        status, told = rollout(rig, "m1", "app", "--check=false", "--undo")
+    finally:
+        subprocess.run(["umount", journal], check=True)
+    assert (status, conf.read_text(), "journal" in told["problems"]["m1"]) == (1, "as before", True)
+
+
 def test_a_host_that_applied_nothing_is_not_done_and_has_nothing_to_undo(rig, tmp_path):
     rig.tree("app.sls", f"{tmp_path}/{{{{ grains.id }}}}: {{file.managed: [contents: x]}}")
     rig.start("away", reconnect_grace=0).add_minion("frozen", test=True).start()

@@ -12,11 +12,12 @@ import shutil
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from natron.errors import Error
+from natron.errors import Error, as_error
 from natron.fleet import stored
 from natron.fleet.bus import HEARTBEAT_S, Down, StoreDown, addresses
 from natron.fleet.daemon import log, spawn, try_lock
@@ -110,6 +111,8 @@ class Broker:
             raise Error("the master needs the program nats-server", hint=hint)
         self._program = program
         self._syncs = False
+        self._syncer = ThreadPoolExecutor(1)  # its own, as the usual threads may all be waiting for git
+        self._next_syncs: dict[str, Future[None]] = {}  # by stream
         self._streams = os.path.join(folder, "store", "jetstream", Accounts(identity).ids["store"], "streams")
         self._is_full = self._has_been_full = False
         self._restarted = -math.inf
@@ -155,8 +158,16 @@ class Broker:
 
     async def sync(self, stream: str = "") -> None:
         """Do for an older nats-server what it cannot. It has written a message to its file before it answers."""
-        if not self._syncs:
-            await asyncio.to_thread(partial(self._sync_stream, stream) if stream else self._sync_all)
+        if self._syncs:
+            return
+        shared = self._next_syncs.get(stream)  # by all who come before it begins
+        if not shared or shared.running() or shared.done():
+            work = partial(self._sync_stream, stream) if stream else self._sync_all
+            shared = self._next_syncs[stream] = self._syncer.submit(work)
+        try:
+            await asyncio.shield(asyncio.wrap_future(shared))
+        except OSError as error:
+            raise Down(f"the store cannot be put on the disk: {as_error(error).message}") from None
 
     def _sync_stream(self, stream: str) -> None:
         folder = os.path.join(self._streams, stream, "msgs")

@@ -73,6 +73,9 @@ class Snapshots:
                 await self._store.put(slot, packed)
         return reply
 
+    async def names(self) -> list[str]:
+        return [entry.subject.split(".")[1] async for entry in self._store.scan(f"{SNAPSHOTS}.*.part.0")]
+
     async def drop(self, name: str) -> None:
         await self.forget(name)
         await self._store.purge(f"{SNAPSHOTS}.{name}.>")

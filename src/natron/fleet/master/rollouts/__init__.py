@@ -15,6 +15,7 @@ from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.rollouts.driver import Driver
 from natron.fleet.master.rollouts.record import OPEN, TABLE, UNDER_WAY, Action, Orders, Rollout
 from natron.fleet.master.runners.registry import runner
+from natron.result import new_jid
 from natron.words import parse_words, parted
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _PAUSES = ("plan", "canary", "wave")
 _MAX_ACTIONS = 100
+_ORPHANED_S = 24 * 3600  # a snapshot so old that no rollout has was left by a master that died
 
 
 async def keep(master: Master) -> None:
@@ -93,12 +95,9 @@ async def start(
     rollout = Rollout(master.history.new_jid(), tgt, parted(sls), user, time.time(), orders, states, undo, "")
     rollout.budget(), record.in_waves(hosts, canary, orders.waves)  # so that a bad size is refused now
     _require_alone(master, rollout)
-    for name, other in list(master.records[TABLE].items()):
-        if other["phase"] not in OPEN and other["started"] < time.time() - master.keep_s:
-            await master.records.expire(TABLE, name)
+    await _tidy(master)
     rollout.tree, rollout.snapshot = (await master.snapshots.take(rollout.id)).manifest.digest, rollout.id
     await record.write(master, rollout)
-    await holds.drop_outdated(master)
     return rollout.id
 
 
@@ -195,6 +194,17 @@ async def watch(master: Master, emit: Emit, rollout_id: str) -> None:
             await wait(changed, 60)
     finally:
         master.records.watchers[TABLE].remove(watcher)
+
+
+async def _tidy(master: Master) -> None:
+    for name, other in list(master.records[TABLE].items()):
+        if other["phase"] not in OPEN and other["started"] < time.time() - master.keep_s:
+            await master.records.expire(TABLE, name)
+    await holds.drop_outdated(master)
+    used = {other.get("snapshot") for other in master.records[TABLE].values() if other["phase"] in OPEN}
+    for name in await master.snapshots.names():
+        if name not in used and name < new_jid(time.time() - _ORPHANED_S):
+            await master.snapshots.drop(name)
 
 
 def _require_alone(master: Master, rollout: Rollout) -> None:

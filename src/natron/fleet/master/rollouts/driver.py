@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -41,14 +42,19 @@ class Driver:
                 await self._go_on(rollout)
 
     async def _pin(self) -> None:
-        """Give a snapshot to a rollout that was stored without one. The hosts that are left get a canary for it."""
-        snapshot = await self._master.snapshots.take(name := wire.new_token())
+        """Give a snapshot to a rollout that was stored without one. If the tree has changed, it needs a new canary."""
+        manifest = (await self._master.snapshots.take(name := self._master.history.new_jid())).manifest
+        parts = ("files", "folders", "links")  # of which such a rollout's digest was made
+        tree = {saltenv: {key: each[key] for key in parts} for saltenv, each in manifest.environments.items()}
+        digests = (manifest.digest, hashlib.sha256(repr(tree).encode()).hexdigest())
 
         def pinned(rollout: Rollout) -> None:
-            if rollout.phase != "planning" and (waiting := rollout.those("waiting")):
+            if rollout.tree not in digests and rollout.phase != "planning" and (waiting := rollout.those("waiting")):
                 rollout.members[rollout.wave :] = record.in_waves(waiting, rollout.orders.canary, rollout.orders.waves)
                 rollout.canary_wave = rollout.wave + 1
-            rollout.snapshot, rollout.tree = name, snapshot.manifest.digest
+                if not rollout.actions and not rollout.wish:
+                    rollout.wish, rollout.reason = "paused", "the tree has changed since the plan"
+            rollout.snapshot, rollout.tree = name, manifest.digest
 
         await self._change(pinned)
 
