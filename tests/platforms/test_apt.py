@@ -125,8 +125,8 @@ def test_an_unreachable_repository_is_not_refreshed(box):
         line = f"deb http://127.0.0.1:{closed.getsockname()[1]}/apt stable main"
         Path("/etc/apt/apt.conf.d/once").write_text('Acquire::Retries "0";')
         try:
-            assert box.state("pkgrepo.managed", name=line, file=str(SOURCES / "gone.list"))["result"] is False
             for _ in range(2):
+                assert box.state("pkgrepo.managed", name=line, file=str(SOURCES / "gone.list"))["result"] is False
                 assert "could not refresh" in box.state("pkg.latest", name="tiny", cache_valid_time=999)["comment"]
             box.call("pkg.remove", "tiny")
             box.converges("pkg.installed", name="tiny")

@@ -6,11 +6,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
+from hashlib import sha256
 from typing import Any, NoReturn
 
 from natron import packages
 from natron.errors import Error
+from natron.folders import private
 from natron.host import Host
+from natron.host.files import Blob, Files
 from natron.packages import apt_sources
 from natron.packages.apt_sources import FOLDER, MAIN_FILE, Source
 from natron.packages.manager import Unreachable
@@ -72,21 +75,29 @@ class AptRepositories:
             raise Error(f"{new.file} cannot hold the key that is inline in this source", hint="use a .sources file")
         if key := keys.Wanted.of(settings, self._ppa(name, settings)):
             yield from self._plan_key(key, wanted, new, sources, differs=differs)
-        if not differs:
-            return
-        texts = self._replaced([old] if old else [], new, clean=is_true(settings.get("clean_file")))
-        changes = (_differences(old, new) if old else {}) or {"repo": name}
-        yield rewriting(self._host, f"{'change' if old else 'add'} the source {new}", texts, changes, changes)
-        if is_true(settings.get("refresh_db", settings.get("refresh", True))):
+        if differs:
+            texts = self._replaced([old] if old else [], new, clean=is_true(settings.get("clean_file")))
+            changes = (_differences(old, new) if old else {}) or {"repo": name}
+            yield rewriting(self._host, f"{'change' if old else 'add'} the source {new}", texts, changes, changes)
+        is_due = differs or os.path.exists(self._failure_mark(new))
+        if is_due and is_true(settings.get("refresh_db", settings.get("refresh", True))):
             yield Change("refresh the package lists", partial(self._refresh, new), {})
 
     def _refresh(self, source: Source) -> None:
+        private(self._host.folders.cache, "apt-unrefreshed")
+        Files().replace(mark := self._failure_mark(source), Blob(b""))
         try:
             packages.choose(self._host).refresh(True)
         except Unreachable as error:
             if not source.disabled and re.sub(r"^.*?//(.*@)?", "", source.uri.rstrip("/")) in error.message:
                 raise
             self._host.warn(error)  # another source's
+        os.unlink(mark)
+
+    def _failure_mark(self, source: Source) -> str:
+        """Return the file that keeps a source whose refresh failed from looking done in the next run."""
+        digest = sha256(f"{source.uri} {source.dist}".encode(errors="surrogateescape")).hexdigest()
+        return os.path.join(self._host.folders.cache, "apt-unrefreshed", digest)
 
     def _plan_key(self, key: keys.Wanted, wanted: Source, new: Source, sources: list[Source], *, differs: bool) -> Plan:
         if new.has_inline_key():
