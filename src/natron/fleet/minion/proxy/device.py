@@ -92,7 +92,7 @@ class Device(Workshop):
 
     def _session(self, briefing: Mapping[str, Any] | None, more: Mapping[str, Any]) -> DeviceSession:
         settings = self._home.options["proxy"] if self._home else {}
-        options = {**self.options, "__cli": "salt-proxy", "proxy": settings, **more}
+        options = {**self.options, "__cli": "salt-proxy", "__automatic__": True, "proxy": settings, **more}
         host = DeviceSession.open(options, self.folders, self.link, briefing or self.link.ask("briefing"))
         host.master, host.shared = self.link, self._shared
         host.secrets.add(self._secrets.values())
