@@ -263,3 +263,11 @@ def test_a_pillar_module_that_cannot_be_imported_says_why(site):
     done = site.natron("call", "--local", "pillar.items")
     assert "own.py:2" in done.stdout + done.stderr
     assert "no_such_library" in done.stdout + done.stderr
+
+
+def test_a_formula_has_its_inner_files_checked_but_not_its_data_as_states(box):
+    box.tree("shop/init.sls", "shop: test.nop")
+    box.tree("shop/extra.sls", "{% endif %}")
+    box.tree("test/pillar/shop.sls", "shop: {port: 80}")
+    box.tree("test/pillar/top.sls", "base: {'*': [shop]}")
+    assert findings(box) == [("render-error", "salt/shop/extra.sls", 1)]

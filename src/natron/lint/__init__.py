@@ -61,11 +61,11 @@ def lint(
             is_for_all |= not (names or chosen_id or saved_id)
             for host in (first, *(imagined(facts, each) for each in others)):
                 note(label, host, _check(host, names, reached))
-        note("", first, of_tops := list(trees.check(first, reached if not names else None)))
+        note("", first, trees.check(first, reached if not names else None))
         note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
         if is_for_all:
             host = imagined(facts, Sample(own.options.id, purpose="get this file"))
-            unreached = {each.where.file for each in of_tops if each.rule == "unreached-sls"}
+            unreached = trees.unreached(host, reached).values()
             known = findings.places()
             found = unrendered.check(host, rendered.files, unreached)
             note("", host, (each for each in found if each.where[:2] not in known or each.rule == "unchecked"))

@@ -34,7 +34,8 @@ class Target(NamedTuple):
 def check(host: Host, reached: set[str] | None) -> Iterator[Finding]:
     yield from _grain_secrets(host)
     if reached is not None and any(targets(host, host.tree)):  # a broken top file says nothing of what it reaches
-        yield from _unreached(host, reached)
+        for sls, file in unreached(host, reached).items():
+            yield Finding.of(Error(f"no top file or include reaches {sls}"), "unreached-sls", Where(file, 1))
 
 
 def top_files(host: Host, tree: Tree | None = None) -> list[render.Source]:
@@ -64,7 +65,9 @@ def other_files(host: Host) -> set[str]:
     return {source.file for source, _ in _top_documents(host, tree)} | {
         file
         for (path, file), each in lines.items()
-        if f"/{path}".endswith(endings) or path == "top.sls" or any(map(_FOR_THE_MASTER.search, each))
+        if f"/{path}".endswith(endings)
+        or path.endswith(("/top.sls", "_top.sls"))
+        or any(map(_FOR_THE_MASTER.search, each))
     }
 
 
@@ -110,8 +113,8 @@ def _grain_secrets(host: Host) -> Iterator[Finding]:
                     yield Finding.of(Error(message), "grain-secret", target.place.where())
 
 
-def _unreached(host: Host, reached: set[str]) -> Iterator[Finding]:
-    """Includes may be conditional, so a mention in a file that is reached counts as reaching."""
+def unreached(host: Host, reached: set[str]) -> dict[str, str]:
+    """Return files by their SLS names. Includes may be conditional, so a mention in a reached file counts."""
     tree = host.tree
     files = {
         sls: found[1]
@@ -129,5 +132,4 @@ def _unreached(host: Host, reached: set[str]) -> Iterator[Finding]:
             name = word.removesuffix(".sls").replace("/", ".").strip(".")
             relative = (f"{'.'.join(sls.split('.')[:depth])}.{name}" for depth in range(1, sls.count(".") + 2))
             pending += [each for each in (name, *(relative if word[0] in "./" else ())) if left.pop(each, None)]
-    for sls, file in left.items():
-        yield Finding.of(Error(f"no top file or include reaches {sls}"), "unreached-sls", Where(file, 1))
+    return left

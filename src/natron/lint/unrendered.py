@@ -68,7 +68,11 @@ def _state_files(host: Imagined, rendered: Collection[str], unreached: Collectio
             continue
         (high := Highstate(host)).add_sls(sls, saltenv, named.get((saltenv, sls)))
         nodes = graph.arrange(high, host.options.disabled_requisites)
-        for finding in (*(Finding.of(error, "render-error") for error in high.errors), *states.check(host, nodes)):
+        found = [*(Finding.of(error, "render-error") for error in high.errors), *states.check(host, nodes)]
+        is_data = file in unreached and any(each.rule == "bad-declaration" for each in found)
+        if is_data and not any(node.function in host.states for node in nodes):  # such as a pillar for tests
+            found = [each for each in found if each.rule in UNRENDERED]
+        for finding in found:
             if finding.rule != "dangling-requisite":  # its target may be in any file that comes with this one
                 yield _weighed(host, finding, is_named=not file, is_reached=file not in unreached)
 
