@@ -2,11 +2,8 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
-
-collect_ignore_glob = ["*"] * (sys.platform != "linux")  # elsewhere the cap on memory is not enforced
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-collect_ignore_glob = ["test_*.py"] if sys.version_info < (3, 11) or sys.platform != "linux" else []
 
 
 def rig_of(request, *minion_ids):
