@@ -38,6 +38,19 @@ def test_a_run_by_hand_sees_what_was_just_pushed(rig, tmp_path):
     assert "salt://app.sls:2: error" in apply("saltenv=feature")
 
 
+def test_an_environment_that_only_a_run_names_is_served_and_stays_out_of_the_highstate(rig):
+    def apply(*words):
+        return [tag.split("_|-")[1] for tag in rig.master.json("exec", "m1", "state.apply", *words)["m1"]]
+
+    folder = rig.folder / "file_roots"
+    rig.start("m1", file_roots={"base": [f"{folder}/base"], "__env__": [f"{folder}/env-__env__", f"{folder}/base"]})
+    for name in ("base", "env-feature"):
+        rig.tree(f"{name}/top.sls", "{{ saltenv }}: {'*': [app]}")
+        rig.tree(f"{name}/app.sls", f"{name}: test.succeed_with_changes")
+    assert [apply(), apply("saltenv=feature"), apply("saltenv=other")] == [["base"], ["env-feature"], ["base"]]
+    assert "done (1 done)" in rig.master.natron("rollout", "m1", "saltenv=feature").stdout
+
+
 def test_errors_and_warnings_name_the_file_in_the_tree(rig):
     roots = [rig.folder / "file_roots" / name for name in ("site", "formulas")]
     rig.tree("site/broken.sls", "a: test.nop\n{% include 'lib/map.jinja' %}")

@@ -64,7 +64,7 @@ def _merged(host: Host, path: str) -> list[_Section]:
     )
     tops = {name: _read(host, path, file, name) for name in environments if (file := host.tree.find(path, name))}
     if not tops:
-        if chosen and chosen not in known and "__env__" not in options["file_roots"]:
+        if chosen and chosen not in known and not host.tree.files(chosen):
             raise NoTop(f"the tree has no environment {chosen}", hint=did_you_mean(chosen, known))
         roots = ", ".join(root for name in environments for root in options["file_roots"].get(name, ()))
         if options.get("file_client") == "remote" or not roots:  # the roots are another machine's, or are in git

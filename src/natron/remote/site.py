@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import glob
 import os
 import stat
 import threading
@@ -16,7 +16,9 @@ from natron.folders import Folders
 from natron.host import Link, Tree
 from natron.host.files import Blob
 from natron.remote import portable
+from natron.remote.tree import digest_of
 from natron.runtime import Session, has_custom
+from natron.tree.roots import ANY_ENVIRONMENT
 
 CHUNK = 192 << 10  # of file contents in one answer
 CUSTOM_KINDS = ("beacons", "grains", "modules", "proxy", "renderers", "returners", "states", "utils")
@@ -32,9 +34,15 @@ class Manifest(NamedTuple):
     digest: str
     environments: dict[str, Any]  # each with files (path: digest, size, mode), folders, links, and the files' roots
     paths: dict[str, str]  # by digest; all that may be served
+    # What only a run that names it gets, by `__env__` in file_roots or a fallback in git. `__env__` is any other name.
+    unlisted: dict[str, Any]
+
+    def every(self) -> dict[str, Any]:
+        return {**self.environments, **self.unlisted}
 
     def changes_since(self, digest: str | None) -> dict[str, Any] | None:
-        return None if self.digest == digest else {"digest": self.digest, "environments": self.environments}
+        whole = {"digest": self.digest, "environments": self.environments, "unlisted": self.unlisted}
+        return None if self.digest == digest else whole
 
     def contents(self, digests: Sequence[str], offset: int = 0) -> list[bytes]:
         """Return the files with these digests from `offset` on, as many as fit into one answer."""
@@ -78,7 +86,7 @@ class Site:
         self._folders = folders
         self._lock = threading.Lock()
         self._digests = Digests()
-        self._manifest = Manifest("", {}, {})
+        self._manifest = Manifest("", {}, {}, {})
         self._begun = 0.0
         self._session = self._open()
         self._opened = time.monotonic()
@@ -114,7 +122,8 @@ class Site:
         self._digests.begin_round()
         paths: dict[str, str] = {}
         environments = {}
-        for saltenv in tree.environments():
+        listed = tree.environments()
+        for saltenv in dict.fromkeys([*listed, *self._folders_as_environments(), ANY_ENVIRONMENT]):
             files = {}
             by_root: dict[str, list[str]] = {}
             for path, root, real, info in self._servable(tree, saltenv):
@@ -126,7 +135,16 @@ class Site:
             listing = {"files": files, "folders": [path for path in tree.folders(saltenv) if not is_private(path)]}
             others = {root: paths for root, paths in by_root.items() if root != usual}
             environments[saltenv] = portable({**listing, "links": tree.links(saltenv), "root": usual, "roots": others})
-        return Manifest(hashlib.sha256(repr(environments).encode()).hexdigest(), environments, paths)
+        unlisted = {name: each for name, each in environments.items() if name not in listed and each["files"]}
+        environments = {name: environments[name] for name in listed}
+        return Manifest(digest_of(environments, unlisted), environments, paths, unlisted)
+
+    def _folders_as_environments(self) -> Iterator[str]:
+        for root in self._session.options["file_roots"].get(ANY_ENVIRONMENT, ()):
+            before, found, after = root.partition(ANY_ENVIRONMENT)
+            after = after.partition(os.sep)[0]
+            for path in sorted(glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")) if found else ():
+                yield path.removeprefix(before).removesuffix(after)
 
     def _servable(self, tree: Tree, saltenv: str) -> Iterator[tuple[str, str, str, os.stat_result]]:
         roots = [root for folders in self._session.options["file_roots"].values() for root in folders]

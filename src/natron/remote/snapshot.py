@@ -45,10 +45,10 @@ class Snapshot:
             raise Error("this snapshot is from a later release", hint="upgrade this master")
         paths = {
             digest: os.path.join(_tree(folder, saltenv), path)
-            for saltenv, listing in index["environments"].items()
+            for saltenv, listing in {**index["environments"], **index["unlisted"]}.items()
             for path, (digest, _, _) in listing["files"].items()
         }
-        self.manifest = Manifest(index["digest"], index["environments"], paths)
+        self.manifest = Manifest(index["digest"], index["environments"], paths, index["unlisted"])
         self.briefing: dict[str, Any] = index["briefing"]
 
     def options(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Sources:
 
     def versions(self, *, fetch: bool = False) -> dict[str, str]:
         """Return a digest of each environment, and of the pillar."""
-        environments = self._site.manifest(fetch=fetch).environments
+        environments = self._site.manifest(fetch=fetch).every()
         with self._lock:
             self._digests.begin_round()
             files = {path: self._digests.of(path, os.stat(path)) for path in self._pillar_files()}
@@ -97,7 +97,7 @@ class Sources:
 
     def _copy(self, folder: str) -> bool:
         manifest, copies = self._site.manifest(), dict[str, str]()
-        for saltenv, listing in manifest.environments.items():
+        for saltenv, listing in manifest.every().items():
             for path, (digest, _, _) in listing["files"].items():
                 copy = _with_parent(os.path.join(_tree(folder, saltenv), path))
                 if digest in copies:  # branches share most of their files
@@ -113,6 +113,7 @@ class Sources:
             shutil.copyfile(path, _with_parent(_pillar(folder) + path))
         index = {"format": FORMAT, "taken": time.time(), "briefing": portable(self._site.briefing())}
         index.update(digest=manifest.digest, environments=manifest.environments, pillar_roots=self._pillar_roots())
+        index["unlisted"] = manifest.unlisted
         index["refs"] = {str(remote): remote.refs for remote, _ in self._pillar_remotes(fetch=False)}
         with open(_with_parent(os.path.join(folder, INDEX)), "w", encoding="utf-8") as stream:
             json.dump(index, stream)

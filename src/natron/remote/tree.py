@@ -14,6 +14,7 @@ from natron.errors import Error
 from natron.folders import private
 from natron.host import Link, read_only
 from natron.host.files import Blob, Files
+from natron.tree.roots import ANY_ENVIRONMENT
 
 _MANIFEST = "manifest-1.json"
 _SMALL = 32 << 10  # such files come along with a neighbour
@@ -69,7 +70,7 @@ class RemoteTree:
         """Name each place in a message by the tree's own file, and not by the copy."""
 
         def own_name(found: re.Match[str]) -> str:
-            listing = (self._manifest or {}).get("environments", {}).get(found[1].replace("%2F", "/"), {})
+            listing = self._environment(found[1].replace("%2F", "/"))
             others = (root for root, paths in listing.get("roots", {}).items() if found[2] in paths)
             return f"{next(others, listing.get('root', 'salt://'))}{found[2]}"
 
@@ -88,7 +89,12 @@ class RemoteTree:
         return {path: links[path] for path in _below(links, below)}
 
     def _listing(self, saltenv: str, kind: str) -> Any:
-        return (self._manifest or {})["environments"][saltenv][kind] if saltenv in self.environments() else {}
+        self.environments()
+        return self._environment(saltenv).get(kind, {})
+
+    def _environment(self, saltenv: str) -> dict[str, Any]:
+        listed, unlisted = ((self._manifest or {}).get(key, {}) for key in ("environments", "unlisted"))
+        return listed.get(saltenv) or unlisted.get(saltenv) or unlisted.get(ANY_ENVIRONMENT) or {}
 
     def _folder(self) -> str:
         return private(self._cache, "tree")
@@ -99,7 +105,7 @@ class RemoteTree:
             open(os.path.join(self._cache, "tree", _MANIFEST), encoding="utf-8") as stream,
         ):
             stored: dict[str, Any] = json.load(stream)
-            if hashlib.sha256(repr(stored.get("environments")).encode()).hexdigest() == stored.get("digest"):
+            if digest_of(stored.get("environments"), stored.get("unlisted")) == stored.get("digest"):
                 return stored
         return {}
 
@@ -164,6 +170,10 @@ class RemoteTree:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+
+
+def digest_of(environments: object, unlisted: object) -> str:
+    return hashlib.sha256(repr((environments, unlisted) if unlisted else environments).encode()).hexdigest()
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -17,6 +17,7 @@ from natron.fleet import wire
 from natron.fleet.master.rollouts import record
 from natron.fleet.master.rollouts.record import Rollout
 from natron.remote.snapshot import PILLAR
+from natron.tree.roots import ANY_ENVIRONMENT
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -40,7 +41,8 @@ class Hold(Struct):
 
     def lasts(self, versions: Mapping[str, str], environments: Collection[str]) -> bool:
         """A push to a branch that the run does not use changes nothing for it."""
-        return all(versions.get(name) == self.versions.get(name) for name in (PILLAR, *environments))
+        names = (name if name in versions or name in self.versions else ANY_ENVIRONMENT for name in environments)
+        return all(versions.get(name) == self.versions.get(name) for name in (PILLAR, *names))
 
 
 async def check(master: Master, host: str, used: Used) -> None:
