@@ -29,7 +29,8 @@ class SecretPaths:
     def note(self, path: str, *, holds: bool) -> None:
         if self.holds(path) == holds:
             return
-        self._holds[real := os.path.realpath(path)] = holds
+        real = os.path.realpath(path)
+        self._holds[real] = holds
         with suppress(OSError, Error):  # with no room here there is none for the journal, which stops the run
             flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
             with open(os.open(os.path.join(private(self._folder), _FILE), flags, 0o600), "ab") as stream:
