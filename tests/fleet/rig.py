@@ -20,6 +20,15 @@ def free_port():
         return server.getsockname()[1]
 
 
+def release(commit, folder):
+    """Unpack an earlier release, and return the environment in which a daemon is that one."""
+    project = Path(__file__).parents[2]
+    archive = subprocess.run(["git", "-C", project, "archive", commit, "src"], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", f"{folder}/src"], check=True)
+    return {"PYTHONPATH": f"{folder}/src"}
+
+
 def until(condition, seconds=60):
     """Return the condition's value once it is true."""
     deadline = time.monotonic() + seconds
@@ -69,6 +78,7 @@ class Daemon:
 
     def natron(self, *words, **launch):
         launch.setdefault("input", "")
+        launch.setdefault("env", {**os.environ, **self.environment})
         return subprocess.run(self.command(*words), capture_output=True, text=True, timeout=180, **launch)
 
     def json(self, command, *words):

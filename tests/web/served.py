@@ -76,7 +76,7 @@ def fleet_of(minions, request=None, **options):
     with Rig() as rig:
         rig.start(**options)
         for name, grains in minions.items():
-            rig.add_minion(name, grains=grains).start()
+            rig.add_minion(name, name[:20], grains=grains).start()
         rig.await_up(*minions)
         yield rig
         for daemon in rig.daemons if request and request.session.testsfailed else ():

@@ -1,12 +1,11 @@
-"""The dashboard in Chromium, in front of a live fleet. With SCREENSHOTS=FOLDER, each test leaves a picture there."""
+"""The dashboard in Chromium, in front of a live fleet."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from exchanges import PASSWORD, add_user, local, runner
-from playwright.sync_api import expect, sync_playwright
+from browsing import browser, visit  # noqa: F401
+from exchanges import add_user, local, runner
+from playwright.sync_api import expect
 from rig import until
 from served import Api, fleet_of
 
@@ -23,7 +22,6 @@ TREE = """
     broken: test.fail_without_changes
     {% endif %}
 """
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -40,37 +38,6 @@ def rig(request):
 @pytest.fixture(scope="module")
 def api(rig):
     return Api(rig, RULES).start()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def visit(api, browser, request):
-    """Log in on the way to a page. Whatever a test does, no script fails and nothing comes from elsewhere."""
-    page = browser.new_context(ignore_https_errors=True, viewport={"width": 1360, "height": 850}).new_page()
-    page.set_default_timeout(60_000)
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(api.url) or faults.append(sent.url))
-
-    def visit(path, user="admin"):
-        page.goto(api.url + path)
-        page.get_by_label("Name").fill(user)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_role("button", name="Log out")).to_be_visible()
-        return page
-
-    yield visit
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{request.node.name}.png"))
-    page.context.close()
-    assert faults == []
 
 
 def tiles(page):
@@ -124,7 +91,7 @@ def test_a_job_unfolds_live_with_a_timeline(rig, api, visit):
     first, second, last = (span.bounding_box() for span in page.locator(".span rect").all())
     assert first["x"] < second["x"] < last["x"]
     page.get_by_role("link", name="Jobs").click()
-    expect(page.locator("#jobs tr", has_text="slow")).to_contain_text("1 of 2")
+    expect(page.locator("#jobs tr", has_text="slow")).to_contain_text("1 of 2 ok")
 
 
 def test_text_from_minions_is_never_markup(rig, api, visit):
@@ -212,8 +179,13 @@ def test_a_viewer_sees_only_what_the_rules_allow(visit):
     page = visit("/dashboard", "viewer")
     expect(page.locator("#hosts")).to_contain_text("web1")
     expect(page.locator("main button, #lately section")).to_have_count(0)
-    page.get_by_role("link", name="web1").click()
+    expect(page.locator("nav a")).to_have_text(["Fleet", "Keys"])
+    expect(page.locator("footer")).to_contain_text("A host (cache.grains)")
+    for link in page.locator("a").all():
+        assert page.request.get(link.evaluate("link => link.href")).status == 200
+    page.goto(f"{page.url}/hosts/web1")
     expect(page.get_by_role("alert")).to_contain_text("viewer may not run cache.grains")
+    expect(page.locator("nav a")).to_have_text(["Fleet", "Keys"])
     page.get_by_role("button", name="Log out").click()
     expect(page.get_by_label("Password")).to_be_visible()
 

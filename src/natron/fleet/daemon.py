@@ -20,11 +20,13 @@ from natron import frames
 from natron.config import Options
 from natron.errors import Error, as_error
 from natron.host.log_file import level_number, open_handler
+from natron.host.secrets import Secrets
 from natron.report import printable
 
 log = logging.getLogger("natron")
 Emit = Callable[[Any], None]
 Answer = Callable[[str, dict[str, Any], Emit], Awaitable[Any]]
+seen_secrets = Secrets()  # of every pillar that has passed through this daemon, earlier values too
 _tasks: set[asyncio.Task[Any]] = set()
 
 
@@ -63,7 +65,7 @@ def run(main: Coroutine[Any, Any, None], warnings: Iterable[Error] = ()) -> None
 
 class _Printable(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))  # it may quote what a peer sent
+        return printable(seen_secrets.hide(super().format(record)))  # it may quote what a peer sent
 
 
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:

@@ -92,6 +92,7 @@ class Return(Struct):
     retcode: int
     log: Annotated[list[Annotated[str, Meta(max_length=LONGEST_LOG_ENTRY)]], Meta(max_length=1000)] = []
     own: OwnJob | None = None
+    secrets: list[str] = []  # those in the value and in the job's calls, which only whoever asked may see
 
 
 class Finished(Struct):

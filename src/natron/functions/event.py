@@ -64,7 +64,8 @@ def fire_master(host: Host, data: Any, tag: str, preload: Any = None) -> bool:
     if host.master:
         # By the job's ID the master tells that a reaction has come round again.
         beside = {**(preload or {}), **({"jid": jid} if (jid := host.options.get("__jid__")) else {})}
-        host.master.ask("event", tag=tag, data=plain(data), **({"beside": plain(beside)} if beside else {}))
+        fields = {"tag": tag, "data": plain(data), **({"beside": plain(beside)} if beside else {})}
+        host.master.ask("event", **fields, **({"secrets": found} if (found := host.secrets.within(fields)) else {}))
     else:
         host.log("info", f"the event {tag} goes nowhere, as there is no master")
     return True

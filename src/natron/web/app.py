@@ -16,6 +16,7 @@ from natron.errors import Error
 from natron.fleet.daemon import log
 from natron.frames import Unavailable
 from natron.web import Refusal, bodies, dashboard, events, monitoring, notes, routes
+from natron.web.dashboard.rendering import home
 from natron.web.gate import Gate, gate_of
 from natron.web.session import Session
 from natron.web.settings import Http
@@ -110,7 +111,7 @@ def _endpoint(entry: Open | Guarded) -> Callable[[Request], Awaitable[Response]]
                 response = await entry.handler(request)
         except Exception as exception:
             refusal = _refusal(exception, entry)
-            response = dashboard.problem(request, refusal) if is_page else _problem(request, refusal)
+            response = await _problem(request, refusal)
         notes.attach(request, response)
         response.headers.update({**HEADERS, **({"Retry-After": str(WINDOW_S)} if response.status_code == 429 else {})})
         gate.metrics.requests.labels(route := f"{entry.method} {entry.path}", response.status_code).inc()
@@ -148,13 +149,18 @@ def _refusal(exception: Exception, entry: Open | Guarded) -> Refusal:
     return Refusal(500, "the API failed", hint="its log says why")
 
 
-def _problem(request: Request, refusal: Refusal) -> Response:
+async def _problem(request: Request, refusal: Refusal) -> Response:
+    if request.url.path.startswith(home(request)) or request.headers.get("sec-fetch-dest") == "document":
+        return await dashboard.problem(request, refusal)
     told = {"status": refusal.status, "return": refusal.message, **({"hint": refusal.hint} if refusal.hint else {})}
     return bodies.answer(request, told, refusal.status)
 
 
 async def _unrouted(request: Request, exception: Exception) -> Response:
     assert isinstance(exception, HTTPException)
-    response = _problem(request, Refusal(exception.status_code, exception.detail))
+    reason = (
+        "there is nothing at this address" if exception.status_code == 404 else "this address takes no such request"
+    )
+    response = await _problem(request, Refusal(exception.status_code, reason))
     response.headers.update({**HEADERS, **(exception.headers or {})})
     return response

@@ -21,7 +21,7 @@ class Audit:
 
     def note(self, action: str, user: str | None, address: str, **details: Any) -> None:
         """What cannot be recorded is not done."""
-        (secrets := Secrets()).learn(details)
+        (secrets := Secrets()).learn_typed(details)
         now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
         head = {"format": FORMAT, "time": now, "action": action, "user": user, "address": address}
         shown = {key: _short(value) for key, value in secrets.hide_within(details).items()}

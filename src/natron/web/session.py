@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from natron.errors import Error
+from natron.host.secrets import Secrets
 from natron.runtime.job import is_state_function
 from natron.web import Refusal
 from natron.web.audit import Audit
@@ -15,6 +16,10 @@ from natron.web.rules import Call, Grant, Target
 from natron.web.settings import Settings
 
 _WATCHABLE = 200  # minions; the states of more are not reported one by one
+
+
+def key_call(verb: str, minion_id: str, state: str) -> Call:
+    return Call(f"key.{verb}", (), {"match": minion_id, **({"include_rejected": True} if state == "rejected" else {})})
 
 
 @dataclass
@@ -26,10 +31,18 @@ class Session:
     _settings: Settings
     _master: Link
     _audit: Audit
+    _secrets: Secrets = field(default_factory=Secrets)
 
     def may(self, client: str, call: Call) -> bool:
         """For a `local` client, this says only that there are minions on which the call is allowed."""
         return client in self._settings.clients and bool(self._targets(client, call))
+
+    async def may_run(self, call: Call, target: Target) -> bool:
+        """Tell whether a job could be started, with nothing recorded."""
+        if not self.may("local_async", call):
+            return False
+        everywhere = None in self._targets("local_async", call)
+        return everywhere or await self._reaches("local_async", call, await self._resolve(target))
 
     def require(self, client: str, call: Call, **details: Any) -> None:
         if client not in self._settings.clients:
@@ -50,15 +63,15 @@ class Session:
     ) -> tuple[str, list[str]]:
         """Store a job, and return its ID and its minions. The list that is checked is the list that is used."""
         aimed = {"tgt": target.expression, "tgt_type": target.kind}
+        await self._learn_secrets(calls)
         for call in calls:  # before the target is looked at, which can tell about pillars
             self.require(client, call, **aimed)
         minions = await self._resolve(target)
         for call in calls:
-            if None not in (allowed := self._targets(client, call)):
-                reach = {name for each in filter(None, allowed) for name in await self._resolve(each)}
-                if not reach.issuperset(minions):
-                    reason = f"{self.user} may not run {call.function} on all of these minions"
-                    self._refuse(reason, client, [call], **aimed)
+            if not await self._reaches(client, call, minions):
+                self._refuse(
+                    f"{self.user} may not run {call.function} on all of these minions", client, [call], **aimed
+                )
         if minions and subset:
             minions = await self._resolve(Target(",".join(minions), "list"), subset=subset)
         if not minions:
@@ -76,11 +89,12 @@ class Session:
 
     async def call(self, client: str, call: Call) -> dict[str, Any]:
         """Call a runner or a wheel function."""
+        await self._learn_secrets([call])
         self.require(client, call)
         self._note("run", client, [call])
         fields = {"function": call.function, "positionals": list(call.positionals), "keywords": dict(call.keywords)}
         kind, detached = "wheel" if client.startswith("wheel") else "run", client.endswith("_async")
-        return dict(await self._master.ask(kind, **fields, user=self.user, detached=detached))
+        return dict(await self._master.ask(kind, **fields, user=self.user, detached=detached, through_api=True))
 
     async def value(self, client: str, call: Call) -> Any:
         if not (ended := await self.call(client, call))["success"]:
@@ -92,12 +106,22 @@ class Session:
         self.require(client, like)
         return await self._master.ask(kind, **fields)
 
-    async def move_key(self, verb: str, minion_id: str, key: str) -> None:
-        """Accept or reject a pending key, and only if it is still the one that the user saw."""
-        call = Call(f"key.{verb}", (), {"match": minion_id})
+    async def move_key(self, verb: str, minion_id: str, state: str, key: str) -> None:
+        """Accept or reject a key, and only if it is still the one that the user saw."""
+        call = key_call(verb, minion_id, state)
         self.require("wheel", call)
         self._note("run", "wheel", [call], key=key)
-        await self._master.ask("move_keys", shown={"pending": {minion_id: key}}, state=f"{verb}ed", preserve=False)
+        await self._master.ask("move_keys", shown={state: {minion_id: key}}, state=f"{verb}ed", preserve=False)
+
+    async def _reaches(self, client: str, call: Call, minions: Sequence[str]) -> bool:
+        if None in (allowed := self._targets(client, call)):
+            return True
+        return {name for each in filter(None, allowed) for name in await self._resolve(each)}.issuperset(minions)
+
+    async def _learn_secrets(self, calls: Sequence[Call]) -> None:
+        """The audit record must not have them, and only the master knows the pillar's."""
+        if given := [[*call.positionals, *call.keywords.values()] for call in calls if any(call[1:])]:
+            self._secrets.add(await self._master.ask("secrets_in", data=given))
 
     def _targets(self, client: str, call: Call) -> set[Target | None]:
         return {rule.target for rule in self.grant.rules if rule.allows(client.partition("_")[0], call)}
@@ -108,7 +132,9 @@ class Session:
 
     def _note(self, action: str, client: str, calls: Sequence[Call], **details: Any) -> None:
         told = [{"fun": function, "arg": list(arg), "kwarg": dict(kwarg)} for function, arg, kwarg in calls]
-        self._audit.note(action, self.user, self.address, client=client, calls=told, **details)
+        self._audit.note(
+            action, self.user, self.address, client=client, calls=self._secrets.hide_within(told), **details
+        )
 
     async def _resolve(self, target: Target, subset: int = 0) -> list[str]:
         expression, kind, delimiter = target

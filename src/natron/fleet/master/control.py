@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error
 from natron.fleet import wire
-from natron.fleet.daemon import Emit, log
+from natron.fleet.daemon import Emit, log, seen_secrets
 from natron.fleet.keys import PublicKey
 from natron.fleet.master import backup, events, overview, rollouts, runners, targets
 from natron.fleet.master.delivery import Delivery, Pace
@@ -58,6 +58,10 @@ async def deliver(
         await master.dispatcher.send_unattended(record, Pace(**pace), resumed=resumed)
 
 
+async def secrets_in(master: Master, emit: Emit, data: Any) -> list[str]:
+    return seen_secrets.within(data)
+
+
 async def stage(master: Master, emit: Emit, name: str, index: int, data: bytes) -> None:
     """Keep a chunk of a file that `natron cp` is about to send."""
     await master.store.put(f"{TRANSIT}.out.{name}.{index}", data)
@@ -100,6 +104,7 @@ HANDLERS: dict[str, Callable[..., Awaitable[Any]]] = {
     "resolve": resolve,
     "submit": submit,
     "deliver": deliver,
+    "secrets_in": secrets_in,
     "stage": stage,
     "keys": keys,
     "move_keys": move_keys,

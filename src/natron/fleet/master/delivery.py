@@ -208,7 +208,8 @@ class Delivery:
     def _returned(self, returned: Returned) -> None:
         if returned.id in self._open or returned.id in self._waiting:
             told = [*daemons.warnings(self._master, returned.id), *returned.log]
-            self._settle(returned.id, {"return": returned.value, "retcode": returned.retcode, "log": told})
+            verdict = {"return": returned.value, "retcode": returned.retcode, "log": told}
+            self._settle(returned.id, {**verdict, "secrets": returned.secrets} if returned.secrets else verdict)
 
     def _settle(self, minion_id: str, verdict: dict[str, Any]) -> None:
         if minion_id not in self._open and minion_id not in self._waiting:

@@ -1,8 +1,9 @@
-"""The history in brief: the latest jobs, each host's latest returns, and what its last state run says about it."""
+"""The history in brief: the latest jobs, each host's latest returns, and its condition."""
 
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections import Counter, OrderedDict, defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,10 @@ from msgspec import Struct, to_builtins
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
-from natron.fleet.master.events import arguments_of
+from natron.fleet.master import conditions
+from natron.fleet.master.conditions import Finding, Findings
 from natron.fleet.master.history import JobRecord, Returned
+from natron.fleet.master.redaction import arguments_of
 from natron.fleet.master.store import HISTORY, Entry
 from natron.report import changes, is_state_run
 from natron.runtime.job import is_state_function
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 TABLE = "verdicts1"  # with the version of its format
 JOBS, RETURNS_A_HOST = 500, 20
+_EARLIER = "earlier"
 
 
 class Brief(Struct, gc=False):
@@ -39,7 +43,11 @@ class Digest:
         self._master = master
         self._position = 0
         self._state_runs: dict[str, Brief] = {}
+        self._findings: dict[str, Findings] = {}  # as of our position, which lies in the past while we catch up
+        self._unstored: set[str] = set()
         self.jobs: OrderedDict[str, dict[str, Any]] = OrderedDict()
+        self.hosts: dict[str, tuple[str, ...]] = {}  # the targets of those jobs
+        self.failed: defaultdict[str, set[str]] = defaultdict(set)  # and those that failed
         self.returns: defaultdict[str, dict[str, Brief]] = defaultdict(dict)  # by host and job ID
 
     def lag(self) -> int:
@@ -47,9 +55,21 @@ class Digest:
         return max(0, self._master.history.follower.position - self._position) if self._position else 0
 
     def state_run(self, host: str) -> Brief | None:
-        """The store has the run at which a host's condition last changed, so that this outlasts the history."""
+        """The store has the run at which a host's outcome last changed, so that this outlasts the history."""
         known, stored = self._state_runs.get(host), self._master.records[TABLE].get(host)
         return Brief(**stored) if stored and (not known or stored["at"] > known.at) else known
+
+    def findings(self, host: str) -> Findings | None:
+        """Return None if no state run of the host is known."""
+        if host in self._findings:
+            return self._findings[host]
+        if (stored := self._master.records[conditions.TABLE].get(host)) is not None:
+            return wire.convert(stored, Findings)
+        run = self.state_run(host)  # all that an earlier release has kept
+        if run and run.outcome in ("failed", "to change"):
+            verdict: conditions.Verdict = "failing" if run.outcome == "failed" else "drifted"
+            return {_EARLIER: Finding(verdict, "its last run", conditions.HIGHSTATE, run.jid, run.at)}
+        return {} if run else None
 
     def so_far(self, jid: str) -> dict[str, Brief]:
         """Return the briefs of a job's returns by host, unless later jobs have pushed some of them out."""
@@ -63,6 +83,8 @@ class Digest:
                 async for entry in self._master.history.follow(self._position):
                     self._position = entry.sequence
                     await self._take(entry)
+                    if not self.lag():
+                        await self._store_findings()
             except Error as error:
                 log.warning("cannot read the history for the dashboard: %s", error.message)
                 await asyncio.sleep(1)
@@ -73,38 +95,62 @@ class Digest:
         if kind == "job":
             if not (record := await history.read(entry, JobRecord)).job.extras.get("own"):  # a schedule's are too many
                 self.jobs[jid] = {**described(record), "outcomes": {}}
+                names = tuple(map(sys.intern, sorted(record.targets)))
+                self.hosts[jid] = next((other for other in self.hosts.values() if other == names), names)
             if len(self.jobs) > JOBS:
-                self.jobs.popitem(last=False)
+                del self.hosts[oldest := self.jobs.popitem(last=False)[0]]
+                self.failed.pop(oldest, None)
         elif kind == "return" and (found := await history.job(jid)):
             for returned in await history.read(entry, list[Returned]):
                 if jid not in self.returns[returned.id]:  # one that was sent again is stored twice
-                    await self._returned(returned.id, brief(found.job, returned, entry.sequence))
+                    tells = await self._judge(found.job, returned)
+                    await self._returned(returned.id, brief(found.job, returned, entry.sequence), is_run=tells)
 
-    async def _returned(self, host: str, told: Brief) -> None:
+    async def _judge(self, job: wire.Job, returned: Returned) -> bool:
+        """Bring a host's findings up to date, and tell whether the job had a bearing on them."""
+        if returned.id not in self._master.roll.members or not is_state_function(job.calls[0][0]):
+            return False
+        old = {key: each for key, each in (self.findings(returned.id) or {}).items() if key != _EARLIER}
+        function, positionals, _ = job.calls[0]
+        if function == "history.undo":
+            undone = await self._master.history.job(str(positionals[0])) if positionals else None
+            new = conditions.after_undo(old, job, returned, undone.job if undone else None)
+        else:
+            new = conditions.after_run(old, job, returned, self._master.keep_s)
+        if new is not None:
+            self._findings[returned.id] = new
+            self._unstored.add(returned.id)
+        return new is not None
+
+    async def _store_findings(self) -> None:
+        """Only a change is written, and not each run that confirms them."""
+        for host in list(self._unstored):
+            stored, found = self._master.records[conditions.TABLE].get(host), self._findings.get(host)
+            if found is not None and (stored is None or stored.keys() != found.keys()):
+                await self._master.records.set(conditions.TABLE, host, wire.decode(wire.encode(found), object))
+            self._unstored.discard(host)
+
+    async def _returned(self, host: str, told: Brief, *, is_run: bool) -> None:
         (latest := self.returns[host])[told.jid] = told
         if len(latest) > RETURNS_A_HOST:
             del latest[next(iter(latest))]
         if job := self.jobs.get(told.jid):
             job["outcomes"][told.outcome] = job["outcomes"].get(told.outcome, 0) + 1
-        if (
-            told.function.startswith("state.")
-            and is_state_function(told.function)
-            and host in self._master.roll.members
-        ):
+            if told.outcome == "failed":
+                self.failed[told.jid].add(host)
+        if is_run:
             self._state_runs[host] = told
             stored = self._master.records[TABLE].get(host)
-            if not stored or (stored["at"] < told.at and condition(Brief(**stored)) != condition(told)):
+            if not stored or (stored["at"] < told.at and stored["outcome"] != told.outcome):
                 await self._master.records.set(TABLE, host, to_builtins(told))
 
     def _key_changed(self, host: str, old: Any, new: Any) -> None:
         if new is None:
             self.returns.pop(host, None)
             self._state_runs.pop(host, None)
-            spawn(self._master.records.set(TABLE, host, None))
-
-
-def condition(state_run: Brief | None) -> str:
-    return {"failed": "failing", "to change": "drifted"}.get(state_run.outcome, "converged") if state_run else "unknown"
+            self._findings.pop(host, None)
+            for table in (TABLE, conditions.TABLE):
+                spawn(self._master.records.set(table, host, None))
 
 
 def brief(job: wire.Job, returned: Returned, sequence: int) -> Brief:

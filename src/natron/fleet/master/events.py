@@ -14,6 +14,7 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import Emit, drained, log
 from natron.fleet.master.history import Event, History, JobRecord, Returned, stamp
+from natron.fleet.master.redaction import arguments_of, typed_secrets, without_secrets
 from natron.fleet.master.store import HISTORY, Entry
 from natron.host.secrets import HIDDEN, Secrets
 from natron.report import is_state_run
@@ -74,7 +75,12 @@ class Events:
             returned[jid] = set(await history.returns(jid, before=entry.sequence))
         fresh = {each.id: each for each in await history.read(entry, list[Returned]) if each.id not in returned[jid]}
         returned[jid].update(fresh)
-        return [Event(tag, data, record.chain) for each in fresh.values() for tag, data in ended(record.job, each)]
+        typed = typed_secrets(record.job)
+        return [
+            Event(tag, data, record.chain, [*typed, *each.secrets])
+            for each in fresh.values()
+            for tag, data in ended(record.job, each)
+        ]
 
 
 def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -90,12 +96,13 @@ def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, Any]]]:
     if "family" in job.extras:
-        value = HIDDEN if job.extras["private"] else _hidden(job, _without_private_steps(returned.value["return"]))
+        value = HIDDEN if job.extras["private"] else _without_private_steps(returned.value["return"])
+        value = without_secrets(value, typed_secrets(job))
         yield f"{tag_of(job)}/ret", {**returned.value, "return": value}
         return
     verdict = {"id": returned.id, "retcode": returned.retcode, "success": not returned.retcode}
     data = {**_common(job), **verdict, "_stamp": stamp(returned.at)}
-    value = _hidden(job, returned.value)
+    value = returned.value
     told, is_run = {"cmd": "_return", "fun_args": arguments_of(job), "return": value}, is_state_run(value)
     yield f"{tag_of(job)}/ret/{returned.id}", {**data, **told, **({"out": "highstate"} if is_run else {})}
     for tag, outcome in value.items() if is_run and returned.retcode else ():
@@ -105,21 +112,13 @@ def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, An
             yield f"{tag_of(job)}/sub/{returned.id}/error/{job.calls[0][0]}", failure
 
 
+def shown(event: Event) -> tuple[str, dict[str, Any]]:
+    """Return the tag and the data as all but the reactor get them."""
+    return Secrets(event.secrets).hide(event.tag), without_secrets(event.data, event.secrets)
+
+
 def tag_of(job: wire.Job) -> str:
     return f"salt/{job.extras.get('family', 'job')}/{job.jid}"
-
-
-def arguments_of(job: wire.Job) -> list[Any]:
-    """Return them as Salt lists them, and without what is named like a secret."""
-    arguments = [[*positionals, *([keywords] if keywords else [])] for _, positionals, keywords in job.calls]
-    return list(_hidden(job, arguments[0] if len(arguments) == 1 else arguments))
-
-
-def _hidden(job: wire.Job, value: Any) -> Any:
-    """Take the secrets among a job's arguments out of a value."""
-    (secrets := Secrets()).add(job.secrets)
-    secrets.learn([[*positionals, keywords] for _, positionals, keywords in job.calls])
-    return secrets.hide_within(value) if secrets.values() else value
 
 
 def _without_private_steps(value: Any) -> Any:
@@ -180,7 +179,7 @@ async def stream(
         async with asyncio.timeout(seconds):
             async for place, events in master.events.follow(start):
                 for event in (event for event in events if matches(event.tag)):
-                    emit((event.tag, event.data) if after is None else (event.tag, event.data, place))
+                    emit(shown(event) if after is None else (*shown(event), place))
                 await drained(emit)
 
 

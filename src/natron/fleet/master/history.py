@@ -7,16 +7,17 @@ import itertools
 import math
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.daemon import seen_secrets
 from natron.fleet.master.store import BLOBS, HISTORY, Conflict, Entry, Expired, Follower, Store
 from natron.result import new_jid
 
@@ -42,12 +43,14 @@ class Returned(Struct):
     retcode: int
     at: float
     log: list[str] = []
+    secrets: list[str] = []
 
 
 class Event(Struct, array_like=True):
     tag: str
     data: dict[Any, Any]
     chain: tuple[str, ...] = ()
+    secrets: list[str] = []  # in the data, which only reactions get as it is
 
 
 class History:
@@ -63,6 +66,7 @@ class History:
 
     async def add_job(self, job: wire.Job, targets: set[str], once: str = "") -> JobRecord:
         """Give the job its ID, and store it. If one has been stored under the same `once`, that stands for it."""
+        job.secrets = sorted({*job.secrets, *seen_secrets.within(job.calls)})  # for after a restart
         job.automatic = bool(chain.get())
         record = JobRecord(job, targets, once or wire.new_token(), chain.get())
         for attempt in itertools.count():
@@ -111,8 +115,9 @@ class History:
                     found.setdefault(returned.id, returned)
         return found
 
-    async def add_event(self, tag: str, data: dict[str, Any], once: str = "") -> None:
-        await self._put("event", Event(tag, {**data, "_stamp": stamp(time.time())}, chain.get()), once=once)
+    async def add_event(self, tag: str, data: dict[str, Any], once: str = "", secrets: Iterable[str] = ()) -> None:
+        known = sorted({*secrets, *seen_secrets.within([tag, data])})
+        await self._put("event", Event(tag, {**data, "_stamp": stamp(time.time())}, chain.get(), known), once=once)
 
     async def follow(self, after: int) -> AsyncIterator[Entry]:
         """Yield the entries after that sequence, and then each new one."""
@@ -138,7 +143,7 @@ class History:
                 rest.append(other)
         self._unstored = rest
         now = time.time()
-        await self._put(f"return.{jid}", [Returned(each.id, each.value, each.retcode, now, each.log) for each in batch])
+        await self._put(f"return.{jid}", [structs.replace(each, at=now) for each in batch])
         for returned in batch:
             returned.at = now
 

@@ -28,6 +28,7 @@ class Event(Struct):
     tag: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,1000}\Z")]
     data: Any = {}
     beside: dict[Any, Any] = {}  # more keys of the payload, such as `jid`
+    secrets: list[str] = []
 
 
 async def fire(master: Master, member: Member, event: Event) -> None:
@@ -40,7 +41,8 @@ async def fire(master: Master, member: Member, event: Event) -> None:
         payload = {"pretag": None, **event.beside, "cmd": "_minion_event", "tag": event.tag, "data": event.data}
     # The broker knows a repeat for some minutes, which covers a master that dies between these two writes.
     if not await master.store.settled(name := f"{member.nkey}.{event.request}"):
-        await master.history.add_event(event.tag, {**payload, "id": member.id, "ts": int(time.time())}, once=name)
+        stamped = {**payload, "id": member.id, "ts": int(time.time())}
+        await master.history.add_event(event.tag, stamped, once=name, secrets=event.secrets)
         await master.store.claim(name)
 
 

@@ -6,16 +6,19 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
 from natron.errors import Error
-from natron.fleet.daemon import Emit
+from natron.fleet.daemon import Emit, seen_secrets
 from natron.fleet.keys import PublicKey
-from natron.fleet.master import digest, logins, rollouts
+from natron.fleet.master import conditions, digest, logins, redaction, rollouts
 from natron.fleet.master.history import no_such_job
 from natron.fleet.master.job_view import JobView
+from natron.result import new_jid
+from natron.words import parse_duration
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -71,32 +74,51 @@ async def tally(master: Master, emit: Emit) -> dict[str, Any]:
 
 
 async def fleet_page(master: Master, emit: Emit, show: str, search: str, page: int) -> dict[str, Any]:
-    up, conditions = await master.overview.present(), _conditions(master)
+    up, found = await master.overview.present(), _conditions(master)
 
     def rank(name: str) -> tuple[bool, bool, int, str]:
-        return conditions[name] != "failing", name in up, _CONDITIONS.index(conditions[name]), name
+        return found[name][0] != "failing", name in up, _CONDITIONS.index(found[name][0]), name
 
-    names = [name for name, condition in conditions.items() if show in ("", condition, "up" if name in up else "down")]
+    names = [name for name, verdicts in found.items() if show in ("", *verdicts, "up" if name in up else "down")]
     hosts = _page(sorted(_found(names, search), key=rank), page, lambda name: _host(master, name, up))
-    return {**_tally(master, up, conditions), "hosts": hosts, "lag": master.overview.digest.lag()}
+    worst = _counts({name: verdicts[0] for name, verdicts in found.items()}, _CONDITIONS)
+    return {**_tally(master, up, found), "worst": worst, "hosts": hosts, "lag": master.overview.digest.lag()}
 
 
 async def host_page(master: Master, emit: Emit, name: str) -> dict[str, Any]:
     if not (member := master.roll.members.get(name)):
-        raise Error(f"no minion {name} has an accepted key")
+        raise Error(f"no minion {name} has an accepted key", hint="its key may have been deleted")
     about = _host(master, name, await master.overview.present())
     history = to_builtins(list(master.overview.digest.returns.get(name, {}).values())[::-1])
     grains = master.records["grains"].get(name) or {}
+    about["findings"] = [structs.asdict(each) for each in (master.overview.digest.findings(name) or {}).values()]
+    grains = redaction.without_secrets(grains, seen_secrets.within(grains))
     return {**about, "finger": member.key.fingerprint(), "grains": grains, "history": history}
 
 
-async def jobs_page(master: Master, emit: Emit, search: str, page: int) -> dict[str, Any]:
+async def jobs_page(
+    master: Master, emit: Emit, search: str, page: int, show: str = "", host: str = "", within: str = ""
+) -> dict[str, Any]:
+    """`within` is a duration such as 1h, and `show` is `failed` or `incomplete`."""
     await master.overview.present()
-    jobs = master.overview.digest.jobs
-    about = {
-        jid: " ".join(str(jobs[jid][key]) for key in ("jid", "function", "arguments", "target", "user")) for jid in jobs
-    }
-    return _page([jid for jid in reversed(jobs) if search.lower() in about[jid].lower()], page, jobs.__getitem__)
+    known, words = master.overview.digest, search.split()
+    earliest = new_jid(time.time() - parse_duration(within)) if within else ""
+    hosts = set(_found(master.roll.members, host)) if host.strip() not in master.roll.members else {host.strip()}
+
+    def row(jid: str) -> dict[str, Any]:
+        return {**known.jobs[jid], "arguments": seen_secrets.hide(known.jobs[jid]["arguments"])}
+
+    def fits(jid: str) -> bool:
+        job = known.jobs[jid]
+        among = known.failed.get(jid, ()) if show == "failed" else known.hosts[jid]
+        if jid < earliest or (show == "failed" and not among) or (host.strip() and hosts.isdisjoint(among)):
+            return False
+        if show == "incomplete" and sum(job["outcomes"].values()) >= job["targets"]:
+            return False
+        texts = [str(row(jid)[key]) for key in ("jid", "function", "arguments", "target", "user")] if words else []
+        return all(any(_has(text, word) for text in texts) for word in words)
+
+    return _page(list(filter(fits, reversed(known.jobs))), page, row)
 
 
 async def job_page(master: Master, emit: Emit, jid: str, host: str, show: str, page: int) -> dict[str, Any]:
@@ -114,7 +136,7 @@ async def job_page(master: Master, emit: Emit, jid: str, host: str, show: str, p
     if name := host if host in progress else next((each["id"] for each in hosts["rows"]), None):
         chosen = row(name)
         if returned := await view.returned(name):
-            value = returned.value["return"] if "family" in view.record.job.extras else returned.value
+            value = redaction.return_of(view.record.job, returned)
             chosen.update(value=value, retcode=returned.retcode, log=returned.log)
     return {**digest.described(view.record), "hosts": hosts, "chosen": chosen}
 
@@ -139,8 +161,13 @@ async def rollouts_page(master: Master, emit: Emit, page: int) -> dict[str, Any]
 async def rollout_page(master: Master, emit: Emit, name: str, show: str, page: int) -> dict[str, Any]:
     status = await rollouts.status(master, name)
 
+    steps = [(step["step"], await master.history.job(step["jid"])) for step in reversed(status["jobs"])]
+
     def row(host: str) -> dict[str, Any]:
-        return {"id": host, "state": status["hosts"][host], "problem": status["problems"].get(host)}
+        state = status["hosts"][host]
+        passed = ("mode",) if state in ("not undone", "partly undone") else ("mode", "undo")
+        jobs = (record.job.jid for step, record in steps if step not in passed and record and host in record.targets)
+        return {"id": host, "state": state, "problem": status["problems"].get(host), "jid": next(jobs, None)}
 
     return {**status, "hosts": _by_state(status["hosts"], _PARTS, show, page, row)}
 
@@ -149,13 +176,13 @@ def _rollout(status: Mapping[str, Any]) -> dict[str, Any]:
     return {**status, "hosts": _counts(status["hosts"], _PARTS), "problems": {}}
 
 
-def _conditions(master: Master) -> dict[str, str]:
-    return {name: digest.condition(master.overview.digest.state_run(name)) for name in master.roll.members}
+def _conditions(master: Master) -> dict[str, list[str]]:
+    return {name: conditions.verdicts(master.overview.digest.findings(name)) for name in master.roll.members}
 
 
-def _tally(master: Master, up: set[str], conditions: Mapping[str, str]) -> dict[str, Any]:
-    connected = len(up & conditions.keys())
-    minions = {"up": connected, "down": len(conditions) - connected, **_counts(conditions, _CONDITIONS)}
+def _tally(master: Master, up: set[str], found: Mapping[str, list[str]]) -> dict[str, Any]:
+    connected, counts = len(up & found.keys()), Counter(verdict for verdicts in found.values() for verdict in verdicts)
+    minions = {"up": connected, "down": len(found) - connected, **{each: counts[each] for each in _CONDITIONS}}
     keys = Counter(state for record in master.records["keys"].values() for state in record)
     return {"minions": minions, "keys": {state: keys[state] for state in ("accepted", "pending", "denied", "rejected")}}
 
@@ -163,7 +190,8 @@ def _tally(master: Master, up: set[str], conditions: Mapping[str, str]) -> dict[
 def _host(master: Master, name: str, up: set[str]) -> dict[str, Any]:
     grains, run = master.records["grains"].get(name) or {}, master.overview.digest.state_run(name)
     system = " ".join(str(grains[key]) for key in ("os", "osrelease") if key in grains)[:80]
-    return {"id": name, "up": name in up, "condition": digest.condition(run), "system": system, "run": to_builtins(run)}
+    verdicts = conditions.verdicts(master.overview.digest.findings(name))
+    return {"id": name, "up": name in up, "conditions": verdicts, "system": system, "run": to_builtins(run)}
 
 
 def _by_state(
@@ -181,7 +209,15 @@ def _counts(states: Mapping[str, str], order: Sequence[str]) -> dict[str, int]:
 
 
 def _found(names: Iterable[str], search: str) -> list[str]:
-    return [name for name in names if search.lower() in name.lower()]
+    """Return those that have any of the words, so that a pasted list of hosts finds them all."""
+    words = search.replace(",", " ").split()
+    return [name for name in names if not words or any(_has(name, word) for word in words)]
+
+
+def _has(text: str, word: str) -> bool:
+    """A glob must match the whole, as a target does."""
+    text, word = text.lower(), word.lower()
+    return word in text or (not set("*?[").isdisjoint(word) and fnmatchcase(text, word))
 
 
 def _page(items: Sequence[Any], page: int, row: Callable[[Any], Any]) -> dict[str, Any]:

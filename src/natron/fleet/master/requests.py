@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from natron.errors import Error
 from natron.fleet import wire
-from natron.fleet.daemon import log, spawn
+from natron.fleet.daemon import log, seen_secrets, spawn
 from natron.fleet.master import daemons, minion_events, targets
 from natron.fleet.master.roll import Member
 from natron.fleet.master.rollouts import holds, record
@@ -98,6 +98,8 @@ class MineQuery(Struct):
 async def hello(master: Master, member: Member, request: Hello) -> Any:
     if request.daemon:
         await daemons.admit(master, member, request.daemon, request.machine, again=request.again)
+    elif request.resident:  # an older minion, which answers no probe
+        await master.records.set(daemons.TABLE, member.id, None)
     if request.resident:
         spawn(master.dispatcher.hand_over_queued(member))
     return {
@@ -122,6 +124,7 @@ async def sync(master: Master, member: Member, request: Sync) -> Any:
         chosen = {key: getattr(wish, key) for key in ("saltenv", "pillarenv", "named", "override")}
         render = partial(master.snapshots.pillar, snapshot) if snapshot else master.pillars.render
         reply["pillar"] = await render(member.id, wish.grains, **chosen)
+        seen_secrets.add(reply["pillar"].get("secrets"))
         for message in reply["pillar"].pop("full", ()):
             log.error("the pillar of %s: %s", member.id, message)
     return reply

@@ -14,8 +14,9 @@ from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.bus import Connection, Down
 from natron.fleet.daemon import log, spawn, wait
-from natron.fleet.master import minion_events, requests
+from natron.fleet.master import daemons, minion_events, requests
 from natron.fleet.master.history import Returned
+from natron.fleet.master.liveness import Liveness
 from natron.fleet.master.roll import Member
 from natron.fleet.master.store import TRANSIT
 
@@ -40,6 +41,7 @@ class Switchboard:
         self._receipts: list[tuple[Member, str]] = []
         self._answering: set[tuple[str, str]] = set()  # nkeys, with the IDs of requests and of large returns
         self._storing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by nkey
+        self._liveness = Liveness()
         self._large = asyncio.Semaphore(2)
         self.absence_watchers: dict[str, Callable[[str], None]] = {}  # by ticket; each gets an nkey
         self.note_watchers: dict[str, list[NoteWatcher]] = {}  # by job ID
@@ -56,6 +58,9 @@ class Switchboard:
         if_nobody = f"gone.{self._name}.{ticket}.{member.nkey}" if ticket else ""
         data = member.channel.down.close(subject, packed) if packed else b""
         await (await self.line.connection()).publish(subject, data, if_nobody=if_nobody)
+        answers_probes = kind == "probe" and member.id in self._master.records[daemons.TABLE]  # older minions do not
+        if answers_probes and self._liveness.probed(member.nkey) and (watcher := self.absence_watchers.get(ticket)):
+            watcher(member.nkey)
 
     async def present(self, minion_ids: Iterable[str]) -> list[str]:
         """Return those that are connected. The broker answers this by itself, so no minion is waited for."""
@@ -86,10 +91,13 @@ class Switchboard:
 
     async def _subscribe(self, connection: Connection) -> None:
         await connection.listen("up.*.* masters", self._take)
+        self._liveness.forget_all()
+        await connection.listen("up.*.alive", self._take)  # which every master hears
         await connection.listen(f"gone.{self._name}.*.*", self._gone)
 
     async def _gone(self, subject: str, data: bytes, headers: dict[str, str]) -> None:
         _, _, ticket, nkey = subject.split(".")
+        self._liveness.forget(nkey)
         if watcher := self.absence_watchers.get(ticket):
             watcher(nkey)
 
@@ -99,6 +107,9 @@ class Switchboard:
         if member is None or not self._master.ready.is_set():
             raise Error("the key is not accepted")
         packed = member.channel.up.open(subject, data)
+        self._liveness.forget(nkey)
+        if kind == "alive":
+            return
         handler = {"return": self._returned, "note": self._note, "request": self._request}.get(kind)
         if not handler or self._in_flight[nkey] >= MAX_IN_FLIGHT or self._bytes_in_flight > MAX_BYTES_IN_FLIGHT:
             raise Error("it is of an unknown kind, or one too many")
@@ -158,7 +169,7 @@ class Switchboard:
             size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
             if not (returned.own and await history.returns(jid)):
                 await history.add_return(
-                    jid, Returned(member.id, returned.value, returned.retcode, 0, returned.log), size
+                    jid, Returned(member.id, returned.value, returned.retcode, 0, returned.log, returned.secrets), size
                 )
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", member.id, returned.jid)

@@ -12,7 +12,7 @@ from typing import Any
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.bus import Down
-from natron.fleet.daemon import log, spawn, wait
+from natron.fleet.daemon import log, seen_secrets, spawn, wait
 from natron.fleet.minion import worker
 from natron.fleet.minion.journal import Journal
 from natron.fleet.minion.uplink import Line
@@ -94,11 +94,12 @@ class Jobs:
         def work() -> None:
             more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workshop.restrictions}
             host = self._workshop.open_host(job.briefing, **more)
-            host.secrets.add(secrets.values())
+            host.secrets.add([secrets.values(), seen_secrets.values()])
             with worker.slot(self._workshop.folder, host.options.get("process_count_max") or 0):
                 self._journal.keep_return(worker.perform(job, host, self._workshop.link))
 
-        secrets.add(job.secrets)
+        secrets.add([job.secrets, seen_secrets.within(job.calls)])
+        secrets.learn_typed(job.calls)
         entry, ended = self._journal.begin(job, remember_s), None
         try:
             pid, ended = self._workshop.start(work, keep=entry)

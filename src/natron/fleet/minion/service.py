@@ -63,9 +63,14 @@ class Minion(Resident):
         if kind == "hello_as":
             ours = (fields["id"], fields["master"]) == (self._options["id"], self._options["master"])
             return await self._line.hello(fields["seconds"]) if ours else None
+        if kind == "event":
+            fields["secrets"] = [*fields.get("secrets", ()), *daemon.seen_secrets.within(fields)]
         try:
-            return await self._line.ask(kind, fields)
+            reply = await self._line.ask(kind, fields)
         except Error as error:
             if kind == "may_apply" and error.message.startswith(wire.UNKNOWN_REQUEST):  # so it holds nothing back
                 return None
             raise
+        if kind == "sync" and reply and "pillar" in reply:
+            daemon.seen_secrets.add(reply["pillar"].get("secrets"))
+        return reply

@@ -23,6 +23,7 @@ _MAX_DELAY_S = 30
 _BRIEFING_S = 10
 _UPLOAD_AGAIN_S = 600
 _CLOCK_SLACK_S = 2
+_ALIVE_S = 15  # the least time between two answers to probes
 
 
 class Resident:
@@ -58,6 +59,7 @@ class Uplink:
         self._uploaded: dict[str, tuple[bytes, float]] = {}  # by job ID: what stands for its return, and until when
         self._daemon = wire.new_token() if resident else ""  # tells this daemon from one on a clone of its machine
         self._stagger = 1.0
+        self._probed = asyncio.Event()
         self.briefing: dict[str, Any] = {"custom": [], "options": {}}
         self.trouble = "the master has not answered yet"
         self.up = asyncio.Event()
@@ -153,7 +155,7 @@ class Uplink:
         key = PublicKey.read(master.key)
         connection = await Connection.open(self._servers, trust(master.authority), master.token, self._keys.signer)
         self._link = connection, self._keys.channel(key), key
-        holding = spawn(connection.hold(self._heartbeat))
+        holding, answering = spawn(connection.hold(self._heartbeat)), spawn(self._answer_probes())
         try:
             for kind in ("reply", "job", "stored", "probe", self._daemon) if self._resident else ("reply",):
                 await connection.listen(f"to.{self._nkey}.{kind}", self._take)
@@ -170,7 +172,15 @@ class Uplink:
             self._link = None
             self._uploaded.clear()  # the store may have lost them
             holding.cancel()
+            answering.cancel()
             connection.close()
+
+    async def _answer_probes(self) -> None:
+        while await self._probed.wait():
+            self._probed.clear()
+            with suppress(Down):
+                await self.send("alive", None)
+            await asyncio.sleep(_ALIVE_S)
 
     def _greet_again(self) -> Awaitable[object]:
         """Have the master's time, and its word that this daemon is the minion, before any further job is taken."""
@@ -209,6 +219,8 @@ class Uplink:
         handler = {"reply": self._replied, "job": self._ordered, "stored": self._stored}.get(kind)
         if kind == self._daemon:  # the master asks whether this daemon is still there
             self._greet_again()
+        elif kind == "probe":
+            self._probed.set()
         elif handler and self._link:
             _, channel, key = self._link
             spawn(handler(channel.down.open(subject, data), key))

@@ -161,7 +161,8 @@ def perform(job: wire.Job, host: Session, link: DaemonLink) -> wire.Return:
     if len(wire.encode(value)) > wire.CHUNK * (wire.MAX_CHUNKS - 1):
         return wire.Return(job.jid, f"The job ran, and its return is past the limit of {wire.MAX_CHUNKS // 4} MiB", 1)
     log = [portable(host.secrets.hide(text))[: wire.LONGEST_LOG_ENTRY] for text in host.logged]
-    return wire.Return(job.jid, value, retcode, log)
+    uncleaned = [each for name, each in values.items() if not calling.is_state_function(name)]
+    return wire.Return(job.jid, value, retcode, log, secrets=portable(host.secrets.within(uncleaned)))
 
 
 _REFRESHING = ("saltutil.refresh_grains", "saltutil.sync_all", "saltutil.sync_grains")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from datetime import datetime, timezone
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from natron.web.dashboard import returns
+from natron.web.dashboard import returns, rights
 from natron.web.gate import gate_of
 from natron.web.session import Session
 
@@ -29,7 +30,9 @@ def render(request: Request, page: str, session: Session | None = None, status: 
         """Link to this page with another query. A new choice starts from the first page."""
         return "?" + urlencode({key: value for key, value in {**query, "page": None, **changes}.items() if value})
 
-    around = {"home": home(request), "user": session and session.user, "query": query, "here": here}
+    around: dict[str, Any] = {"home": home(request), "user": session and session.user, "query": query, "here": here}
+    around.update(sections=rights.SECTIONS, may_open=partial(rights.may_open, session))
+    around["missing"] = rights.missing(session) if session else {}
     return HTMLResponse(_templates.get_template(f"{page}.html").render(**around, **shown), status)
 
 

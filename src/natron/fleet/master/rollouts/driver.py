@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from natron.fleet import wire
 from natron.fleet.master.delivery import NOT_CONNECTED, Delivery, Pace
 from natron.fleet.master.history import no_such_job
+from natron.fleet.master.redaction import typed_secrets, without_secrets
 from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Step
 from natron.report import is_state_run
@@ -188,7 +189,9 @@ class Driver:
 
         def take(event: Answer) -> None:
             if "return" in event or "missing" in event:
-                answers[event["id"]] = event
+                secrets = [*typed_secrets(stored.job), *event.get("secrets", ())]
+                cleaned = {"return": without_secrets(event["return"], secrets)} if "return" in event else {}
+                answers[event["id"]] = {**event, **cleaned}  # what is quoted from it is shown to all
 
         pace = Pace(float(self._master.options.get("timeout", 10)))
         await Delivery(self._master, stored, hosts, pace, take).complete(resumed=resumed)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.daemon import seen_secrets
 from natron.words import parse_share
 
 if TYPE_CHECKING:
@@ -80,7 +81,12 @@ class Rollout(Struct):
     def mark(self, name: str, state: str, problem: str = "") -> None:
         self.hosts[name] = state
         if problem and (name in self.problems or len(self.problems) < _MAX_PROBLEMS):
-            self.problems[name] = "\n".join(filter(None, [self.problems.get(name), problem[:_LONGEST_PROBLEM]]))
+            self.problems[name] = "\n".join(
+                filter(
+                    None,
+                    [self.problems.get(name), seen_secrets.hide(problem[: 2 * _LONGEST_PROBLEM])[:_LONGEST_PROBLEM]],
+                )
+            )
 
     def budget(self) -> int:
         return math.floor(parse_share(self.orders.max_failures, len(self.hosts)))

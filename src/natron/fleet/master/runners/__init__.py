@@ -21,7 +21,7 @@ from natron.fleet import wire
 from natron.fleet.automation import errands
 from natron.fleet.client import master_id
 from natron.fleet.daemon import Emit, log, spawn
-from natron.fleet.master import events
+from natron.fleet.master import events, redaction
 from natron.fleet.master.history import JobRecord, Returned, no_such_job, stamp
 from natron.fleet.master.runners import bus, cache, fileserver, jobs, keys, manage  # noqa: F401
 from natron.fleet.master.runners.registry import FAMILIES, Runner
@@ -46,6 +46,7 @@ async def call(
     detached: bool = False,
     here: bool = False,
     secrets: Sequence[str] = (),
+    through_api: bool = False,
     once: str = "",
     **extras: Any,
 ) -> dict[str, Any]:
@@ -60,6 +61,7 @@ async def call(
         known = _summaries(family)
         raise Error(f"{function} is not available", hint=did_you_mean(function, known) or "`natron run` lists them")
     user = user or "master"
+    redaction.api_user.set(user if through_api else None)
     work = runner and _bound(master, runner, (function, positionals, keywords), emit=emit, user=user)
     extras.update(family=family, user=user, tgt=master_id(master.options), tgt_type="list")
     extras.update(private=bool(runner and runner.private))
@@ -173,7 +175,7 @@ async def _send_on_errand(master: Master, job: wire.Job) -> dict[str, Any]:
 async def _finish(
     master: Master, job: wire.Job, value: Any, retcode: int, raised: bool = False, *, kept: bool
 ) -> dict[str, Any]:
-    data = {"fun": job.calls[0][0], "jid": job.jid, "user": job.extras["user"], "fun_args": events.arguments_of(job)}
+    data = {"fun": job.calls[0][0], "jid": job.jid, "user": job.extras["user"], "fun_args": redaction.arguments_of(job)}
     data.update({"_stamp": stamp(time.time()), "return": value, "success": not retcode})
     data.update({"raised": True} if raised else {})
     returned, size = Returned(job.extras["tgt"], data, retcode, 0), len(wire.encode(data))

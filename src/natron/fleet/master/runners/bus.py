@@ -31,10 +31,10 @@ async def watch(
     if not count or (start >= now and not follow):
         return
     async for place, found in master.events.follow(start):
-        for event in (event for event in found if matches(event.tag)):
+        for tag, data in (events.shown(event) for event in found if matches(event.tag)):
             if not quiet:
-                tag = " ".join(printable(event.tag).split())
-                emit(f"{tag}\t{json.dumps(event.data, indent=4 if pretty else None, default=str, skipkeys=True)}")
+                tag = " ".join(printable(tag).split())
+                emit(f"{tag}\t{json.dumps(data, indent=4 if pretty else None, default=str, skipkeys=True)}")
             if not (count := count - 1):
                 return
         if place >= now and not follow:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from natron.fleet import wire
 from natron.fleet.master import targets
 from natron.fleet.master.delivery import Delivery, Pace
-from natron.fleet.master.events import arguments_of
 from natron.fleet.master.history import JobRecord, no_such_job
+from natron.fleet.master.redaction import arguments_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
 from natron.result import new_jid
 from natron.timetable import Table
@@ -61,7 +61,10 @@ async def list_job(master: Master, jid: str) -> dict[str, Any]:
     if not record:
         raise no_such_job(jid)
     returns = (await master.history.returns(jid)).values()
-    result = {each.id: {"return": each.value, "retcode": each.retcode, "success": not each.retcode} for each in returns}
+    result = {
+        each.id: {"return": return_for_caller(record.job, each), "retcode": each.retcode, "success": not each.retcode}
+        for each in returns
+    }
     minions = [record.job.extras["tgt"]] if "family" in record.job.extras else sorted(record.targets)
     return {"jid": jid, **_described(record), "Minions": minions, "Result": result}
 
