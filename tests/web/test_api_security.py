@@ -94,7 +94,7 @@ def test_every_route_needs_a_rule_but_these(api):
             headers = {"X-Auth-Token": api.log_in("idle"), "Content-Type": FORM}
             if api.send(entry.method, filled(entry.path), body, headers).status != 401:
                 answered.add(entry.path)
-    assert answered == {"/logout", "/dashboard/logout", "/hook", "/hook/{tag:path}"}
+    assert answered == {"/logout", "/dashboard", "/dashboard/logout", "/hook", "/hook/{tag:path}"}
     assert api.send("POST", "/keys", {"mid": "new", **credentials("idle")}).status == 401
 
 

@@ -1,0 +1,117 @@
+"""What a fleet of commit 067e63b stored opens whole, and its masters and minions work with today's.
+
+`record-fleet` wrote the archive. Its keys have never guarded anything.
+"""
+
+import json
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
+HERE = Path(__file__).parent
+sys.path[:0] = [str(HERE.parent / name) for name in ("fleet", "web")]
+if sys.version_info >= (3, 11):
+    from exchanges import add_user, local
+    from rig import Rig, release, until
+    from served import Api
+else:
+    pytest.skip("a fleet needs Python 3.11", allow_module_level=True)
+
+
+@pytest.fixture
+def rig():
+    with Rig() as rig:
+        rig.tree("app.sls", "/srv/app.conf: {file.managed: [contents: \"port = {{ pillar.get('port', 80) }}\"]}")
+        yield rig
+
+
+def unpack(rig, *parts):
+    with tarfile.open(HERE / "fleet-1.tar.xz") as tar:
+        tar.extractall(rig.folder, [each for each in tar if each.name.startswith(parts)], filter="fully_trusted")
+
+
+def holds_all_that_was_stored(rig):
+    master = rig.master
+    rig.await_up("web1")
+    assert (master.json("key")["minions"], master.json("key")["minions_pre"]) == (["web1"], ["stranger"])
+    jobs = master.json("run", "jobs.list_jobs")
+    returns = {
+        job["Arguments"][0][:7]: master.json("run", "jobs.lookup_jid", jid)
+        for jid, job in jobs.items()
+        if job["Arguments"]
+    }
+    assert (returns["through"], returns["head -c"]) == ({"web1": "through the API"}, {"web1": "x" * 270_000})
+    assert master.json("exec", "web1", "mine.get", "*", "test.echo") == {"web1": {"web1": "mined"}}
+    assert '"version": 7' in master.natron("run", "state.event", "site/*", "since=2026-01-01", "follow=False").stdout
+    (rollout,) = master.json("run", "rollout.list").values()
+    assert (rollout["phase"], rollout["hosts"], len(rollout["jobs"])) == ("done", {"web1": "done"}, 2)
+    return jobs
+
+
+def test_keys_streams_schedule_beacons_outbox_and_audit_log(rig):
+    master = rig.add_master(keep_jobs_seconds=0, auto_accept=False, rest_cherrypy={})
+    minion = rig.add_minion("web1")
+    unpack(rig, "master/", "web1/")
+    master.start()
+    assert json.loads(until(lambda: master.natron("run", "--out=json", "cache.grains").stdout))["web1"]["rack"] == 4
+    minion.start()
+    jobs = holds_all_that_was_stored(rig)
+    assert until(lambda: master.json("run", "jobs.lookup_jid", max(jobs))) == {"web1": "late"}
+    assert master.json("exec", "web1", "schedule.list", "return_yaml=False")["web1"]["nightly"]["cron"] == "0 3 * * *"
+    assert {"/": "100%"} in master.json("exec", "web1", "beacons.list", "return_yaml=False")["web1"]["diskusage"]
+    add_user("admin")
+    api = Api(rig, {"admin": [".*", "@runner"]})
+    earlier = api.audit()
+    api.start().run(local("test.ping", "web1"))
+    assert [each["action"] for each in earlier] == ["login", "run"]
+    assert api.audit()[:2] == earlier
+    assert 'natron_minions{condition="converged"} 1.0' in api.send("GET", "/metrics", user="admin").text
+
+
+def test_a_backup(rig):
+    master, minion = rig.add_master(keep_jobs_seconds=0, auto_accept=False), rig.add_minion("web1")
+    unpack(rig, "backup", "web1/")
+    assert master.natron("master", "--restore", str(rig.folder / "backup")).returncode == 0
+    master.start()
+    minion.start()
+    holds_all_that_was_stored(rig)
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    if subprocess.run(["git", "-C", HERE, "cat-file", "-e", "067e63b"], capture_output=True).returncode:
+        pytest.skip("needs the project's history in git")
+    return release("067e63b", tmp_path_factory.mktemp("release"))
+
+
+@pytest.mark.parametrize("older", ["master", "minion"])
+def test_either_side_may_be_upgraded_first(rig, earlier, older):
+    master, minion = (
+        rig.add_master(),
+        rig.add_minion("web1", schedule={"tick": {"function": "test.ping", "seconds": 1}}),
+    )
+    (master if older == "master" else minion).environment = earlier
+    rig.pillar("top.sls", "base: {'*': [site]}")
+    rig.pillar("site.sls", "port: 81\npassword: orchid")
+    master.start()
+    minion.start()
+    rig.await_up("web1")
+    source = master.json("exec", "web1", "grains.get", "saltpath")["web1"]
+    assert source.startswith(earlier["PYTHONPATH"]) is (older == "minion")
+    assert master.json("exec", "web1", "pillar.get", "password") == {"web1": "orchid"}
+    assert master.json("exec", "web1", "cmd.run", "seq 100000")["web1"].endswith("\n100000")
+    assert master.natron("exec", "web1", "state.apply", "app").returncode == 0
+    rig.pillar("site.sls", "port: 82")
+    rolled = master.natron("rollout", "web1", "app", "--check", "grep 81 /srv/app.conf", "--undo", "--json")
+    assert (json.loads(rolled.stdout)["hosts"], Path("/srv/app.conf").read_text()) == (
+        {"web1": "undone"},
+        "port = 81\n",
+    )
+    assert master.natron("exec", "web1", "event.send", "site/done").returncode == 0
+    events = master.natron("run", "state.event", "since=1h", "follow=False").stdout
+    assert ("site/done" in events, '"schedule": "tick"' in events) == (True, True)
+    assert "Traceback" not in master.log() + minion.log()
