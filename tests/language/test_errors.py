@@ -2,6 +2,8 @@ from textwrap import dedent
 
 import pytest
 
+from natron.errors import Error
+
 
 def test_all_errors_come_together_before_anything_changes(box):
     box.tree("lib.sls", "shared: test.nop\nshapeless: 5\n")
@@ -122,3 +124,29 @@ def test_the_name_of_an_environment_cannot_lead_out_of_the_roots(box):
     box.options["file_roots"] = {"__env__": [f"{box.folder}/salt/__env__"]}
     assert len(box.call("state.show_sls", "main")["inside"]) == 3
     assert isinstance(box.call("state.show_sls", "main", saltenv="../work"), list)
+
+
+@pytest.mark.parametrize("slip", ["unles", "only_if", "onchange", "requires", "mdoe", "Mode", "checkcmd", "dry_run"])
+def test_a_misspelt_safeguard_fails_its_state(box, slip):
+    outcomes = box.apply(f"a:\n  file.managed:\n    - name: {box.path('a')}\n    - {slip}: x\nb: test.nop")
+    assert [outcome["result"] for outcome in outcomes.values()] == [False, True]
+    assert f"main.sls:4: error: file.managed has no argument {slip}" in outcomes["a"]["comment"]
+    assert box.snapshot() == {}
+
+
+def test_a_misspelt_guard_fails_a_custom_state(box):
+    box.tree("_states/own.py", "def done(name):\n    return dict(name=name, result=True, changes={}, comment='')")
+    assert "did you mean unless?" in box.apply("a:\n  own.done: [unles: 'true']")["a"]["comment"]
+
+
+@pytest.mark.parametrize("word", ["text", "dest", "node", "model", "makedir"])
+def test_a_word_that_is_no_slip_for_a_safeguard_is_ignored(box, word):
+    assert box.apply(f"a:\n  file.managed: [name: {box.path('a')}, contents: x, {word}: x]")["a"]["result"]
+
+
+@pytest.mark.parametrize("slip", ["tset", "Test", "tests", "dry_run", "noop"])
+def test_a_misspelt_dry_run_runs_nothing(box, slip):
+    box.tree("main.sls", f"{box.path('a')}: file.touch")
+    with pytest.raises(Error, match=f"has no argument {slip}"):
+        box.call("state.apply", "main", **{slip: True})
+    assert box.snapshot() == {}

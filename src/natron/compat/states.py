@@ -9,10 +9,11 @@ from types import ModuleType
 from typing import Any
 
 from natron.arguments import BadArgument
+from natron.arguments.safeguards import refuse_slips, unknown_argument
 from natron.compat.calls import located, parameters
 from natron.data import kind_of
 from natron.engine.keywords import INHERITED, KEYWORDS
-from natron.errors import Error, as_error, did_you_mean
+from natron.errors import Error, as_error
 from natron.host import Host, read_only
 from natron.result import Low, Outcome, Result
 
@@ -30,16 +31,19 @@ class CustomState:
         self.__doc__ = function.__doc__
 
     def problems(self, low: Low) -> list[Error]:
-        named, required, takes_more = parameters(self.function)
-        found: list[Error] = [BadArgument(key, f"the argument {key} is missing") for key in required if key not in low]
+        missing = [key for key in parameters(self.function).required if key not in low]
+        return [*(BadArgument(key, f"the argument {key} is missing") for key in missing), *self._unknown(low)]
+
+    def _unknown(self, low: Low) -> list[Error]:
+        named, _, takes_more = parameters(self.function)
+        if takes_more:
+            return []
         watch = parameters(self._module.mod_watch).named if hasattr(self._module, "mod_watch") else []
         known = {*named, *watch, *KEYWORDS, *(INHERITED if low.keys() & {"onlyif", "unless", "check_cmd"} else ())}
-        for key in [] if takes_more else [key for key in low if key not in known]:
-            message = f"{self._dotted} has no argument {key}, so it is ignored"
-            found.append(BadArgument(key, message, hint=did_you_mean(key, known), rule="unknown-argument"))
-        return found
+        return [unknown_argument(self._dotted, key, known, low) for key in low if key not in known]
 
     def run(self, low: Low, *, dry_run: bool, triggered: bool = False) -> Result:
+        refuse_slips(self._unknown(low))
         return self._guarded(partial(self._run, low, dry_run, triggered), self.function, dry_run)
 
     def _run(self, low: Low, dry_run: bool, triggered: bool) -> Result:

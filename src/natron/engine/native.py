@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 
 from natron.arguments import BadArgument, signature
+from natron.arguments.safeguards import refuse_slips, unknown_argument
 from natron.engine.converge import converge
 from natron.engine.keywords import INHERITED, KEYWORDS
-from natron.errors import Error, did_you_mean
+from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
 from natron.result import SET_BY_ENGINE, Low, Outcome, Result
@@ -33,6 +34,8 @@ class NativeState:
         return found
 
     def run(self, low: Low, *, dry_run: bool, triggered: bool = False) -> Result:
+        if not self._known.issuperset(low):
+            refuse_slips(self._unknown(low))
         parameters = self.signature.parameters
         if self.signature.more_keywords:
             low = {key: value for key, value in low.items() if key in parameters or key not in KEYWORDS}
@@ -60,12 +63,10 @@ class NativeState:
     def _unknown(self, low: Low) -> list[Error]:
         guarded = "onlyif" in low or "unless" in low or "check_cmd" in low
         unknown = [key for key in self.signature.unknown(low) if key not in KEYWORDS]
-        found = [self._ignored(low, key) for key in unknown if not (guarded and key in INHERITED)]
+        dotted, known = f"{low['state']}.{low['fun']}", self._known.difference(SET_BY_ENGINE)
+        found: list[Error] = [
+            unknown_argument(dotted, key, known, low) for key in unknown if not (guarded and key in INHERITED)
+        ]
         if low["state"] == "file" and low.get("template"):
             return [error for error in found if error.hint]  # the others are variables for the template
         return found
-
-    def _ignored(self, low: Low, key: str) -> Error:
-        known = self._known.difference(SET_BY_ENGINE)
-        message = f"{low['state']}.{low['fun']} has no argument {key}, so it is ignored"
-        return BadArgument(key, message, hint=did_you_mean(key, known), rule="unknown-argument")

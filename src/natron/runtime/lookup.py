@@ -96,8 +96,12 @@ class Function:
 
     def __call__(self, /, *values: Any, **arguments: Any) -> Any:
         for key in self.signature.unknown(arguments) if arguments else ():
-            error = Error(f"{self.__name__} has no argument {key}", hint=did_you_mean(key, self.signature.parameters))
-            if not self.signature.more_keywords:
+            from natron.arguments.safeguards import meant_safeguard
+
+            meant = meant_safeguard(key, self.signature.parameters, arguments)
+            hint = f"did you mean {meant}?" if meant else did_you_mean(key, self.signature.parameters)
+            error = Error(f"{self.__name__} has no argument {key}", hint=hint)
+            if meant or not self.signature.more_keywords:
                 raise error
             self._host.warn(error)
         return self.signature.bind(self._host, values, arguments)()
