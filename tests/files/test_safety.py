@@ -151,3 +151,13 @@ def test_the_mode_of_files_defaults_to_that_of_folders(box):
     job = box.write("jobs/daily", "")
     box.converges("file.directory", name=os.path.dirname(job), dir_mode="750", recurse=["mode"])
     assert os.stat(job).st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize(("function", "arguments"), [("file.absent", {}), ("file.directory", {"clean": True})])
+def test_a_removal_does_not_empty_a_mounted_folder(box, mount, function, arguments):
+    box.write("data/precious", "x")
+    os.makedirs(box.path("jail/srv/dätä 1"))
+    mount("--bind", box.path("data"), box.path("jail/srv/dätä 1"))
+    outcome = box.state(function, name=box.path("jail"), **arguments)
+    assert (outcome["result"], os.listdir(box.path("data"))) == (False, ["precious"])
+    assert "is mounted here" in outcome["comment"]

@@ -191,6 +191,8 @@ class Files:
     def remove(self, path: str) -> None:
         """Remove a file, a link, or a folder with all that it holds."""
         below = [inner for inner, _ in self.walk(path)] if self.link_target(path) is None and self.is_dir(path) else []
+        if below and (mounted := _mounted_within(os.path.realpath(path))):
+            raise OSError(errno.EBUSY, "a file system is mounted here, so nothing is removed", mounted)
         for each in (*reversed(below), path):
             with links.entered(each) as (folder, name):
                 info = os.stat(name, dir_fd=folder, follow_symlinks=False)
@@ -282,3 +284,14 @@ class Files:
 
     def _nearest(self, path: str) -> os.stat_result:
         return self.stat(path or ".") or self._nearest(os.path.dirname(path))
+
+
+def _mounted_within(folder: str) -> str | None:
+    """Return a mount point at or below a folder. The kernel's list has bind mounts too, which `stat` does not show."""
+    try:
+        with open("/proc/self/mountinfo", "rb") as stream:
+            escaped = [line.split(b" ")[4] for line in stream]
+        points = [os.fsdecode(point.decode("unicode_escape").encode("latin-1")) for point in escaped]
+    except OSError:
+        points = [each for each, _, _ in os.walk(folder) if os.path.ismount(each)]
+    return next((point for point in points if os.path.join(point, "").startswith(os.path.join(folder, ""))), None)
