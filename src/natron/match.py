@@ -27,7 +27,11 @@ class Subject(NamedTuple):
 
 
 class BadTarget(Error):
-    """A target that cannot be read. In a top file it matches nothing, as in Salt."""
+    """A target that cannot be read. In the top file of the states it matches nothing, as in Salt."""
+
+
+class NoNodegroup(BadTarget):
+    """A nodegroup that is not defined here, as when a master's tree is applied without it."""
 
 
 def matches(target: Any, kind: str, subject: Subject, delimiter: str = ":") -> bool:
@@ -139,7 +143,7 @@ def _expand(words: list[str], nodegroups: Mapping[str, Any], above: tuple[str, .
             continue
         name = word[2:]
         if name not in nodegroups:
-            raise BadTarget(f"there is no nodegroup {name}", hint=did_you_mean(name, nodegroups))
+            raise NoNodegroup(f"there is no nodegroup {name}", hint=did_you_mean(name, nodegroups))
         if name in above or len(above) > MAX_NESTING:
             raise BadTarget(f"the nodegroup {name} contains itself")
         members = _words(nodegroups[name])

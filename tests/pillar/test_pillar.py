@@ -141,3 +141,10 @@ def test_decrypted_values_are_secret_and_a_missing_key_is_an_error(box):
         finally:
             subprocess.run(["gpgconf", "--homedir", keys, "--kill", "gpg-agent"], check=True)
     assert "cannot decrypt" in faults(box)[0].message
+
+
+@pytest.mark.parametrize("target", ["G@os:Debian and", "E@web("])
+def test_a_target_that_cannot_be_read_fails_the_pillar(box, target):
+    lay_out(box, top=f"base:\n  '*': [defaults]\n  '{target}': [real]", defaults="a: 1", real="a: 2")
+    [fault] = faults(box)
+    assert ("cannot be read" in fault.message, fault.where.line) == (True, 3)

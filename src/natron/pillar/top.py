@@ -57,10 +57,13 @@ class Top:
         subject = match.Subject(options.id, self._host.grains, self._pillar, options.nodegroups)
         try:
             return match.matches(target.expression, target.settings.get("match", "compound"), subject)
-        except match.BadTarget as error:
+        except match.NoNodegroup as error:
             message = f"{target.expression} matches no host: {error.message}"
             self._host.warn(Error(message, hint=error.hint, where=target.where()))
-            return False
+        except match.BadTarget as error:
+            message = f"the target {target.expression} cannot be read: {error.message}"
+            self._errors.append(Error(message, hint=error.hint, where=target.where()))
+        return False
 
     def _add_file(self, source: render.Source) -> None:
         if (key := f"{source.saltenv}:{source.file}") in self._read:
