@@ -181,3 +181,18 @@ def test_a_password_that_is_a_common_word_leaves_the_tags_shape(box):
 )
 def test_names_of_secrets(names, is_secret):
     assert [name for name in names.split() if names_a_secret(name) != is_secret] == []
+
+
+@pytest.mark.parametrize("rest", ["h/f?v=1&private_token={}", "h/f?X-Amz-Signature={}&v=1", "h/f?sig={}", "{}@h/f"])
+def test_a_token_in_a_url_is_hidden(box, rest):
+    url = "https://" + rest.format("0123456789abcdefgh")
+    outcome = box.apply(f"a:\n  cmd.run: [name: 'echo \"{url}\"']")["a"]
+    assert outcome["changes"]["stdout"] == "https://" + rest.format("<hidden>")
+    assert "0123456789" not in str(outcome)
+
+
+def test_a_password_that_yaml_takes_for_an_alias_is_not_quoted(box):
+    box.pillar("password: *orchid")
+    [message] = box.refusal("a: test.nop")
+    assert "has no anchor" in message
+    assert "orchid" not in message

@@ -105,7 +105,7 @@ class _Builder:
         elif kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 hint = "quote a value that starts with *; an alias must come after the whole of its anchor"
-                raise _refuse(event, f"the alias *{event.anchor} has no anchor", hint)
+                raise _refuse(event, "this alias has no anchor", hint)  # unnamed, as it may be a password
             return self._copy(self._anchors[event.anchor], depth, event)
         else:
             _check_depth(event, depth)

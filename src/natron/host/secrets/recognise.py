@@ -20,9 +20,11 @@ _ASSIGNMENT = r"""(?<![\w.-])([\w.-]{2,80})["']?[ \t]*(?:=>?|:(?!/))[ \t]*(?:"([
 _FLAG = r"""(?<!\S)--([\w-]{2,80})[ =](?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&-][^\s"';&]*))"""
 _OTHER_FORMS = (
     r"://[^\s/:@]*:([^\s/@]+)@",
+    r"https?://((?=[\w-]*\d)[\w-]{16,})@",  # a token in the user's place
     r"(\$(?:[156y]|2[aby]|argon2id?)\$[\w./$=,+]{20,})",
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)(?:-----END|\Z)",
 )
+_QUERY = r"""[?&]([\w.-]{2,80})=([^\s&#"']{8,})"""
 _IN_COMMANDS = (r"\b(?:mysql\w*|mariadb[\w-]*) (?:[^\n;|&]{0,500} )?-p['\"]?([^\s'\"]+)", r"\bBearer ([\w.~+/=-]{8,})")
 
 
@@ -46,10 +48,14 @@ def is_innocent(value: object) -> bool:
 
 
 def by_form(text: str) -> Iterator[str]:
-    """Yield the password of a URL, a password's hash, and the body of a private key."""
+    """Yield the password or token of a URL, a password's hash, and the body of a private key."""
     if "@" in text or "$" in text or "PRIVATE KEY" in text:
         for form in _OTHER_FORMS:
             yield from re.findall(form, text)
+    if "?" in text and "://" in text:
+        for name, value in re.findall(_QUERY, text):
+            if names_a_secret(name) or name.lower().endswith(("sig", "signature")):
+                yield value
 
 
 def assigned(text: str) -> Iterator[str]:
