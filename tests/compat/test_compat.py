@@ -124,6 +124,16 @@ def test_a_failing_grain_fails_alone(box, capsys):
     assert "site.py:2" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("module", ["def role():\n    return 1 / 0", "\nimport absent_library"])
+def test_no_state_runs_without_a_grain_that_failed(box, module):
+    box.tree("_grains/site.py", module)
+    [message] = box.refusal(f"{box.path('a')}: file.touch")
+    assert "site.py:2: error: a grain failed" in message
+    assert box.snapshot() == {}
+    box.options["grains_must_succeed"] = False
+    assert box.apply("a: test.nop")["a"]["result"]
+
+
 def test_a_pillar_module_sees_the_pillar_so_far(box):
     box.pillar("a: 1")
     box.tree("_pillar/more.py", "def ext_pillar(minion_id, pillar, step):\n    return {minion_id: pillar['a'] + step}")

@@ -50,12 +50,15 @@ def test_settings_of_a_remote(box, commit):
     assert box.call("cp.list_master", "prod") == ["web/a"]
 
 
-def test_a_new_commit_is_used_and_survives_the_remote(box, commit, capsys):
+def test_a_new_commit_is_used_and_an_old_copy_only_on_request(box, commit, capsys):
     box.options["gitfs_remotes"] = [box.path("repo")]
     for text in ("one", "two"):
         commit("main", {"a": text})
         assert read(box, "salt://a") == text
     shutil.rmtree(box.path("repo"))
+    with pytest.raises(Error, match="cannot fetch"):
+        read(box, "salt://a")
+    box.options["git_fetch_must_succeed"] = False
     assert read(box, "salt://a") == "two"
     assert "last good copy" in capsys.readouterr().err
 

@@ -28,6 +28,7 @@ class Extensions:
         self._dunders = Dunders(host, lambda dotted: self.function("utils", dotted), lambda: self.names("utils"))
         self._dunders.values.update(dunders)
         self._initialised: set[ModuleType] = set()
+        self.grain_faults: list[Error] = []
         self.reload()
 
     def reload(self) -> None:
@@ -72,22 +73,24 @@ class Extensions:
         return self._catalogue(kind).why_absent(module)
 
     def grains(self, core: Mapping[str, Any]) -> dict[str, Any]:
-        """Return what the functions of `_grains` give. One that fails is warned of and left out."""
+        """Return what the functions of `_grains` give. One that fails is left out, and noted in `grain_faults`."""
         from collections import ChainMap
 
         catalogue = self._catalogue("grains")
         grains: dict[str, Any] = {}
+        faults = []
         for dotted in catalogue.names():
             function: Any = self.function("grains", dotted)
             offered = {"grains": ChainMap({}, grains, core), "proxy": self._dunders.values["__proxy__"] or None}  # type: ignore[arg-type]
             try:
                 found = function(**{name: offered[name] for name in offered.keys() & parameters(function).named})
             except Error as error:
-                self._host.warn(error)
+                faults.append(error)
                 continue
             if isinstance(found, Mapping):
                 (data.update if self._host.options.grains_deep_merge else dict.update)(grains, found)
-        for fault in catalogue.faults.values():
+        self.grain_faults = [*faults, *catalogue.faults.values()]
+        for fault in self.grain_faults:
             self._host.warn(fault)
         return grains
 

@@ -68,6 +68,8 @@ class Options(Schema):
     """The order of `roots` and `gitfs`."""
     gitfs_remotes: str | list[Any] = []
     """[Git remotes](../git-trees.md). `gitfs_NAME` and `git_pillar_NAME` give any of a remote's settings for all."""
+    git_fetch_must_succeed: bool = True
+    """A remote of states or pillar that cannot be fetched is an error. Otherwise its last good copy is used."""
     gitfs_update_interval: Seconds = 60
     """How often a master fetches them."""
     saltenv: str | None = None
@@ -158,6 +160,8 @@ class Options(Schema):
     """Grains, laid over all others."""
     grains_blacklist: list[str] = []
     """Globs of grains that are left out."""
+    grains_must_succeed: bool = True
+    """No state runs while a module or function of `_grains` fails."""
     grains_deep_merge: bool = False
     """Mappings of several origins merge."""
     enable_fqdns_grains: bool = False

@@ -124,6 +124,10 @@ class Host(ABC):
         """Return a function of the tree's own Python, such as `("renderers", "paths.render")`."""
 
     @abstractmethod
+    def grain_faults(self) -> list[Error]:
+        """Return what fails in the tree's `_grains`."""
+
+    @abstractmethod
     def run_python(self, file: str, text: str, variables: Mapping[str, Any]) -> Any:
         """Return what `run()` returns in a `#!py` file that has Salt's dunders and `variables` as globals."""
 

@@ -107,6 +107,12 @@ class Session(Host):
         extensions = self.custom(kind)
         return extensions.function(kind, name) if extensions else None
 
+    def grain_faults(self) -> list[Error]:
+        if not (extensions := self.custom("grains")):
+            return []
+        self.grains.get("id")  # reading any grain runs them all
+        return extensions.grain_faults
+
     def run_python(self, file: str, text: str, variables: Mapping[str, Any]) -> Any:
         return self.extensions.run_python(file, text, variables)
 

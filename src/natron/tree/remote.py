@@ -63,6 +63,9 @@ class Remote:
         listing = self._git("for-each-ref", "--format=%(objectname) %(refname)")
         if failure and not listing:
             raise Error(f"cannot fetch {self}: {failure}")
+        if failure and self._host.options.git_fetch_must_succeed:
+            hint = "`git_fetch_must_succeed: false` uses its last good copy, which may be out of date"
+            raise Error(f"cannot fetch {self}: {failure}", hint=hint)
         if failure:
             self._host.warn(f"cannot fetch {self}, so its last good copy is used: {failure}")
         refs: dict[str, str] = {}
@@ -78,16 +81,21 @@ class Remote:
         info = self._host.files.stat(note)
         if info and self._host.options.get("__fetched_since__", now) < info.st_mtime <= now:
             return self._host.files.text(note) or None
-        failure = None
-        try:
-            wanted = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
-            self._git("fetch", "--quiet", "--prune", "origin", *wanted, env=self._access())
-        except Error as error:
-            failure = self._host.secrets.hide(error.message)
+        failure = self._try_fetch()
+        if failure and "lock" in failure:  # another run has moved the same ref meanwhile
+            failure = self._try_fetch()
         with open(note, "w", encoding="utf-8") as stream:
             stream.write(failure or "")
         os.utime(note, (now, now))
         return failure
+
+    def _try_fetch(self) -> str | None:
+        wanted = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
+        try:
+            self._git("fetch", "--quiet", "--prune", "origin", *wanted, env=self._access())
+        except Error as error:
+            return self._host.secrets.hide(error.message)
+        return None
 
     @property
     def base(self) -> str:

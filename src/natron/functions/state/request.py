@@ -107,6 +107,7 @@ def execute(
     """Run the nodes that `select` compiles, one run at a time and with a journal."""
 
     def work(host: Host) -> Any:
+        _refuse_partial_grains(host)
         queue = host.options.state_queue if request.queue is None else request.queue
         with nullcontext() if request.concurrent else exclusive(host, queue=bool(queue)):
             nodes, run_id = select(host), _run_id(host)
@@ -125,6 +126,13 @@ def execute(
         return host.secrets.hide_within(outcomes) if host.secrets else outcomes
 
     return answer(host, request, work)
+
+
+def _refuse_partial_grains(host: Host) -> None:
+    """Without a grain such as its role, a host would get the states and the pillar of another kind of host."""
+    if host.options.grains_must_succeed and (faults := host.grain_faults()):
+        hint = "fix it, or keep it from this host with __virtual__; `grains_must_succeed: false` runs without it"
+        raise Errors(Error(f"a grain failed: {fault.message}", hint=hint, where=fault.where) for fault in faults)
 
 
 def take_back(
