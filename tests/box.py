@@ -7,8 +7,8 @@ import sys
 from textwrap import dedent
 
 from natron.config import with_defaults
-from natron.folders import Folders
 from natron.runtime import Session
+from natron.util.folders import Folders
 
 
 class Box:

@@ -5,11 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from natron import dialect
+from natron import saltyaml
+from natron.arguments.command_line import parse_words
+from natron.arguments.reference import describe
 from natron.engine.keywords import KEYWORDS
 from natron.errors import Error
-from natron.reference import describe
-from natron.words import parse_words
 
 
 def fault(bound, values, arguments):
@@ -33,7 +33,7 @@ def test_everything_has_a_docstring(box):
 
 def test_each_states_example_fits_its_signature(box):
     faults = {
-        name: fault(state, (), {"name": "example", **dialect.load(describe(state).example or "{}")})
+        name: fault(state, (), {"name": "example", **saltyaml.load(describe(state).example or "{}")})
         for name, state in box.host().states.items()
     }
     assert {name: found for name, found in faults.items() if found} == {}

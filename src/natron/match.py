@@ -11,8 +11,8 @@ from itertools import islice
 from math import prod
 from typing import Any, NamedTuple
 
-from natron.data import LONGEST_NUMBER
 from natron.errors import Error, did_you_mean
+from natron.util.data import LONGEST_NUMBER
 
 MAX_NESTING = 100  # of parentheses and nodegroups
 MAX_RANGE = 200_000

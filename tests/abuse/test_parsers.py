@@ -15,12 +15,12 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from natron import match
-from natron.data import traverse
+from natron.arguments.command_line import parse_words
 from natron.errors import Error
 from natron.ssh import frames
 from natron.ssh.rosters.ansible import connection, sources
 from natron.tree import checksums
-from natron.words import parse_words
+from natron.util.data import traverse
 
 HUGE = "9" * 5000  # more digits than Python converts
 HURTFUL = [

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron.words import parse_value, parse_words
+from natron.arguments.command_line import parse_value, parse_words
 
 plain = st.text(st.characters(codec="ascii", min_codepoint=32, max_codepoint=126))
 values = st.recursive(

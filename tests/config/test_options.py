@@ -11,11 +11,11 @@ import pytest
 
 import natron
 from natron import config
-from natron.cache import Cache
 from natron.config import review, salt_options
 from natron.config.master import MasterOptions
 from natron.config.minion import MinionOptions, ProxyOptions
 from natron.errors import Error
+from natron.util.cache import Cache
 
 
 def read(folder, text, kind=MinionOptions):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron import data
 from natron.errors import Error
+from natron.util import data
 
 keys = st.sampled_from("abc")
 values = st.recursive(

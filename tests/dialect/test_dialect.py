@@ -3,10 +3,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natron import dialect
-from natron.cache import Cache
-from natron.dialect import reader
+from natron import saltyaml
 from natron.errors import Error
+from natron.saltyaml import reader
+from natron.util.cache import Cache
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 documents = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=12)
@@ -20,19 +20,19 @@ def either_parser(request, monkeypatch):
 
 def refusal(text):
     with pytest.raises(Error) as caught:
-        dialect.load(text, "f.sls")
+        saltyaml.load(text, "f.sls")
     return caught.value
 
 
 @given(documents, st.sampled_from([True, False, None]))
 def test_what_is_dumped_loads_back(data, flow):
-    assert dialect.load(dialect.dump(data, default_flow_style=flow)) == data
+    assert saltyaml.load(saltyaml.dump(data, default_flow_style=flow)) == data
 
 
 @given(st.text("ab01 \n\t:-[]{},&*!|>'\"#<?.%\\", max_size=30))
 def test_any_text_loads_or_is_refused_at_a_line(text):
     try:
-        dialect.load(text)
+        saltyaml.load(text)
         line = 1
     except Error as error:
         line = error.where.line
@@ -44,7 +44,7 @@ def test_any_text_loads_or_is_refused_at_a_line(text):
     [("0644", 644), ("000", 0), ("089", "089"), ("0x1f", 31), ("'1'", "1"), ("on", True), ("2024-02-29", "2024-02-29")],
 )
 def test_scalars(either_parser, word, value):
-    assert dialect.load(f"key: {word}") == {"key": value}
+    assert saltyaml.load(f"key: {word}") == {"key": value}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_deep_nesting_is_refused(either_parser, text):
 
 
 def test_an_alias_is_a_copy():
-    data = dialect.load("a: &x [1]\nb: *x")
+    data = saltyaml.load("a: &x [1]\nb: *x")
     data["a"].append(2)
     assert data["b"] == [1]
 
@@ -94,11 +94,11 @@ def test_an_alias_is_a_copy():
 )
 def test_line_of(path, line):
     text = "a: &a\n  inherited: 1\nb:\n  <<: *a\n  list:\n    - x\n    - y\n80: port\n"
-    assert dialect.line_of(text, path) == line
+    assert saltyaml.line_of(text, path) == line
 
 
 def test_a_cached_file_gives_a_fresh_copy(tmp_path):
     (tmp_path / "f").write_bytes(b"\xef\xbb\xbfa: [1]\r\n")
     cache = Cache(str(tmp_path / "cache"))
-    dialect.load_file(str(tmp_path / "f"), cache)["a"].clear()
-    assert dialect.load_file(str(tmp_path / "f"), cache) == {"a": [1]}
+    saltyaml.load_file(str(tmp_path / "f"), cache)["a"].clear()
+    assert saltyaml.load_file(str(tmp_path / "f"), cache) == {"a": [1]}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from natron.host import drafts
+from natron.host import atomic_write
 from natron.host.files import Blob, Files
 
 pytestmark = pytest.mark.bed("sandbox")
@@ -98,14 +98,14 @@ def test_the_draft_of_a_killed_run_is_private_and_is_swept(box):
     path = box.write("conf", "old\n")
     program = f"""
 import os
-from natron.host import drafts
+from natron.host import atomic_write
 def chunks():
     yield bytes(100_000)
     os.kill(os.getpid(), 9)
-drafts.replace({path!r}, chunks)
+atomic_write.replace({path!r}, chunks)
 """
     subprocess.run([sys.executable, "-c", program])
-    (draft,) = box.work.glob(f"{drafts.PREFIX}*")
+    (draft,) = box.work.glob(f"{atomic_write.PREFIX}*")
     assert (box.read("conf"), draft.stat().st_mode & 0o777) == ("old\n", 0o600)
     Files().replace(path, Blob(b"new\n"))
     assert os.listdir(box.work) == ["conf"]

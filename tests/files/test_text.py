@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from natron.drivers.crontab import Job, Table
+from natron.drivers.files import edits as edits
+from natron.drivers.files.blocks import Block
 from natron.errors import Error
-from natron.functions.file import text as edits
-from natron.functions.file.blocks import Block
 from natron.functions.ini import Ini
 from natron.functions.ssh.authorized import Key, edited, listed
-from natron.programs.crontab import Job, Table
 from natron.render import toml
 from natron.tree.checksums import Checksum, choose
 

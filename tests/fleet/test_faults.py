@@ -13,7 +13,7 @@ import pytest
 from rig import until
 
 from natron.fleet import client
-from natron.frames import Client, Gone
+from natron.util.ipc import Client, Gone
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 JOBS = 1000

@@ -128,9 +128,9 @@ def test_states_get_their_files_and_only_their_own_pillar(fleet, tmp_path):
 
 
 def test_an_unchanged_tree_costs_one_round_trip_and_a_damaged_copy_is_fetched_again(fleet):
-    from natron.folders import Folders
-    from natron.frames import Client
     from natron.remote.session import RemoteSession
+    from natron.util.folders import Folders
+    from natron.util.ipc import Client
 
     fleet.tree("plain.sls", "steady: test.nop")
     asked, daemon = [], Client(str(fleet.minions["web2"].state), "minion")

@@ -5,7 +5,7 @@ from listener import listening
 from rig import until
 
 from natron.errors import Error
-from natron.frames import Client
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 

@@ -8,7 +8,7 @@ import signal
 import pytest
 from rig import until
 
-from natron.frames import Client
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 REFUSED = "another machine is connected to the master as m1"

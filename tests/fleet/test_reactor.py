@@ -9,7 +9,7 @@ import time
 import pytest
 from rig import until
 
-from natron.frames import Client
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rig import Rig, until
 
 from natron.fleet.master.rollouts.record import in_waves
-from natron.frames import Client
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 HOSTS = [f"web{number:02}" for number in range(1, 21)]

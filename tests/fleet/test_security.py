@@ -21,14 +21,14 @@ from natron.fleet.keys import Forged, Keypair, PublicKey
 from natron.fleet.master import control, requests
 from natron.fleet.master.accounts import TOKEN_LIFE_S, Accounts
 from natron.fleet.master.identity import Identity
-from natron.fleet.minion.uplink import Resident, Uplink
-from natron.frames import Client
+from natron.fleet.minion.uplink import Uplink, UplinkHandler
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 ODD_TEXT = ["../../etc/passwd", "/etc/passwd", "a\0b", "x" * 5000, "..", "", "base/../..", "$(touch ran)", "-rf", "a.>"]
 
 
-class Keeper(Resident):
+class Keeper(UplinkHandler):
     def __init__(self):
         self.jobs = asyncio.Queue()
 

@@ -5,8 +5,8 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.config import with_defaults
 from natron.errors import Errors
-from natron.folders import Folders
 from natron.runtime import Session
+from natron.util.folders import Folders
 
 KINDS = ["require", "watch", "onchanges", "onfail"]
 edges = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.sampled_from(KINDS)), max_size=12)

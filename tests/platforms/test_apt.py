@@ -8,8 +8,8 @@ import pytest
 from platforms.daemons import sh
 from platforms.life_cycle import check_packages
 
+from natron.drivers.packages import apt
 from natron.host.files import Files
-from natron.packages import apt
 
 pytestmark = pytest.mark.bed("sandbox")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from platforms.daemons import sh
 
-from natron.packages.versions import compare_pacman
+from natron.drivers.packages.versions import compare_pacman
 
 pytestmark = pytest.mark.bed("with-packages", "pacman-package-manager", "makepkg", "libarchive-tools", "--")
 

@@ -2,7 +2,7 @@ import pytest
 from platforms.daemons import sh
 from platforms.life_cycle import check_packages
 
-from natron.packages.versions import compare_rpm
+from natron.drivers.packages.versions import compare_rpm
 
 pytestmark = pytest.mark.bed("with-packages", "rpm", "createrepo-c", "dnf", "zypper", "--")
 

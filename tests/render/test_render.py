@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from natron import dialect, render
+from natron import render, saltyaml
 from natron.errors import Error
 from natron.render.filters import formats
 from natron.render.jinja import environment
@@ -172,7 +172,7 @@ def test_profile_logs_and_keeps_its_variables(box, capsys):
 
 @given(st.text())
 def test_quoted_text_loads_back(text):
-    assert dialect.load(formats.yaml_dquote(text)) == dialect.load(formats.yaml_encode(text)) == text
+    assert saltyaml.load(formats.yaml_dquote(text)) == saltyaml.load(formats.yaml_encode(text)) == text
 
 
 def test_slow_libraries_are_imported_only_when_needed(box):

@@ -147,6 +147,6 @@ def test_sysrc(box, stand_in):
 
 
 def test_without_psql_only_a_local_role_counts_as_absent(box, monkeypatch):
-    monkeypatch.setattr("natron.programs.postgres.program", lambda host, name: None)
+    monkeypatch.setattr("natron.drivers.postgres.program", lambda host, name: None)
     assert box.state("postgres_user.absent", name="shop")["result"] is True
     assert box.state("postgres_user.absent", name="shop", db_host="db.invalid")["result"] is False

@@ -10,10 +10,10 @@ import pytest
 
 from natron import config
 from natron.errors import Error
-from natron.folders import own_folders
 from natron.runtime import Session
 from natron.ssh.rosters.ansible.connection import settings
 from natron.ssh.rosters.ansible.sources import load
+from natron.util.folders import own_folders
 
 WRITTEN = Path(__file__).parent / "inventories"
 VARIABLES = ["ansible_host", "ansible_user", "ansible_ssh_user", "ansible_port", "ansible_become_user"]

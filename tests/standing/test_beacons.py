@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from natron import beacons
-from natron.beacons.rounds import Rounds
+from natron.beacons.loop import BeaconLoop
 from natron.errors import Error
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or sys.version_info < (3, 11), reason="needs a minion")
@@ -24,7 +24,7 @@ def watch(box):
         rounds.set(box.host(), entries)
         return lambda: list(rounds.make())
 
-    with closing(Rounds()) as rounds:
+    with closing(BeaconLoop()) as rounds:
         yield watch
 
 

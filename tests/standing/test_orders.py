@@ -3,7 +3,7 @@
 import pytest
 
 from natron.errors import Error
-from natron.standing import Changes
+from natron.schedule.stored import Changes
 
 
 def restart(box, kind):

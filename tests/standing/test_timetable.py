@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from natron import timetable
 from natron.errors import Error
-from natron.timetable.moments import Moment
+from natron.schedule import definitions
+from natron.schedule.times import Moment
 
 pytest.importorskip("cronsim")
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs time zones")
@@ -26,7 +26,7 @@ def berlin():
 
 def runs(since, count, **options):
     """Return the first runs of a job from a local time on, with the function where it is another."""
-    job = timetable.parse({"function": "f", **options}, {"tea": "Friday 4pm"})
+    job = definitions.parse({"function": "f", **options}, {"tea": "Friday 4pm"})
 
     def every():
         now = datetime.fromisoformat(since).timestamp()
@@ -91,7 +91,7 @@ def test_a_faulty_job_is_named_and_the_others_stay():
         "both": {"function": "f", "seconds": 5, "when": "5pm"},
         "unquoted": {"function": "f", "when": 1020},
     }
-    jobs, problems = timetable.jobs(schedule, {}, {})
+    jobs, problems = definitions.jobs(schedule, {}, {})
     assert {name: job.splay for name, job in jobs.items()} == {"good": (0, 9)}
     hints = {name: error.hint or error.message for name, error in problems}
     assert "maxrunning" in hints["good"]
@@ -118,10 +118,10 @@ VALUES = st.recursive(
 
 
 @seeded
-@given(st.dictionaries(st.sampled_from(timetable.Job._fields), VALUES, max_size=2))
+@given(st.dictionaries(st.sampled_from(definitions.Job._fields), VALUES, max_size=2))
 def test_any_job_is_refused_clearly_or_moves_forward(options):
     try:
-        job = timetable.parse({"function": "f", **options}, {})
+        job = definitions.parse({"function": "f", **options}, {})
     except Error:
         return
     assert (job.next(1.8e9, 1.8e9) or 2e9) > 1.8e9

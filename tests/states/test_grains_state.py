@@ -1,13 +1,13 @@
 import pytest
 
-from natron import dialect
+from natron import saltyaml
 
 
 @pytest.fixture
 def stored(box):
     box.options["config_dir"] = box.path("etc")
     box.write("etc/grains", "roles: [web]\napp: {port: 1, user: www}\nsingle: one\n")
-    return lambda: dialect.load(box.read("etc/grains"))
+    return lambda: saltyaml.load(box.read("etc/grains"))
 
 
 @pytest.mark.parametrize(

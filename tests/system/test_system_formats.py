@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import Specifier
 
+from natron.drivers import alternatives, fstab, mounts, requirements
+from natron.drivers.fstab import Entry
 from natron.errors import Error
-from natron.programs import alternatives, fstab, mounts, requirements
-from natron.programs.fstab import Entry
 
 fields = st.text(' \t\n\\#/a0,="é', min_size=1, max_size=8)
 versions = st.builds(

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from natron.programs.unpacking import Destination
+from natron.drivers.unpacking import Destination
 
 
 def tar(box, *members):

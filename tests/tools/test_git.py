@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from natron.programs.git import Git, Login
+from natron.drivers.git import Git, Login
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 

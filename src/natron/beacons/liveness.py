@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from natron.arguments import signature
 from natron.beacons import Event, Looks, mapping
+from natron.drivers import process_table
 from natron.errors import Error
 from natron.host import Host
-from natron.programs import running
 
 
 class Service(NamedTuple):
@@ -45,7 +45,7 @@ def service(host: Host, *, services: Services) -> Looks:
 
 def ps(host: Host, *, processes: Processes) -> Looks:
     while True:
-        alive = [each for each in running.processes(host) if each.status != "zombie"]
+        alive = [each for each in process_table.processes(host) if each.status != "zombie"]
         # The kernel keeps only the first 15 characters of a name.
         names = {each.name for each in alive} | {os.path.basename(each.cmdline[0]) for each in alive if each.cmdline}
         yield [{name: state.title()} for name, state in processes.items() if (name in names) == (state == "running")]

@@ -9,13 +9,13 @@ import time
 from contextlib import nullcontext
 
 from natron import __version__
+from natron.arguments.command_line import parse_value, parse_words
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser, open_session, profiling, read_config
 from natron.config import LOG_LEVELS
 from natron.host import Host
-from natron.result import new_jid
+from natron.plan.result import new_jid
 from natron.runtime import job
-from natron.words import parse_value, parse_words
 
 # Salt's options that make no difference here: nothing is cached that could be stale.
 _NEEDLESS = ("--refresh-grains-cache", "--skip-grains", "--no-return-event")

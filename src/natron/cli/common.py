@@ -11,12 +11,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from natron import config
-from natron.cache import Cache
 from natron.cli import COMMANDS, USAGE_ERROR
 from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
-from natron.folders import own_folders
 from natron.host import Host
+from natron.util.cache import Cache
+from natron.util.folders import own_folders
 
 if TYPE_CHECKING:
     from natron.config.master import MasterOptions

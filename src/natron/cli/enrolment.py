@@ -8,10 +8,10 @@ from typing import Any
 
 from natron.errors import Error
 from natron.fleet import DEFAULT_PORT, client
-from natron.folders import Folders
 from natron.runtime.job import Return
 from natron.ssh import enrolment
 from natron.ssh.target import Target
+from natron.util.folders import Folders
 
 _CONNECT_S = 60
 

@@ -6,13 +6,13 @@ import argparse
 import sys
 from typing import Any
 
+from natron.arguments.command_line import batch_size, parse_duration, parse_value
 from natron.cli import output, targets
 from natron.cli.common import Parser, read_master_config
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
 from natron.remote import portable
-from natron.words import batch_size, parse_duration, parse_value
 
 
 def main(words: list[str]) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 
 from natron.cli.common import Parser, open_session, wants_colour
-from natron.data import traverse
 from natron.errors import Error, Errors, did_you_mean
 from natron.facts.grains import Grains
 from natron.report import Style
+from natron.util.data import traverse
 
 ABSENT = object()
 

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from natron.arguments.command_line import parse_value, parse_words
 from natron.cli import INTERRUPTED, folder
 from natron.cli.common import Parser, open_session, profiling, wants_colour
 from natron.host import Host
 from natron.report import Style, changes, plain, printable
-from natron.words import parse_value, parse_words
 
 
 def tree_parser(command: str, operand: str = "", *, runs: bool = True) -> Parser:

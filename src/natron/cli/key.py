@@ -12,7 +12,7 @@ from natron.cli import output
 from natron.cli.common import Parser, confirm, read_master_config
 from natron.errors import Error
 from natron.fleet import client, require_libraries
-from natron.frames import Client
+from natron.util.ipc import Client
 
 _HEADINGS = {
     "local": ("Local Keys", "blue"),

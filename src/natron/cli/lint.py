@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from natron import dialect
-from natron.cache import Cache
+from natron import saltyaml
 from natron.cli import folder
 from natron.cli.common import Parser, wants_colour
 from natron.config import Options
 from natron.errors import Error, Where
-from natron.folders import own_folders
 from natron.lint import formats, lint, platforms
 from natron.report import Style
+from natron.util.cache import Cache
+from natron.util.folders import own_folders
 
 
 def main(words: list[str]) -> int:
@@ -39,7 +39,7 @@ def main(words: list[str]) -> int:
 
 
 def _saved_facts(path: str) -> dict[str, Any]:
-    facts = dialect.load_file(path, Cache(None))
+    facts = saltyaml.load_file(path, Cache(None))
     if isinstance(facts, dict) and len(facts) == 1:  # under a host's name, as `grains.items` prints them
         (facts,) = facts.values()
     if not isinstance(facts, dict) or "os" not in facts:

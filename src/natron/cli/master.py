@@ -10,7 +10,7 @@ from natron.config.master import MasterOptions
 from natron.config.review import check
 from natron.errors import Error
 from natron.fleet import client, require_libraries
-from natron.folders import own_folders, private
+from natron.util.folders import own_folders, private
 
 
 def main(words: list[str]) -> int:

@@ -21,8 +21,8 @@ def main(words: list[str]) -> int:
     from natron.fleet import daemon
     from natron.fleet.keys import Keypair
     from natron.fleet.minion.service import Minion
-    from natron.fleet.minion.worker import Workshop
-    from natron.folders import private
+    from natron.fleet.minion.worker import Workers
+    from natron.util.folders import private
 
     configured = read_role(args, "minion", MinionOptions)
     host = open_session(args, {**configured, "master": args.master or configured.get("master")}, "minion")
@@ -30,5 +30,5 @@ def main(words: list[str]) -> int:
         print(Keypair.at(os.path.join(private(host.folders.state, "minion"), "minion")).public.fingerprint())
     else:
         daemon.start_log(configured, args.log_level)
-        daemon.run(Minion(Workshop(host.options, host.folders)).serve())
+        daemon.run(Minion(Workers(host.options, host.folders)).serve())
     return 0

@@ -10,14 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, targets
 from natron.cli.common import Parser, read_master_config
 from natron.errors import Described
 from natron.fleet import client
-from natron.frames import Client
 from natron.remote import portable
 from natron.report import printable
-from natron.words import parse_words
+from natron.util.ipc import Client
 
 PAUSED = 4
 _ORDERS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo")
@@ -56,7 +56,7 @@ def main(words: list[str]) -> int:
             print(json.dumps(_run(master, "status", rollout_id), indent=2))
         return 0
     try:
-        return _follow(client.Patient(client.master_folder(options), (), client.MASTER_AWAY_S), rollout_id, args)
+        return _follow(client.RetryingClient(client.master_folder(options), (), client.MASTER_AWAY_S), rollout_id, args)
     except KeyboardInterrupt:
         print(f"It goes on. `natron rollout --watch {rollout_id}` follows it, and --abort stops it.", file=sys.stderr)
         return INTERRUPTED

@@ -9,8 +9,8 @@ import sys
 from natron.cli import COMMANDS
 from natron.cli.common import Parser
 from natron.errors import Error
-from natron.folders import is_root
 from natron.host.files import Blob, Files
+from natron.util.folders import is_root
 
 _SHIMS = {
     "salt": "exec",

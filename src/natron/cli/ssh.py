@@ -12,22 +12,22 @@ from contextlib import closing
 from typing import Any
 
 from natron import config
+from natron.arguments.command_line import batch_size
 from natron.cli import output, targets
 from natron.cli.common import read_master_config
 from natron.cli.ssh_flags import IGNORED, as_list, new_parser
 from natron.config.review import problems
 from natron.errors import Error
 from natron.fleet.client import known_minions
-from natron.folders import own_folders
-from natron.result import new_jid
+from natron.plan.result import new_jid
 from natron.runtime import Session
 from natron.runtime.job import Return
 from natron.ssh import rosters
 from natron.ssh.client import Client
 from natron.ssh.dispatch import Conclude, Dispatch, Pace
+from natron.ssh.host_run import Job
 from natron.ssh.target import Target
-from natron.ssh.visit import Job
-from natron.words import batch_size
+from natron.util.folders import own_folders
 
 # The flags that stand for an option of the master's configuration, and for a setting of every host.
 _OPTIONS = (

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from natron import __version__
+from natron.arguments.command_line import parse_value
 from natron.cli import targets
 from natron.cli.common import Parser
 from natron.ssh import rosters
-from natron.words import parse_value
 
 # Salt's options that make no difference here: files come on demand, and nothing is cached that could be stale.
 _NEEDLESS = ("--refresh", "--refresh-cache", "--thin-exclude-saltexts")

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser
 from natron.config import Options
 from natron.errors import Error
 from natron.report import groups, outputter, printable
 from natron.runtime.job import is_state_function
-from natron.words import parse_words
 
 if TYPE_CHECKING:
     from natron.report.progress import Bar

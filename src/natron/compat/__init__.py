@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from natron import data
 from natron.compat.calls import Guarded, parameters
 from natron.compat.catalogue import Catalogue
 from natron.compat.dunders import Dunders
@@ -14,7 +13,8 @@ from natron.compat.importer import Importer
 from natron.compat.states import CustomState
 from natron.errors import Error, Where
 from natron.host import Host
-from natron.result import State
+from natron.plan.result import State
+from natron.util import data
 
 _CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons")  # one that fails to load is not merely absent
 

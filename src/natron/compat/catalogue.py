@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from natron.compat.calls import located
 from natron.compat.importer import Importer
-from natron.dialect import read_text
 from natron.errors import Error
 from natron.host import Host
+from natron.saltyaml import read_text
 
 _BUILT_IN = {"modules": "natron.functions", "states": "natron.states"}
 

@@ -12,8 +12,8 @@ from natron.compat.helpers.exceptions import CommandExecutionError, SaltExceptio
 from natron.compat.states import call_state
 from natron.compat.trust import as_query
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Host, read_only
+from natron.util.folders import private
 
 
 class Live(MutableMapping[str, Any]):

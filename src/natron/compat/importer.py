@@ -15,11 +15,11 @@ from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from natron.compat.calls import SOURCE, located
-from natron.data import as_list
-from natron.dialect import read_text
 from natron.errors import Error, Where
 from natron.host import Host
+from natron.saltyaml import read_text
 from natron.tree.roots import Roots
+from natron.util.data import as_list
 
 if TYPE_CHECKING:
     from natron.compat.helpers import Salt

@@ -11,11 +11,11 @@ from typing import Any
 from natron.arguments import BadArgument
 from natron.arguments.safeguards import refuse_slips, unknown_argument
 from natron.compat.calls import located, parameters
-from natron.data import kind_of
 from natron.engine.keywords import INHERITED, KEYWORDS
 from natron.errors import Error, as_error
 from natron.host import Host, read_only
-from natron.result import Low, Outcome, Result
+from natron.plan.result import Low, Outcome, Result
+from natron.util.data import kind_of
 
 _NEEDED = ("result", "changes", "comment")
 

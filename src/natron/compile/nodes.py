@@ -11,7 +11,7 @@ from natron.arguments.values import flag, flag_or
 from natron.compile.declarations import PUSHED, REQUISITES, Declaration, entries, reference, requisite_faults
 from natron.compile.highstate import Highstate
 from natron.errors import Error
-from natron.result import Low
+from natron.plan.result import Low
 
 _LAST = 1_000_000
 _NOT_SHARED = REQUISITES | {"name", "names", "order"}

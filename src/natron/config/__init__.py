@@ -9,7 +9,7 @@ from typing import Any
 from natron.config.common import Options
 from natron.config.files import folders, matching, places, read, read_file
 from natron.config.schema import LOG_LEVELS
-from natron.data import plain
+from natron.util.data import plain
 
 __all__ = ["LOG_LEVELS", "Options", "folders", "places", "read", "read_file", "with_defaults"]
 

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from natron import dialect
+from natron import saltyaml
 from natron.arguments import BadArgument
-from natron.cache import Cache
 from natron.config.common import Options
-from natron.data import merge
 from natron.errors import Error, Where
-from natron.folders import is_root, refuse_shared
+from natron.util.cache import Cache
+from natron.util.data import merge
+from natron.util.folders import is_root, refuse_shared
 
 Kind = TypeVar("Kind", bound=Options)
 
@@ -57,8 +57,8 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
 
 def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:
     refuse_shared(path)
-    text = dialect.read_text(path)
-    given = dialect.load(text, path, cache) or {}
+    text = saltyaml.read_text(path)
+    given = saltyaml.load(text, path, cache) or {}
     if not isinstance(given, dict):
         raise Error("a configuration file must be a mapping of options", where=Where(path))
     try:
@@ -67,7 +67,7 @@ def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:
             if isinstance(options[key], str) and not isinstance(value, str):
                 _refuse_reworded(key, options[key], text)
     except BadArgument as error:
-        error.where = Where.within(path, text, dialect.line_of(text, [error.key]))
+        error.where = Where.within(path, text, saltyaml.line_of(text, [error.key]))
         raise
     return options
 
@@ -75,7 +75,7 @@ def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:
 def locate(options: Mapping[str, Any], key: str) -> Where | None:
     """Return the line that has the last word on an option."""
     for path in reversed(options.get("__config_files__", ())):
-        if line := dialect.line_of(dialect.read_text(path), [key]):
+        if line := saltyaml.line_of(saltyaml.read_text(path), [key]):
             return Where(path, line)
     return None
 
@@ -119,7 +119,7 @@ def _refuse_reworded(key: str, value: str, text: str) -> None:
     """YAML reads `0123` as 123, `1.10` as 1.1 and `no` as false, which as text would be another name."""
     import re
 
-    line = Where.within("", text, dialect.line_of(text, [key])).text
+    line = Where.within("", text, saltyaml.line_of(text, [key])).text
     if not re.search(rf":\s*{re.escape(value)}\s*($|[#,}}])", line):
         raise BadArgument(key, f"the option {key} is text, and YAML reads this as {value}", hint="put it in quotes")
 
@@ -128,7 +128,7 @@ def _cached_id(path: str) -> str:
     if not os.path.isfile(path):
         return ""
     refuse_shared(path)
-    found = dialect.read_text(path).strip()
+    found = saltyaml.read_text(path).strip()
     if len(found.split()) > 1 or not found.isprintable():
         raise Error("this file must hold the host's ID and nothing else", where=Where(path))
     return found

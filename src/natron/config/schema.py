@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from natron.arguments import BadArgument, values
-from natron.data import kind_of
 from natron.errors import Error
+from natron.util.data import kind_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self

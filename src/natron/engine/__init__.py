@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from natron.result import Result, State
+from natron.plan.result import Result, State
 
 __all__ = ["Result", "State"]

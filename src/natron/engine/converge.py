@@ -10,7 +10,7 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.host.secrets import SECRET_DIFF
 from natron.plan import JID, Change, Diff, Missing, Note, Plan, Report, Step
-from natron.result import Result
+from natron.plan.result import Result
 
 MAX_COMMENT_LINES = 20
 MAX_DIFFED_BYTES = 2 << 20
@@ -36,12 +36,12 @@ def _with_jid(result: Result) -> Result:
 def _predict(host: Host, steps: list[Step]) -> Result:
     for step in steps:
         if isinstance(step, Missing):
-            host.stage.assume(step)
+            host.executor.assume(step)
     lines, changes = [], {}  # type: list[str], Report
     for step in steps:
         if isinstance(step, Change):
             try:
-                _merge(host, changes, host.stage.foresee(step))
+                _merge(host, changes, host.executor.foresee(step))
             except (Error, OSError) as exception:
                 return _cut_short(host, lines, changes, exception)
             lines.append(f"Would {step.summary}")
@@ -67,7 +67,7 @@ def _perform(host: Host, steps: list[Step]) -> Result:
             _merge(host, changes, step.report or {})
         elif isinstance(step, Change):
             try:
-                report = host.stage.perform(step)
+                report = host.executor.perform(step)
             except (Exception, KeyboardInterrupt) as exception:
                 return _cut_short(host, lines, changes, exception)
             finally:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from natron.folders import private
 from natron.host import Host, read_only
 from natron.host.overlay import Overlay
 from natron.plan import Change, Plan, Report
-from natron.result import Result
+from natron.plan.result import Result
+from natron.util.folders import private
 
 
 class Stopped(BaseException):
@@ -48,7 +48,7 @@ def _in_memory(host: Host, change: Change) -> Report | None:
     with read_only.trusted(), _kept_from_writing(host, may_ask=False, in_memory=True) as refused:
         report = change.action()
     if refused:
-        host.stage.leaving_files()
+        host.executor.leaving_files()
     return report
 
 

@@ -6,12 +6,12 @@ import os
 from typing import Any
 
 from natron.arguments import BadArgument, signature
-from natron.data import as_list, traverse
 from natron.engine import slots
 from natron.engine.keywords import INHERITED
 from natron.errors import Error
 from natron.host import Host
-from natron.result import Low, Result
+from natron.plan.result import Low, Result
+from natron.util.data import as_list, traverse
 
 
 def objection(host: Host, low: Low) -> str | None:

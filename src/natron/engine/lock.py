@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Host
+from natron.util.folders import private
 
 FILE = "run.lock"
 _POLL_S = 0.1

@@ -12,7 +12,7 @@ from natron.engine.keywords import INHERITED, KEYWORDS
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
-from natron.result import SET_BY_ENGINE, Low, Outcome, Result
+from natron.plan.result import SET_BY_ENGINE, Low, Outcome, Result
 
 
 class NativeState:

@@ -6,7 +6,7 @@ import time
 from functools import lru_cache
 
 from natron.host import Host
-from natron.result import Low, Outcome, Result
+from natron.plan.result import Low, Outcome, Result
 
 
 def outcome(host: Host, low: Low, result: Result, number: int, started: float, *, dry_run: bool) -> Outcome:

@@ -6,7 +6,7 @@ import multiprocessing
 from collections.abc import Callable
 from typing import cast
 
-from natron.result import Outcome
+from natron.plan.result import Outcome
 
 AVAILABLE = "fork" in multiprocessing.get_all_start_methods()
 

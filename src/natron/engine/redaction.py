@@ -7,12 +7,12 @@ import stat
 from collections.abc import Mapping
 from typing import Any
 
-from natron.data import as_list, traverse
 from natron.host import Host
 from natron.host.secrets import HIDDEN, SECRET_DIFF, Secrets, texts_in
 from natron.host.secrets.paths import SecretPaths
 from natron.host.secrets.recognise import assigned, by_form, names_a_secret
-from natron.result import Low, Result
+from natron.plan.result import Low, Result
+from natron.util.data import as_list, traverse
 
 PRIVATE_DIFF = "<hidden: holds pillar values, and is not for all to read>"
 _PAIRS = (("old", "new"), ("before", "after"))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from natron.compile.graph import PREREQUIRED
 from natron.compile.nodes import Node
-from natron.result import Result
+from natron.plan.result import Result
 
 Results = Mapping[Node, Result]
 _MUST_SUCCEED = ("require", "watch", PREREQUIRED, "require_any", "watch_any")

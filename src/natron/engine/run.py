@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from natron.compile.graph import predecessors
 from natron.compile.nodes import Node
-from natron.engine import requisites, turn
+from natron.engine import requisites, run_state
 from natron.engine.outcome import outcome
 from natron.errors import Error, Interrupted
 from natron.host import Host, Link, Turn
 from natron.match import Subject, matches
-from natron.result import Low, Outcome, Result, State, new_jid
+from natron.plan.result import Low, Outcome, Result, State, new_jid
 
 if TYPE_CHECKING:
     from natron.engine.parallel import Background
@@ -92,7 +92,7 @@ class Run:
 
             def apart() -> Outcome:
                 ended = self._outcome(node, decide(node, self._dry_run), number, started)
-                self._host.stage.finish(node.tag, ended)
+                self._host.executor.finish(node.tag, ended)
                 return {**ended, "__parallel__": True}
 
             self._background[node] = Background(apart)
@@ -133,7 +133,7 @@ class Run:
         self._results[node] = result
         self.outcomes[node.tag] = ended
         host.progress.finish(node.tag, ended)
-        host.stage.finish(node.tag, ended)
+        host.executor.finish(node.tag, ended)
         if self._audience:
             self._fire(low, ended, self._audience)
         self.interrupted |= isinstance(result.error, Interrupted)
@@ -171,7 +171,7 @@ class Run:
         def act(state: State, low: Low) -> Result:
             return state.run(self._aggregated(node, state, low), dry_run=dry_run, triggered=bool(triggers))
 
-        return turn.take(self._host, self._turn(node, triggers), act, dry_run=dry_run)
+        return run_state.take(self._host, self._turn(node, triggers), act, dry_run=dry_run)
 
     def _turn(self, node: Node, triggers: list[Node]) -> Turn:
         low = node.low
@@ -237,7 +237,9 @@ class Run:
             if refusal := self._refusal(node) or requisites.failure(node, self._results):
                 return refusal
             context = self._turn(node, triggers)
-            return turn.take(self._host, context, lambda state, low: state.react(low, dry_run=dry_run), dry_run=dry_run)
+            return run_state.take(
+                self._host, context, lambda state, low: state.react(low, dry_run=dry_run), dry_run=dry_run
+            )
 
         if triggers or "__unheard__" in node.low:
             self._step(listener, react)

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from natron.arguments.command_line import parse_words
 from natron.compile.declarations import REQUISITES
-from natron.data import traverse
 from natron.errors import Error
 from natron.host import Host
-from natron.result import Low
-from natron.words import parse_words
+from natron.plan.result import Low
+from natron.util.data import traverse
 
 MARK = "__slot__:"
 _NEVER_SLOTTED = REQUISITES | {"__env__", "__id__", "__sls__", "fun", "order", "state"}

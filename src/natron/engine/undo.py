@@ -13,7 +13,7 @@ from natron.host import Host
 from natron.journal.reader import PastRun
 from natron.journal.restore import Restoration
 from natron.plan import Undo
-from natron.result import Outcome, Result
+from natron.plan.result import Outcome, Result
 
 Step = tuple[str, str, Callable[[], Result]]  # a verb, what it is about, and the doing
 
@@ -31,7 +31,7 @@ def undo(host: Host, run: PastRun, restoration: Restoration, *, dry_run: bool) -
         outcomes[tag] = outcome(
             host, {"name": name, "__id__": name, "__sls__": ""}, result, len(outcomes), started, dry_run=dry_run
         )
-        host.stage.finish(tag, outcomes[tag])
+        host.executor.finish(tag, outcomes[tag])
     return outcomes
 
 

@@ -102,7 +102,7 @@ class Grains(MutableMapping[str, Any]):
 def _read_file(host: Host, path: str) -> Mapping[str, Any]:
     if not os.path.isfile(path):
         return {}
-    from natron.dialect import load_file
+    from natron.saltyaml import load_file
 
     data = load_file(path, host.cache) or {}
     if not isinstance(data, Mapping):

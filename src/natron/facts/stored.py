@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from natron import dialect
-from natron.data import ABSENT, kind_of, plain
+from natron import saltyaml
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import ABSENT, kind_of, plain
 
 
 def grains_file(host: Host) -> str:
@@ -21,14 +21,14 @@ def store(host: Host, grains: Mapping[str, Any], *, refresh_pillar: bool = True)
     """Set top-level grains, now and for later runs. The value ABSENT removes one, from every file that has it."""
     first, removed = grains_file(host), {name: value for name, value in grains.items() if value is ABSENT}
     for path in host.options.config_paths("grains"):
-        stored = dialect.load((host.files.text(path) or "").removeprefix("\ufeff"), path) or {}
+        stored = saltyaml.load((host.files.text(path) or "").removeprefix("\ufeff"), path) or {}
         if not isinstance(stored, dict):
             raise Error("the grains file is not a mapping", where=Where(path))
         if path == first or stored.keys() & removed.keys():
             changed = {**stored, **(grains if path == first else removed)}
             kept = {name: value for name, value in changed.items() if value is not ABSENT}
             host.files.make_folders(os.path.dirname(path))
-            host.files.replace(host.files.follow(path), Blob.of(dialect.dump(kept, default_flow_style=False)))
+            host.files.replace(host.files.follow(path), Blob.of(saltyaml.dump(kept, default_flow_style=False)))
     for name, value in grains.items():
         if value is ABSENT:
             host.grains.pop(name, None)

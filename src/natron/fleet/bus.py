@@ -20,7 +20,7 @@ from nats.aio.msg import Msg
 from natron.errors import Error
 from natron.fleet import DEFAULT_PORT
 from natron.fleet.daemon import log, spawn, wait
-from natron.frames import Unavailable
+from natron.util.ipc import Unavailable
 
 BROKER_NAME = "broker.natron"  # in every broker's certificate, so that no address needs to be
 T = TypeVar("T")

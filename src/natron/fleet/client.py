@@ -10,8 +10,8 @@ from typing import Any
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import master_user
-from natron.folders import own_folders
-from natron.frames import Client, Gone
+from natron.util.folders import own_folders
+from natron.util.ipc import Client, Gone
 
 MASTER_AWAY_S = 60
 _REPEATABLE = ("position", "resolve", "errand", "errand_done", "watch_rollout")
@@ -38,7 +38,7 @@ def connect(options: Mapping[str, Any]) -> Client:
     return Client(master_folder(options), "master")
 
 
-class Patient(Client):
+class RetryingClient(Client):
     """For work that is under way: it waits out a restart of the master. `chain` is the reactions that led to it."""
 
     def __init__(self, folder: str, chain: tuple[str, ...], seconds: float) -> None:

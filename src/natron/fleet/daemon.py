@@ -16,12 +16,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from natron import frames
 from natron.config import Options
 from natron.errors import Error, as_error
 from natron.host.log_file import level_number, open_handler
 from natron.host.secrets import Secrets
 from natron.report import printable
+from natron.util import ipc
 
 log = logging.getLogger("natron")
 Emit = Callable[[Any], None]
@@ -116,7 +116,7 @@ class _Caller:
 
     def send(self, reply: dict[str, Any]) -> None:
         if not self.writer.is_closing():
-            self.writer.write(frames.frame(reply))
+            self.writer.write(ipc.frame(reply))
 
 
 async def drained(emit: Emit) -> None:
@@ -139,11 +139,11 @@ async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
                 if not isinstance(exception, (Error, ConnectionError)):
                     log.exception("%s failed", request["kind"])
                 error = as_error(exception)
-                passing = isinstance(error, frames.Unavailable)
+                passing = isinstance(error, ipc.Unavailable)
                 caller.send({"error": error.message, "hint": error.hint, "passing": passing})
 
         with suppress(OSError, EOFError, ValueError, asyncio.CancelledError):
-            size = int.from_bytes(await reader.readexactly(frames.HEAD), "big")
+            size = int.from_bytes(await reader.readexactly(ipc.HEAD), "big")
             responding = spawn(respond(marshal.loads(await reader.readexactly(size))))
             try:
                 await reader.read()
@@ -151,7 +151,7 @@ async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
                 responding.cancel()
         writer.close()
 
-    path = frames.socket_path(folder)
+    path = ipc.socket_path(folder)
     try:
         server = await asyncio.start_unix_server(serve, path, backlog=1024)
     except OSError as error:

@@ -7,7 +7,7 @@ import pwd
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
-from natron.folders import own_folders, private
+from natron.util.folders import own_folders, private
 
 
 def home(options: MasterOptions) -> str | None:

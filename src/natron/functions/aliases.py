@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import ended
 from natron.errors import Error
-from natron.functions.file.documents import Document
-from natron.functions.file.text import ended
 from natron.host import Host
 
 __all__ = ["get_target", "has_target", "list_aliases", "rm_alias", "set_target"]

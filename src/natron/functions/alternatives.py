@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from natron.drivers import alternatives
+from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
 from natron.host import Host
-from natron.programs import alternatives
 
 __all__ = ["auto", "check_exists", "check_installed", "display", "install", "remove", "set_"]
 __all__ += ["show_current", "show_link"]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from natron.drivers.apache import CONF, MODULE, SITE
 from natron.errors import Error
 from natron.host import Host
-from natron.programs.apache import CONF, MODULE, SITE
 
 __all__ = ["a2disconf", "a2dismod", "a2dissite", "a2enconf", "a2enmod", "a2ensite", "check_conf_enabled"]
 __all__ += ["check_mod_enabled", "check_site_enabled", "fullversion", "modules", "signal", "version"]

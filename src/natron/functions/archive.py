@@ -10,11 +10,11 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from natron import render
+from natron.drivers.archives import FOLDER, LINK, Reading, scratch
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.unpacking import Destination, kinds, refuse, trimmed
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
 from natron.host import Host, owners
-from natron.programs.archives import FOLDER, LINK, Reading, scratch
-from natron.programs.unpacking import Destination, kinds, refuse, trimmed
 from natron.render.source import Source
 from natron.tree import fetch
 

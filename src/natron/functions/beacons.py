@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron import beacons, dialect
+from natron import beacons, saltyaml
 from natron.functions import saltutil
 from natron.host import Host
-from natron.standing import ALL, Orders, answer
+from natron.schedule.stored import ALL, Orders, answer
 
 __all__ = [
     "add", "delete", "disable", "disable_beacon", "enable", "enable_beacon", "list_", "list_available", "modify",
@@ -128,7 +128,7 @@ def _change(host: Host, entries: Mapping[str, Any], test: bool) -> Answer:
 
 
 def _shown(value: Any, as_yaml: bool) -> Any:
-    return dialect.dump({"beacons": value}, default_flow_style=False) if as_yaml else value
+    return saltyaml.dump({"beacons": value}, default_flow_style=False) if as_yaml else value
 
 
 def _absent(name: str) -> Answer:

@@ -6,11 +6,11 @@ import os
 import re
 from typing import Any
 
-from natron.data import as_list
+from natron.drivers.command import Options, Outcome, execute, execute_in_root, execute_script, private_copy
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
-from natron.programs.command import Options, Outcome, execute, execute_in_root, execute_script, private_copy
+from natron.util.data import as_list
 
 __all__ = [
     "exec_code", "exec_code_all", "has_exec", "powershell", "powershell_all", "retcode", "run", "run_all", "run_bg",

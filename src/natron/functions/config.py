@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from natron import data
-from natron.data import ABSENT, traverse
 from natron.errors import Error
 from natron.host import Host
+from natron.util import data
+from natron.util.data import ABSENT, traverse
 
 __all__ = ["backup_mode", "dot_vals", "get", "items", "manage_mode", "merge", "option", "valid_fileproto"]
 

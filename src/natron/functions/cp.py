@@ -10,11 +10,11 @@ from typing import Any
 
 from natron import render
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree import sls_names, split_url
 from natron.tree.fetch import NotFound, cache_path, fetch, file_name, find_local, is_remote
+from natron.util.folders import private
 
 __all__ = [
     "cache_dest",

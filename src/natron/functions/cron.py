@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.functions.file.paths import Path
+from natron.drivers import crontab
+from natron.drivers.crontab import FIELDS, Job, Table
+from natron.drivers.files.paths import Path
 from natron.functions.file.queries import read
 from natron.host import Host
-from natron.programs import crontab
-from natron.programs.crontab import FIELDS, Job, Table
 
 __all__ = [
     "get_entry",

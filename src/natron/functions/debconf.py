@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.drivers import debconf
 from natron.host import Host
-from natron.programs import debconf
 
 __all__ = ["get_selections", "set_", "set_file", "set_template", "show"]
 
@@ -67,6 +67,6 @@ def as_text(value: Any) -> str:
 def read_answers(
     host: Host, url: str, template: str | None, context: dict[str, Any], saltenv: str | None = None
 ) -> list[debconf.Answer]:
-    from natron.programs.sources import contents
+    from natron.drivers.sources import contents
 
     return debconf.parse(contents(host, url, template, context, saltenv).text())

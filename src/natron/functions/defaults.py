@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron import data, dialect
+from natron import saltyaml
 from natron.errors import Error
 from natron.host import Host
+from natron.util import data
 
 __all__ = ["deepcopy", "get", "merge", "update"]
 
@@ -22,7 +23,7 @@ def get(host: Host, key: str, default: Any = "") -> Any:
     formula, _, path = key.partition(":")
     for form in ("yaml", "json"):
         if file := host.tree.find(f"{formula}/defaults.{form}", host.turn.saltenv):
-            text = Text.written(file, dialect.read_text(file))
+            text = Text.written(file, saltyaml.read_text(file))
             defaults = text.as_json() if form == "json" else text.as_yaml(host.cache)
             return data.traverse(defaults, path, default) if path else defaults
     return default

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from ipaddress import ip_interface
 
+from natron.drivers.dig import records
 from natron.host import Host
-from natron.programs.dig import records
 
 __all__ = ["AAAA", "CNAME", "MX", "NS", "PTR", "SPF", "TXT", "A", "check_ip"]
 __all__ += ["a", "aaaa", "cname", "mx", "ns", "ptr", "spf"]

@@ -6,12 +6,12 @@ import re
 import time
 from typing import Any
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import ended
+from natron.drivers.files.paths import Path
 from natron.errors import Error
 from natron.functions import dig
 from natron.functions.dig import MX, NS, SPF
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import Path
-from natron.functions.file.text import ended
 from natron.host import Host
 
 __all__ = ["AAAA", "MX", "NS", "SPF", "A", "check_ip", "hosts_append", "hosts_remove", "parse_hosts", "serial"]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from natron.drivers import docker
+from natron.drivers.docker import containers
+from natron.drivers.docker.containers import Settings
 from natron.host import Host
-from natron.programs import docker
-from natron.programs.docker import containers
-from natron.programs.docker.containers import Settings
 
 __all__ = [
     "create",

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.arguments.values import flag
-from natron.data import plain
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import plain
 
 __all__ = ["fire", "fire_master", "send"]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron import data
-from natron.data import ABSENT, traverse
 from natron.errors import Error
 from natron.host import Host
+from natron.util import data
+from natron.util.data import ABSENT, traverse
 
 __all__ = [
     "append",

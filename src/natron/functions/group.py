@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.accounts import database, names
+from natron.drivers.accounts import database, names
 from natron.host import Host
 
 __all__ = ["add", "adduser", "chgid", "delete", "deluser", "getent", "info", "members"]

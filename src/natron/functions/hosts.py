@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import ended, lines_of
 from natron.errors import Error
-from natron.functions.file.documents import Document
-from natron.functions.file.text import ended, lines_of
 from natron.host import Host
 
 __all__ = ["add_host", "get_alias", "get_ip", "has_pair", "list_hosts", "rm_host", "set_comment", "set_host"]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode, urlsplit
 
-from natron import dialect, render
+from natron import render, saltyaml
 from natron.errors import Error
 from natron.host import Host, downloads
 from natron.host.files import Blob
@@ -201,6 +201,6 @@ def _decoded(text: str, kind: str) -> Any:
     try:
         if kind == "xml":
             return [data(item) if len(item) else {item.tag: item.text} for item in ElementTree.fromstring(text)]
-        return json.loads(text.removeprefix("\ufeff")) if kind == "json" else dialect.load(text)
+        return json.loads(text.removeprefix("\ufeff")) if kind == "json" else saltyaml.load(text)
     except (ValueError, ElementTree.ParseError) as error:
         raise Error(f"the answer is not {kind}: {error}") from None

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.paths import Path, existing
 from natron.errors import Error
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import Path, existing
 from natron.host import Host
 
 __all__ = ["get_ini", "get_option", "get_section", "remove_option", "remove_section", "set_option"]

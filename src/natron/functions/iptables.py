@@ -6,10 +6,10 @@ import os
 import shlex
 from typing import Any
 
+from natron.drivers.iptables import program, rule_words, run, split
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
-from natron.programs.iptables import program, rule_words, run, split
 
 __all__ = [
     "append",

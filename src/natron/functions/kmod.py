@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import ended
 from natron.errors import Error
-from natron.functions.file.documents import Document
-from natron.functions.file.text import ended
 from natron.host import Host
 
 __all__ = ["available", "check_available", "is_loaded", "load", "lsmod", "mod_list", "remove"]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from natron.drivers.files.documents import Document
+from natron.drivers.settings import with_line
 from natron.errors import Error
-from natron.functions.file.documents import Document
 from natron.host import Host
-from natron.programs.settings import with_line
 
 __all__ = ["avail", "gen_locale", "get_locale", "list_avail", "set_locale"]
 

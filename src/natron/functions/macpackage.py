@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from natron.drivers import macpackage
 from natron.host import Host
-from natron.programs import macpackage
 
 __all__ = ["get_pkg_id", "install", "install_app", "installed_pkgs"]
 

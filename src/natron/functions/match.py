@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.data import merge as merged
 from natron.errors import Error
 from natron.host import Host
 from natron.match import BadTarget, Subject, matches
+from natron.util.data import merge as merged
 
 __all__ = [
     "compound",

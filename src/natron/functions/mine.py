@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron import match
-from natron.data import as_list
 from natron.errors import Error, Where
-from natron.folders import private
 from natron.functions import config
 from natron.host import Host
 from natron.host.files import Blob
 from natron.render.filters.formats import jsonable
+from natron.util.data import as_list
+from natron.util.folders import private
 
 __all__ = ["delete", "flush", "get", "send", "update", "valid"]
 

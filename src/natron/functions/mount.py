@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import AbsPath
+from natron.drivers import fstab as table
+from natron.drivers import mounts
+from natron.drivers.files.documents import Document
+from natron.drivers.files.paths import AbsPath
 from natron.host import Host
-from natron.programs import fstab as table
-from natron.programs import mounts
 
 __all__ = ["active", "fstab", "get_device_from_path", "get_mount_from_path", "is_mounted", "mount", "remount"]
 __all__ += ["rm_fstab", "set_fstab", "swapoff", "swapon", "swaps", "umount"]

@@ -6,10 +6,10 @@ import json
 import re
 from typing import Any
 
+from natron.drivers.nftables import gist, one_rule, place, rule_text, safe_name
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
-from natron.programs.nftables import gist, one_rule, place, rule_text, safe_name
 
 __all__ = [
     "append",

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from natron import data as structures
-from natron.data import ABSENT, traverse
 from natron.errors import Error, did_you_mean
 from natron.host import Host
+from natron.util import data as structures
+from natron.util.data import ABSENT, traverse
 
 __all__ = [
     "data",
@@ -161,10 +161,10 @@ def ext(host: Host, external: Any, pillar: Any = None, unmask: bool | None = Non
 
     Example: '{git: ["main https://example.com/pillar.git"]}'
     """
-    from natron import dialect
+    from natron import saltyaml
     from natron.pillar import compile_pillar
 
-    source = dialect.load(external) if isinstance(external, str) else external
+    source = saltyaml.load(external) if isinstance(external, str) else external
     allowed = host.options.on_demand_ext_pillar
     for name in source if isinstance(source, Mapping) else ():
         if name not in allowed:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from natron.drivers import requirements as specs
+from natron.drivers.pip import Manner, Pip, Sources
 from natron.errors import Error
 from natron.host import Host
 from natron.host.shell import Variables
-from natron.programs import requirements as specs
-from natron.programs.pip import Manner, Pip, Sources
 
 __all__ = ["freeze", "install", "is_installed", "list_", "list_all_versions", "list_upgrades", "normalize"]
 __all__ += ["uninstall", "upgrade", "upgrade_available", "version"]

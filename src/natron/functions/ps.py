@@ -7,11 +7,11 @@ import re
 import time
 from typing import Any
 
+from natron.drivers import process_table
+from natron.drivers.process_table import proc, processes
 from natron.errors import Error
 from natron.functions import status as counters
 from natron.host import Host
-from natron.programs import running
-from natron.programs.running import proc, processes
 
 __all__ = [
     "boot_time",
@@ -178,7 +178,7 @@ def num_cpus(host: Host) -> int | None:
 
 def boot_time(host: Host, time_format: str | None = None) -> int | str:
     """Return when the machine started, in seconds since 1970 or in a format."""
-    since = running.boot_time(host)
+    since = process_table.boot_time(host)
     return time.strftime(time_format, time.localtime(since)) if time_format else since
 
 

@@ -6,12 +6,13 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from natron import dialect, timetable
+from natron import saltyaml
 from natron.errors import Error
 from natron.functions import config
 from natron.host import Host
-from natron.standing import ALL, Orders, answer, as_stored, ask_daemon
-from natron.timetable import ISO
+from natron.schedule import definitions
+from natron.schedule.definitions import ISO
+from natron.schedule.stored import ALL, Orders, answer, as_stored, ask_daemon
 
 __all__ = [
     "add", "build_schedule_item", "delete", "disable", "disable_job", "enable", "enable_job", "is_enabled",
@@ -51,17 +52,17 @@ def list_(
         raise Error(f"where is {where}, and only opts and pillar are known")
     orders = Orders(host, "schedule")
     schedule = orders.given() if where == "pillar" else orders.own() if where else orders.all()
-    jobs = timetable.entries(schedule)
-    shown = {name: schedule[name] for name in timetable.SETTINGS if name in schedule}
+    jobs = definitions.entries(schedule)
+    shown = {name: schedule[name] for name in definitions.SETTINGS if name in schedule}
     if show_all and config.merge(host, "mine_functions"):
-        jobs.update(timetable.for_mine(host.options))
+        jobs.update(definitions.for_mine(host.options))
     for name, entry in jobs.items():
         shown[name] = complete(name, entry) if isinstance(entry, Mapping) else entry
         if return_yaml and isinstance(entry, Mapping):
             shown[name]["saved"] = orders.own("saved").get(name) == entry
         if not show_disabled and isinstance(entry, Mapping) and not entry.get("enabled", True):
             del shown[name]
-    return dialect.dump({"schedule": shown}, default_flow_style=False) if return_yaml else shown
+    return saltyaml.dump({"schedule": shown}, default_flow_style=False) if return_yaml else shown
 
 
 def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]:
@@ -69,11 +70,11 @@ def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]
 
     Example: nightly function=state.apply cron='0 3 * * *'
     """
-    if not timetable.entries({name: options}):
+    if not definitions.entries({name: options}):
         raise Error(f"{name} cannot be the name of a job")
     entry = complete(name, options)
-    timetable.parse(entry, whens(host))
-    for problem in timetable.ignored_options(entry):
+    definitions.parse(entry, whens(host))
+    for problem in definitions.ignored_options(entry):
         host.warn(problem)
     return entry
 
@@ -111,7 +112,7 @@ def delete(host: Host, name: str, *, edit: Edit) -> Answer:
 
 def purge(host: Host, *, edit: Edit) -> Answer:
     """Delete all jobs but those of the pillar."""
-    names = timetable.entries(Orders(host, "schedule").own())
+    names = definitions.entries(Orders(host, "schedule").own())
     return _change(host, edit, dict.fromkeys(names), dict.fromkeys(names, "removed"))
 
 
@@ -220,13 +221,13 @@ def reload(host: Host) -> Answer:
 
 
 def jobs(host: Host) -> dict[str, dict[str, Any]]:
-    entries = timetable.entries(Orders(host, "schedule").all())
+    entries = definitions.entries(Orders(host, "schedule").all())
     return {name: complete(name, entry if isinstance(entry, Mapping) else {}) for name, entry in entries.items()}
 
 
 def complete(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
     """Return a job in the one spelling that is stored and compared."""
-    given = {timetable.SYNONYMS.get(key, key): value for key, value in entry.items() if value is not None}
+    given = {definitions.SYNONYMS.get(key, key): value for key, value in entry.items() if value is not None}
     return as_stored({"enabled": True, "jid_include": True, "maxrunning": 1, **given, "name": name})
 
 
@@ -237,7 +238,7 @@ def whens(host: Host) -> dict[str, Any]:
 
 
 def _with_time(host: Host, name: str, key: str, text: str, form: str) -> dict[str, Any]:
-    timetable.exact_time(text, form)
+    definitions.exact_time(text, form)
     return {key: [*jobs(host).get(name, {}).get(key, ()), {"time": text, "time_fmt": form}]}
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from fnmatch import filter as matching
 from typing import Any
 
+from natron.drivers.services import Manager, Timeouts, has_process, manager
+from natron.drivers.services.systemd import Systemd, systemd
 from natron.host import Host
-from natron.services import Manager, Patience, has_process, manager
-from natron.services.systemd import Systemd, systemd
 
 __all__ = [
     "available", "disable", "disabled", "enable", "enabled", "force_reload", "get_all", "get_disabled", "get_enabled",
@@ -40,13 +40,13 @@ def status(host: Host, name: str, sig: str | None = None, wait: float = 3) -> bo
     """
     if sig:
         return has_process(host, sig)
-    found = manager(host, name, Patience(wait=wait))
+    found = manager(host, name, Timeouts(wait=wait))
     if any(mark in name for mark in "*?["):
         return {each: found.is_running(each) for each in matching(get_all(host), name)}
     return found.exists(name) and found.is_running(name)
 
 
-def start(host: Host, name: str, patience: Patience, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def start(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Start a service.
 
     unmask: Remove its mask first; `unmask_runtime` does so for a runtime mask.
@@ -56,7 +56,7 @@ def start(host: Host, name: str, patience: Patience, unmask: bool = False, unmas
     return True
 
 
-def stop(host: Host, name: str, patience: Patience) -> bool:
+def stop(host: Host, name: str, patience: Timeouts) -> bool:
     """Stop a service.
 
     Example: ssh
@@ -65,7 +65,7 @@ def stop(host: Host, name: str, patience: Patience) -> bool:
     return True
 
 
-def restart(host: Host, name: str, patience: Patience, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def restart(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Restart a service.
 
     Example: ssh
@@ -74,7 +74,7 @@ def restart(host: Host, name: str, patience: Patience, unmask: bool = False, unm
     return True
 
 
-def reload(host: Host, name: str, patience: Patience, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def reload(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Have a service read its configuration again.
 
     Example: ssh
@@ -83,7 +83,7 @@ def reload(host: Host, name: str, patience: Patience, unmask: bool = False, unma
     return True
 
 
-def force_reload(host: Host, name: str, patience: Patience, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def force_reload(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Reload a service, or restart it if it cannot reload.
 
     Example: ssh
@@ -97,7 +97,7 @@ def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = F
 
     Example: ssh
     """
-    _unmasked(host, name, Patience(), unmask, unmask_runtime).set_enabled(name, True)
+    _unmasked(host, name, Timeouts(), unmask, unmask_runtime).set_enabled(name, True)
     return True
 
 
@@ -177,7 +177,7 @@ def masked(host: Host, name: str, runtime: bool = False) -> bool:
 
     Example: rpcbind
     """
-    return Systemd(host, Patience()).is_masked(name, runtime)
+    return Systemd(host, Timeouts()).is_masked(name, runtime)
 
 
 def show(host: Host, name: str) -> dict[str, Any]:
@@ -200,7 +200,7 @@ def offline(host: Host) -> bool:
     return bool(host.which("systemctl")) and not systemd(host).is_up
 
 
-def _unmasked(host: Host, name: str, patience: Patience, lasting: bool, at_runtime: bool) -> Manager:
+def _unmasked(host: Host, name: str, patience: Timeouts, lasting: bool, at_runtime: bool) -> Manager:
     found = manager(host, name, patience)
     for runtime, wanted in ((False, lasting), (True, at_runtime)):
         if wanted and isinstance(found, Systemd) and found.is_masked(name, runtime):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.accounts.linux import AGEING, shadow_database
-from natron.accounts.passwords import hash_password
+from natron.drivers.accounts.linux import AGEING, shadow_database
+from natron.drivers.accounts.passwords import hash_password
 from natron.host import Host
 
 __all__ = [

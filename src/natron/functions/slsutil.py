@@ -6,9 +6,10 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from natron import data, render
+from natron import render
 from natron.errors import Error
 from natron.host import Host
+from natron.util import data
 
 __all__ = [
     "banner",

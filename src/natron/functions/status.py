@@ -8,9 +8,9 @@ import sys
 import time
 from typing import Any
 
+from natron.drivers import process_table
+from natron.drivers.process_table import proc, processes
 from natron.host import Host
-from natron.programs import running
-from natron.programs.running import proc, processes
 
 __all__ = [
     "all_status",
@@ -52,7 +52,7 @@ _TRAFFIC += [f"tx_{key}" for key in ("bytes", "packets", "errs", "drop", "fifo",
 
 def uptime(host: Host) -> dict[str, Any]:
     """Return when the machine started, how long ago that is, and how many users are logged in."""
-    since = running.boot_time(host)
+    since = process_table.boot_time(host)
     seconds = int(time.time()) - since
     return {
         "seconds": seconds,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from natron import reference
+from natron.arguments import reference
 from natron.host import Host
 
 __all__ = [

@@ -6,10 +6,10 @@ import os
 import re
 import sys
 
+from natron.drivers.files.documents import Document
+from natron.drivers.settings import with_line
 from natron.errors import Error
-from natron.functions.file.documents import Document
 from natron.host import Host
-from natron.programs.settings import with_line
 
 __all__ = ["assign", "default_config", "get", "persist", "show"]
 
@@ -50,7 +50,7 @@ def assign(host: Host, name: str, value: str) -> dict[str, str]:
     if sys.platform != "linux":
         host.run(["sysctl", "-w", f"{name}={value}"])
         return {name: value}
-    host.stage.leaving_files()
+    host.executor.leaving_files()
     try:
         with open(f"/proc/sys/{_place(name)}", "wb", buffering=0) as setting:
             setting.write(f"{value}\n".encode())

@@ -8,9 +8,9 @@ import time
 from typing import Any
 
 import natron
-from natron.data import as_list
 from natron.errors import Error, as_error
 from natron.host import Host
+from natron.util.data import as_list
 
 __all__ = [
     "arg",
@@ -199,11 +199,11 @@ def provider(host: Host, module: str) -> str:
     if module in host.providers:
         return host.providers[module]
     if module == "pkg":
-        from natron import packages
+        from natron.drivers import packages
 
         return packages.provider_name(host)
     if module == "service":
-        from natron import services
+        from natron.drivers import services
 
         return services.provider_name(host)
     return module if any(name.startswith(f"{module}.") for name in host.functions) else ""

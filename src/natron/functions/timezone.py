@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
+from natron.drivers.files.documents import Document
+from natron.drivers.settings import with_line
 from natron.errors import Error, did_you_mean
-from natron.functions.file.documents import Document
 from natron.host import Host
-from natron.programs.settings import with_line
 
 __all__ = ["get_hwclock", "get_offset", "get_zone", "get_zonecode", "set_hwclock", "set_zone", "zone_compare"]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.accounts import GECOS_FIELDS, Creation, database, gecos, names
+from natron.drivers.accounts import GECOS_FIELDS, Creation, database, gecos, names
 from natron.host import Host
 
 __all__ = [

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
+from natron.drivers.files.paths import AbsPath, refuse_root
+from natron.drivers.pip import SCRIPTS
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath, refuse_root
 from natron.host import Host
 from natron.host.shell import Variables
-from natron.programs.pip import SCRIPTS
 
 __all__ = ["create", "get_distribution_path", "get_resource_content", "get_resource_path", "get_site_packages"]
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from natron.cache import Cache
 from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
-from natron.folders import Folders
+from natron.host.executor import Executor
 from natron.host.files import Files
 from natron.host.secrets import Secrets
-from natron.host.stage import Stage
-from natron.result import State
+from natron.plan.result import State
+from natron.util.cache import Cache
+from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -80,7 +80,7 @@ class Host(ABC):
         self.files = Files()
         self.secrets = Secrets()
         self.progress = Progress()
-        self.stage = Stage()
+        self.executor = Executor()
         self.master: Link | None = None  # a minion has one, and so has the master's own host
         self.turn = Turn(options.saltenv or "base")
         self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too
@@ -163,7 +163,7 @@ class Host(ABC):
         from natron.host import process
 
         if not launch.get("harmless"):
-            self.stage.leaving_files()
+            self.executor.leaving_files()
         return process.run(self, argv, **launch)
 
     def which(self, program: str) -> str | None:

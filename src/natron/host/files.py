@@ -135,9 +135,9 @@ class Files:
 
         A link at `path` is itself replaced.
         """
-        from natron.host import drafts
+        from natron.host import atomic_write
 
-        drafts.replace(path, contents.chunks, mode=mode, uid=uid, gid=gid)
+        atomic_write.replace(path, contents.chunks, mode=mode, uid=uid, gid=gid)
 
     @contextmanager
     def in_place(self, path: str) -> Iterator[BinaryIO]:
@@ -153,9 +153,9 @@ class Files:
 
     def make_folder_with(self, path: str, mode: int | None, uid: int, gid: int) -> None:
         """Make a folder that has exactly this mode and owner from its first moment."""
-        from natron.host import drafts
+        from natron.host import atomic_write
 
-        drafts.make_folder(path, mode, uid, gid)
+        atomic_write.make_folder(path, mode, uid, gid)
 
     def make_node(self, path: str, mode: int, device: int = 0) -> None:
         """Make a pipe or a device; `mode` includes the type."""
@@ -164,10 +164,10 @@ class Files:
 
     def symlink(self, path: str, target: str) -> None:
         """Make a link, in one step, over any file or link that is there."""
-        from natron.host import drafts
+        from natron.host import atomic_write
 
         to_folder = os.path.isdir(os.path.join(os.path.dirname(path), target))
-        with links.entered(path) as (folder, name), drafts.beside(folder, name) as draft:
+        with links.entered(path) as (folder, name), atomic_write.beside(folder, name) as draft:
             os.symlink(target, draft, to_folder, dir_fd=folder)
             if sys.platform == "win32" and os.path.islink(name):
                 os.unlink(name)  # Windows cannot rename over a link to a folder
@@ -175,11 +175,11 @@ class Files:
 
     def hardlink(self, path: str, target: str) -> None:
         """Give `target` a second name, in one step, over any file or link that is there."""
-        from natron.host import drafts
+        from natron.host import atomic_write
 
         target = self.follow(target)
         with links.entered(target) as (origin, old), links.entered(path) as (folder, name):  # noqa: SIM117
-            with drafts.beside(folder, name) as draft:
+            with atomic_write.beside(folder, name) as draft:
                 os.link(old, draft, src_dir_fd=origin, dst_dir_fd=folder, follow_symlinks=sys.platform == "win32")
                 os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from natron.errors import Error
-from natron.folders import is_root
+from natron.util.folders import is_root
 
 LONGEST_CHAIN = 40
 NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe in a file's place must not block

@@ -26,7 +26,7 @@ class Variables(dict[str, str]):
     @classmethod
     def parse(cls, value: Any) -> Variables:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-            from natron.dialect import load
+            from natron.saltyaml import load
 
             value = load(value, "env")
         parts = value if isinstance(value, (list, tuple)) else [value] if value else []

@@ -10,7 +10,7 @@ from typing import Any
 
 from natron import journal
 from natron.errors import Error
-from natron.host import Host, drafts
+from natron.host import Host, atomic_write
 from natron.host.files import Blob
 from natron.host.metadata import LOCKS, Metadata
 from natron.host.owners import group_name, octal, user_name
@@ -29,7 +29,9 @@ class Restoration:
         self.left: list[str] = []  # what cannot be put back
         for folder in {os.path.dirname(path) for path in run.before.keys() - run.after.keys()}:  # where it was killed
             names = host.files.names(folder) if os.path.isdir(folder) else []
-            run.before.update((os.path.join(folder, name), None) for name in names if name.startswith(drafts.PREFIX))
+            run.before.update(
+                (os.path.join(folder, name), None) for name in names if name.startswith(atomic_write.PREFIX)
+            )
         current = {path: journal.inspect(path, contents=run.knows_contents(path)) for path in sorted(run.before)}
         self._now = {path: now for path, now in current.items() if self._differs(path, now)}
         self.moved = [] if force else [path for path, now in self._now.items() if run.has_moved(path, now)]

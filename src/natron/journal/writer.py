@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from natron import journal
 from natron.errors import Error, as_error
-from natron.folders import private
 from natron.host import Host
+from natron.host.executor import Executor
 from natron.host.files import CHUNK, Blob, Files
 from natron.host.links import NO_FOLLOW
-from natron.host.stage import Stage
 from natron.plan import Change, Report
+from natron.util.folders import private
 
 if TYPE_CHECKING:
     from natron.host.metadata import Metadata
 
 
-class Journal(Stage):
+class Journal(Executor):
     """No change is made that cannot be written down first.
 
     With `undoable` true, none is made either whose file is too large to keep. With it false, every change is made.
@@ -274,18 +274,18 @@ def journalling(
     host: Host, run: str, what: str, undoes: str | None = None, *, undoable: bool | None = None
 ) -> Iterator[None]:
     """Journal the changes made meanwhile. A run that a state starts belongs to the journal of that state's run."""
-    if isinstance(host.stage, Journal):
+    if isinstance(host.executor, Journal):
         yield
         return
-    outer = host.stage, host.files
-    host.stage = kept = Journal(host, run, host.secrets.hide(what), undoes, undoable)
+    outer = host.executor, host.files
+    host.executor = kept = Journal(host, run, host.secrets.hide(what), undoes, undoable)
     host.files = JournalledFiles(kept)
     if undoes:
         kept.note({})  # even one with nothing to restore marks its run as undone
     try:
         yield
     finally:
-        host.stage, host.files = outer
+        host.executor, host.files = outer
         kept.close(failed=bool(host.retcode))
 
 

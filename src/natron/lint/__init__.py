@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from natron import config
-from natron.cache import Cache
 from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.top import NoTop, assignments
@@ -16,14 +15,15 @@ from natron.config.master import MasterOptions
 from natron.config.minion import MinionOptions
 from natron.errors import Error
 from natron.facts.grains import Grains
-from natron.folders import Folders
-from natron.lint import states, trees, unrendered
+from natron.lint import states, top_files, unrendered
 from natron.lint.findings import Finding, Findings
-from natron.lint.hosts import READ_ONLY, Imagined, Rendered
+from natron.lint.hosts import READ_ONLY, LintHost, Rendered
 from natron.lint.samples import Sample, samples
 from natron.pillar.external import SOURCES
 from natron.runtime import Session
 from natron.tree import sls_names
+from natron.util.cache import Cache
+from natron.util.folders import Folders
 
 _OF_THE_MASTER = (
     *("default_top", "env_order", "ext_pillar", "file_roots", "gitfs_remotes", "jinja_env", "jinja_sls_env"),
@@ -45,12 +45,12 @@ def lint(
     reached: set[str] = set()
     core, is_for_all = dict(Grains(own, None)), False
 
-    def imagined(facts: Any, sample: Sample) -> Imagined:
-        host = Imagined(own.options, folders, core, facts, sample)
+    def imagined(facts: Any, sample: Sample) -> LintHost:
+        host = LintHost(own.options, folders, core, facts, sample)
         host.progress = rendered
         return host
 
-    def note(label: str, host: Imagined, found: Iterable[Finding]) -> None:
+    def note(label: str, host: LintHost, found: Iterable[Finding]) -> None:
         findings.add(label, (each.without(host.secrets) for each in found))
 
     with READ_ONLY.enforced():
@@ -61,11 +61,11 @@ def lint(
             is_for_all |= not (names or chosen_id or saved_id)
             for host in (first, *(imagined(facts, each) for each in others)):
                 note(label, host, _check(host, names, reached))
-        note("", first, trees.check(first, reached if not names else None))
+        note("", first, top_files.check(first, reached if not names else None))
         note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
         if is_for_all:
             host = imagined(facts, Sample(own.options.id, purpose="get this file"))
-            unreached = trees.unreached(host, reached).values()
+            unreached = top_files.unreached(host, reached).values()
             known = findings.places()
             found = unrendered.check(host, rendered.files, unreached)
             note("", host, (each for each in found if each.where[:2] not in known or each.rule == "unchecked"))
@@ -79,7 +79,7 @@ def _of_the_master(options: Mapping[str, Any]) -> dict[str, Any]:
     return {key: master[key] for key in _OF_THE_MASTER if key in master}
 
 
-def _pillar_modules(host: Imagined) -> Iterator[Finding]:
+def _pillar_modules(host: LintHost) -> Iterator[Finding]:
     """One may lack only a library that the master has."""
     for name in host.pillar_sources:
         try:
@@ -88,7 +88,7 @@ def _pillar_modules(host: Imagined) -> Iterator[Finding]:
             yield Finding.of(error, "module-error")._replace(severity="warning")
 
 
-def _check(host: Imagined, names: Sequence[str], reached: set[str]) -> Iterator[Finding]:
+def _check(host: LintHost, names: Sequence[str], reached: set[str]) -> Iterator[Finding]:
     _ = host.pillar
     yield from (host.judge(Finding.of(error, "pillar-error")) for error in host.pillar_errors)
     for high in _highstates(host, names):
@@ -99,13 +99,13 @@ def _check(host: Imagined, names: Sequence[str], reached: set[str]) -> Iterator[
     yield from host.unchecked()
 
 
-def _highstates(host: Imagined, names: Sequence[str]) -> Iterator[Highstate]:
+def _highstates(host: LintHost, names: Sequence[str]) -> Iterator[Highstate]:
     high, saltenv = Highstate(host), host.turn.saltenv
     for name in names:
         high.add_sls(name, saltenv)
     if names:
         yield high
-    elif trees.top_files(host):
+    elif top_files.top_files(host):
         try:
             for assignment in assignments(host):
                 high.add_sls(assignment.sls, assignment.saltenv, assignment.place)
@@ -120,13 +120,13 @@ def _highstates(host: Imagined, names: Sequence[str]) -> Iterator[Highstate]:
             yield high
 
 
-def _unsupported_options(host: Imagined) -> Iterator[Finding]:
+def _unsupported_options(host: LintHost) -> Iterator[Finding]:
     folders = config.folders(host.options["config_dir"])
     for role, kind in (("minion", MinionOptions), ("master", MasterOptions)):
         configured = config.read(folders, role, kind, Cache(None))
         for error in review.problems(configured, role):
             yield Finding.of(error, error.rule or "", error.where)
         for name in (name for each in configured.ext_pillar if isinstance(each, dict) for name in each):
-            if name not in SOURCES and not trees.has_module(host, "pillar", name):
+            if name not in SOURCES and not top_files.has_module(host, "pillar", name):
                 error = Error(f"the option ext_pillar: {name} is not supported", hint="remove it, or keep Salt for it")
                 yield Finding.of(error, "unsupported-option", locate(configured, "ext_pillar"))

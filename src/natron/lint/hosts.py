@@ -9,11 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from natron import render
-from natron.cache import Cache
 from natron.config import Options
-from natron.data import merge
 from natron.errors import Error, Where
-from natron.folders import Folders
 from natron.host import Host, Progress
 from natron.host.read_only import ReadOnly
 from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
@@ -21,6 +18,9 @@ from natron.lint.samples import Sample
 from natron.render import jinja
 from natron.runtime import Session
 from natron.runtime.lookup import Functions
+from natron.util.cache import Cache
+from natron.util.data import merge
+from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from natron.host.process import Completed
@@ -50,7 +50,7 @@ class Rendered(Progress):
         self.files.add(file)
 
 
-class Imagined(Session):
+class LintHost(Session):
     def __init__(
         self, options: Mapping[str, Any], folders: Folders, core: Mapping[str, Any], facts: Any, sample: Sample
     ) -> None:
@@ -142,7 +142,7 @@ class Imagined(Session):
 
 
 class _Guarded(Functions):
-    _host: Imagined
+    _host: LintHost
 
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
         function, host = super().__getitem__(dotted), self._host

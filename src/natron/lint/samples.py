@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from natron.data import merge, nest
 from natron.host import Host
-from natron.lint import trees
+from natron.lint import top_files
 from natron.match import MAX_NESTING
+from natron.util.data import merge, nest
 
 MAX_SAMPLES = 50  # each costs a whole highstate; what they miss is still checked file by file
 _PREFIXES = {"grain": "G@", "list": "L@", "nodegroup": "N@"}
@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 def samples(host: Host) -> list[Sample]:
     """Make up a host for each target that `host` does not match, where that is simple."""
     found: dict[str, Sample] = {}
-    for target in trees.unmatched_targets(host):
+    for target in top_files.unmatched_targets(host):
         if target.kind in (*_PREFIXES, "glob", "compound"):
             prefix = _PREFIXES.get(target.kind)
             words = [f"{prefix}{target.expression}"] if prefix else target.expression.split()

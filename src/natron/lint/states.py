@@ -9,14 +9,14 @@ from typing import Any
 
 from natron.arguments import BadArgument
 from natron.compile.nodes import Node
-from natron.data import kind_of
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.lint import templates
 from natron.lint.findings import Finding
 from natron.lint.platforms import LACKING
-from natron.lint.trees import has_module
+from natron.lint.top_files import has_module
 from natron.tree import split_url
+from natron.util.data import kind_of
 
 _OWNING = ("managed", "serialize", "symlink", "absent", "directory")
 _EDITING = ("append", "prepend", "replace", "line", "blockreplace", "comment", "uncomment", "keyvalue")

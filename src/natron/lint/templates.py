@@ -7,15 +7,15 @@ from typing import Any
 
 from natron.arguments import BadArgument
 from natron.compile.nodes import Node
-from natron.data import as_list
 from natron.errors import Error
 from natron.host import Host, Turn
 from natron.render import Source
 from natron.states.file.access import Access
 from natron.states.file.contents import Template
-from natron.states.file.trees import Selection, copied_files
-from natron.states.file.whole import variables
+from natron.states.file.managed import variables
+from natron.states.file.recurse import Selection, copied_files
 from natron.tree import split_url
+from natron.util.data import as_list
 
 _JINJA_BY_DEFAULT = ("file.append", "file.prepend", "file.blockreplace")
 _NAMED_BY_URL = ("cmd.script", "cmd.wait_script", "cron.file")

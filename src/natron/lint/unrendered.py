@@ -9,9 +9,9 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.errors import Error, Where
 from natron.host import Host, Tree
-from natron.lint import states, trees
+from natron.lint import states, top_files
 from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
-from natron.lint.hosts import Imagined, is_same_for_all, syntax_error
+from natron.lint.hosts import LintHost, is_same_for_all, syntax_error
 from natron.pillar.files import PillarFiles
 from natron.pillar.top import Wanted
 from natron.tree import find_sls, sls_names
@@ -22,7 +22,7 @@ _PYTHON = r"_(beacons|grains|modules|pillar|proxy|renderers|returners|runners|st
 _IMPORTED = r"""\{%[-+]?\s*(?:import\w*|from|include|extends)\s+['"]([^'"]+)['"]"""
 
 
-def check(host: Imagined, rendered: Collection[str], unreached: Collection[str]) -> Iterator[Finding]:
+def check(host: LintHost, rendered: Collection[str], unreached: Collection[str]) -> Iterator[Finding]:
     """`rendered` grows as files are rendered."""
     pillar = Roots(host.options.pillar_roots)
     yield from _pillar_files(host, pillar, rendered)
@@ -44,10 +44,10 @@ def modules(host: Host) -> Iterator[Finding]:
                 yield Finding.of(Error(f"SyntaxError: {error.args[0]}"), "module-error", where)
 
 
-def _pillar_files(host: Imagined, tree: Tree, rendered: Collection[str]) -> Iterator[Finding]:
+def _pillar_files(host: LintHost, tree: Tree, rendered: Collection[str]) -> Iterator[Finding]:
     errors: list[Error] = []
     files = PillarFiles(host, tree, host.pillar, errors)
-    for target in trees.targets(host, tree):
+    for target in top_files.targets(host, tree):
         for saltenv, sls in target.names:
             if not (found := find_sls(tree, sls, saltenv)) or found[1] not in rendered:
                 files.read(Wanted(sls, saltenv, target.place.where, target.optional))
@@ -56,11 +56,11 @@ def _pillar_files(host: Imagined, tree: Tree, rendered: Collection[str]) -> Iter
         yield finding if is_missing else host.judge(finding)
 
 
-def _state_files(host: Imagined, rendered: Collection[str], unreached: Collection[str]) -> Iterator[Finding]:
+def _state_files(host: LintHost, rendered: Collection[str], unreached: Collection[str]) -> Iterator[Finding]:
     tree, named = host.tree, {}
-    for target in trees.targets(host, tree):
+    for target in top_files.targets(host, tree):
         named.update(dict.fromkeys(target.names, target.place))
-    others = {file for _, file in _files(tree) if host.is_pillar_file(file)} | trees.other_files(host)
+    others = {file for _, file in _files(tree) if host.is_pillar_file(file)} | top_files.other_files(host)
     every = [(saltenv, sls) for saltenv in tree.environments() for sls in sls_names(tree, saltenv)]
     for saltenv, sls in dict.fromkeys([*named, *every]):
         file = (find_sls(tree, sls, saltenv) or ("", ""))[1]
@@ -77,7 +77,7 @@ def _state_files(host: Imagined, rendered: Collection[str], unreached: Collectio
                 yield _weighed(host, finding, is_named=not file, is_reached=file not in unreached)
 
 
-def _weighed(host: Imagined, finding: Finding, *, is_named: bool, is_reached: bool) -> Finding:
+def _weighed(host: LintHost, finding: Finding, *, is_named: bool, is_reached: bool) -> Finding:
     """This host stands in for one with other facts, so only what cannot depend on them is an error."""
     if is_named or finding.severity != "error":
         return finding
@@ -88,7 +88,7 @@ def _weighed(host: Imagined, finding: Finding, *, is_named: bool, is_reached: bo
     return finding if is_reached and is_sure else finding._replace(severity="warning")
 
 
-def _syntax(host: Imagined, tree: Tree, rendered: Collection[str], rule: str) -> Iterator[Finding]:
+def _syntax(host: LintHost, tree: Tree, rendered: Collection[str], rule: str) -> Iterator[Finding]:
     """Parse the templates that only a branch not taken uses, and those that the master renders with its own data."""
     files = dict.fromkeys(_files(tree))
     pending = [file for path, file in files if path.endswith(_TEMPLATES)]

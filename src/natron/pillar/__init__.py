@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron import data, render
+from natron import render
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
 from natron.host.secrets.recognise import holds_a_secret
 from natron.pillar.files import PillarFiles
 from natron.pillar.merging import Merger
 from natron.tree.roots import Roots
+from natron.util import data
 
 
 def compile_pillar(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from natron import data, match, render
+from natron import match, render
 from natron.arguments import signature
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
@@ -17,6 +17,7 @@ from natron.pillar.files import PillarFiles
 from natron.pillar.merging import Merger
 from natron.render.text import Text
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
+from natron.util import data
 
 
 class Request(NamedTuple):

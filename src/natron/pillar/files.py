@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from natron import data, render
+from natron import render
 from natron.errors import Error, did_you_mean
 from natron.host import Host, Tree
 from natron.pillar.merging import Merger
 from natron.pillar.top import Top, Wanted
 from natron.tree import expand_sls, find_sls, sls_names
+from natron.util import data
 
 MAX_INCLUDE_DEPTH = 100
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.data import merge_into
 from natron.host import Host
+from natron.util.data import merge_into
 
 
 class Merger:

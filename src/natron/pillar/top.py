@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from natron import match, render
 from natron.arguments.values import flag
-from natron.data import as_list, kind_of
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host, Tree
 from natron.tree import expand_sls, find_sls
+from natron.util.data import as_list, kind_of
 
 _SETTINGS = ("match", "order", "ignore_missing")
 

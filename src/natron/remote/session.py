@@ -6,14 +6,15 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from natron import config, data
+from natron import config
 from natron.errors import Described, Errors
-from natron.folders import Folders
 from natron.host import Link
 from natron.host.secrets import with_texts
 from natron.remote import portable
 from natron.remote.tree import RemoteTree
 from natron.runtime import Session
+from natron.util import data
+from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from natron import config
 from natron.errors import Error, Where
-from natron.folders import Folders
 from natron.host import Link, Tree
 from natron.host.files import Blob
 from natron.remote import portable
 from natron.remote.tree import digest_of
 from natron.runtime import Session, has_custom
 from natron.tree.roots import ANY_ENVIRONMENT
+from natron.util.folders import Folders
 
 CHUNK = 192 << 10  # of file contents in one answer
 CUSTOM_KINDS = ("beacons", "grains", "modules", "proxy", "renderers", "returners", "states", "utils")

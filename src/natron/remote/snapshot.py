@@ -21,7 +21,6 @@ from typing import Any
 
 from natron import config
 from natron.errors import Error
-from natron.folders import Folders
 from natron.host import Link
 from natron.host.files import Blob
 from natron.remote import portable
@@ -29,6 +28,7 @@ from natron.remote.site import REMOTES_FRESH_FOR_S, Digests, Manifest, Site, is_
 from natron.runtime import Session
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
+from natron.util.folders import Folders
 
 FORMAT = 1
 INDEX = "snapshot.json"

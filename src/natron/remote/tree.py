@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import Any
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Link, read_only
 from natron.host.files import Blob, Files
 from natron.tree.roots import ANY_ENVIRONMENT
+from natron.util.folders import private
 
 _MANIFEST = "manifest-1.json"
 _SMALL = 32 << 10  # such files come along with a neighbour

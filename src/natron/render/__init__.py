@@ -7,8 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron import dialect
-from natron.data import kind_of, ordered
+from natron import saltyaml
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host
 from natron.host.files import Blob
@@ -16,6 +15,7 @@ from natron.render import jinja
 from natron.render.source import Document, Source
 from natron.render.text import Text
 from natron.render.variables import place_variables, run_variables
+from natron.util.data import kind_of, ordered
 
 __all__ = ["Document", "Source", "document", "template", "transform"]
 
@@ -25,7 +25,7 @@ _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json", "yamlex_ji
 
 def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, default: str | None = None) -> Document:
     """Render with the pipeline of the `#!` line, else `default`, else the configured one."""
-    written = dialect.read_text(source.file) if source.text is None else source.text.removeprefix("\ufeff")
+    written = saltyaml.read_text(source.file) if source.text is None else source.text.removeprefix("\ufeff")
     has_shebang = written.startswith("#!") and not written.startswith("#!/")
     pipeline = written[2:].partition("\n")[0] if has_shebang else default or host.options.renderer
     value: Any = Text.written(source.file, written)
@@ -42,7 +42,7 @@ def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, def
     host.progress.rendered(source.file, time.perf_counter() - started)
 
     def locate(path: Sequence[Any]) -> Where:
-        line = dialect.line_of(parsed.text, path) if parsed else 0
+        line = saltyaml.line_of(parsed.text, path) if parsed else 0
         return parsed.origin(line) if parsed and line else Where(source.file)
 
     return Document(_unwrapped(value), locate)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from natron import dialect
+from natron import saltyaml
 from natron.errors import Error, did_you_mean
 from natron.render import toml
 from natron.render.filters.formats import jsonable
@@ -39,7 +39,7 @@ def _format(name: str) -> Format:
 
 
 def _write_yaml(data: Any, **style: Any) -> str:
-    return dialect.dump(data, **style).removesuffix("\n...\n").removesuffix("\n")
+    return saltyaml.dump(data, **style).removesuffix("\n...\n").removesuffix("\n")
 
 
 def _write_ini(data: Mapping[str, Mapping[str, Any]], **options: Any) -> str:
@@ -106,7 +106,7 @@ def _read_pairs(text: str, separator: str = "=") -> dict[str, str]:
 
 
 FORMATS = {
-    "yaml": Format(_write_yaml, lambda text: dialect.load(text)),
+    "yaml": Format(_write_yaml, lambda text: saltyaml.load(text)),
     "json": Format(lambda data, **options: json.dumps(data, default=jsonable, **options), json.loads),
     "configparser": Format(_write_ini, _read_ini),
     "keyvalue": Format(_write_pairs, _read_pairs),

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from natron import dialect
-from natron.cache import Cache
-from natron.data import depth
+from natron import saltyaml
 from natron.errors import Error, Where
+from natron.util.cache import Cache
+from natron.util.data import depth
 
 
 class Mark(str):
@@ -51,7 +51,7 @@ class Text:
 
     def as_yaml(self, cache: Cache) -> Any:
         try:
-            return dialect.load(self.text, cache=cache)
+            return saltyaml.load(self.text, cache=cache)
         except Error as error:
             raise self._traced(error) from None
 
@@ -61,13 +61,13 @@ class Text:
         text = "\n" + self.text.partition("\n")[2] if self.text.startswith("#!") else self.text
         try:
             data = json.loads(text) if text.strip() else None
-            if depth(data) > dialect.MAX_DEPTH:
+            if depth(data) > saltyaml.MAX_DEPTH:
                 raise RecursionError
             return data
         except json.JSONDecodeError as error:
             raise self._traced(Error(f"not JSON: {error.msg}", where=Where.within("", text, error.lineno))) from None
         except RecursionError:
-            raise self._traced(Error(f"the data is nested more than {dialect.MAX_DEPTH} levels deep")) from None
+            raise self._traced(Error(f"the data is nested more than {saltyaml.MAX_DEPTH} levels deep")) from None
 
     def _traced(self, error: Error) -> Error:
         seen = error.where or Where("")

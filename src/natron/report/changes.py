@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from natron.plan.result import Outcome
 from natron.report import Style, printable
 from natron.report.highstate import colour_of, split_tag
-from natron.result import Outcome
 
 _MARKS = {
     "failed": "x",

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from natron.plan.result import Outcome
 from natron.report import Style, is_state_run, printable, unwrapped
 from natron.report.plain import nested, nested_lines
-from natron.result import Outcome
 
 _RULE = "-" * 10
 _MARGIN = 14

@@ -43,11 +43,11 @@ def as_json(returns: Mapping[str, Any], style: Style) -> str:
 
 
 def as_yaml(returns: Mapping[str, Any], style: Style) -> str:
-    from natron import dialect
+    from natron import saltyaml
 
     flow = style.indent is not None and style.indent < 0
     indent = None if flow else style.indent
-    return dialect.dump(_plain(returns), default_flow_style=flow, indent=indent, sort_keys=True).rstrip("\n")
+    return saltyaml.dump(_plain(returns), default_flow_style=flow, indent=indent, sort_keys=True).rstrip("\n")
 
 
 def txt(returns: Mapping[str, Any], style: Style) -> str:

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from natron.config import Options
-from natron.data import Ordered, merge
 from natron.errors import Error
-from natron.folders import Folders
 from natron.host import Host, Tree
 from natron.runtime.lookup import Functions, States
 from natron.tree.roots import Roots
+from natron.util.data import Ordered, merge
+from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from natron.compat import Extensions
@@ -120,7 +120,7 @@ class Session(Host):
         other = self._like(Options({**self.options, **options}))
         other._pillar_override = merge(self._pillar_override, dict(pillar))
         other.files, other.secrets, other.progress, other.cache = self.files, self.secrets, self.progress, self.cache
-        other.stage, other.logged, other.master = self.stage, self.logged, self.master
+        other.executor, other.logged, other.master = self.executor, self.logged, self.master
         if other.options.pillarenv != self.options.pillarenv:
             other._beneath = self  # as in Salt, a run's own pillarenv is laid over the configured pillar
         if all(other.options.get(key) == self.options.get(key) for key in ("file_roots", "gitfs_remotes")):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from natron.arguments import signature
 from natron.errors import Error, Unavailable, did_you_mean
 from natron.host import Host
-from natron.result import State
+from natron.plan.result import State
 
 if TYPE_CHECKING:
     from natron.runtime import Session
@@ -63,7 +63,8 @@ class _Vocabulary(Mapping[str, T]):
         exported = getattr(module, "__all__", ())
         for attribute in (name, f"{name}_"):
             if module and attribute in exported:
-                return self._wrap(dotted, module, getattr(module, attribute))
+                found = getattr(module, attribute)  # which is the file, if that has the function's name and is imported
+                return self._wrap(dotted, module, getattr(found, attribute) if isinstance(found, ModuleType) else found)
         return None
 
     def _names_in(self, module_name: str) -> list[str]:

@@ -14,15 +14,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from natron import config, dialect
-from natron.cache import Cache
+from natron import config, saltyaml
 from natron.errors import Error, as_error
-from natron.folders import Folders, own_folders
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
 from natron.runtime.job import call
 from natron.ssh import frames
+from natron.util.cache import Cache
+from natron.util.folders import Folders, own_folders
 
 T = TypeVar("T")
 
@@ -120,7 +120,7 @@ class CodeCache(Cache):
 
     def remember(self, kind: str, source: str, compute: Callable[[], T]) -> T:
         _, tree, path = kind.rpartition(self._tree)  # the kind of compiled code ends with its file
-        if tree and os.path.isfile(tree + path) and source in dialect.read_text(tree + path):
+        if tree and os.path.isfile(tree + path) and source in saltyaml.read_text(tree + path):
             return super().remember(kind, source, compute)
         return compute()
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from typing import Any
 
 from natron.errors import Error
-from natron.folders import Folders, private
 from natron.host.files import Blob, Files
 from natron.ssh.frames import MAX_BYTES
 from natron.ssh.target import Target
+from natron.util.folders import Folders, private
 
 _LONGEST_SOCKET = 103 - 17  # macOS's limit, less the suffix that OpenSSH adds while it binds
 _USUAL_KEYS = ("id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk")

@@ -11,13 +11,13 @@ from queue import Queue
 from typing import Any, NamedTuple
 
 from natron.errors import as_error
-from natron.folders import Folders
 from natron.report import printable
 from natron.runtime.job import Return
 from natron.ssh.client import Client
+from natron.ssh.host_run import HostRun, Job
 from natron.ssh.serving import Server
 from natron.ssh.target import Target
-from natron.ssh.visit import Job, Visit
+from natron.util.folders import Folders
 
 Conclude = Callable[[Target, list[Return]], Return]  # makes one return of those of a host's calls
 
@@ -39,7 +39,7 @@ class Dispatch:
         self._conclude = conclude
         # None: a thread has ended. A host that talks faster than we print has to wait, or it would fill the memory.
         self._events: Queue[dict[str, Any] | None] = Queue(maxsize=1)
-        self._visits: dict[str, Visit] = {}
+        self._visits: dict[str, HostRun] = {}
         self._lock = threading.Lock()
 
     def events(self, pace: Pace) -> Iterator[dict[str, Any]]:
@@ -86,12 +86,12 @@ class Dispatch:
         finally:
             self._events.put(None)
 
-    def _take(self) -> tuple[Target, Visit] | None:
+    def _take(self) -> tuple[Target, HostRun] | None:
         with self._lock:
             if not self._waiting:
                 return None
             target = self._waiting.popleft()
-            self._visits[target.id] = visit = Visit(
+            self._visits[target.id] = visit = HostRun(
                 target, self._job, self._client, self._server, lambda news: self._events.put({**news, "id": target.id})
             )
             return target, visit

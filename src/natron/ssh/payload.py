@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host.files import Blob, Files
+from natron.util.folders import private
 
 _PACKAGES = ("natron", "jinja2", "markupsafe", "yaml")
 _CONTROLLERS_OWN = {"natron/cli", "natron/fleet", "natron/web", "natron/ssh/rosters", "natron/ssh/enrolment"}

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from natron.errors import Error
-from natron.folders import Folders
 from natron.remote.site import Site, render_pillar
 from natron.ssh.payload import Payload
+from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from natron.data import kind_of
 from natron.errors import Error, did_you_mean
+from natron.util.data import kind_of
 
 
 class Target(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from natron.functions.file.paths import AbsPath
+from natron.drivers import alternatives
+from natron.drivers.files.paths import AbsPath
 from natron.host import Host
 from natron.plan import Missing, Note, Plan
-from natron.programs import alternatives
 from natron.states.file.steps import change
 
 __all__ = ["auto", "install", "remove", "set_"]

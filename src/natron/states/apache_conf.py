@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from natron.drivers.apache import CONF
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs.apache import CONF
 
 __all__ = ["disabled", "enabled"]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from natron.drivers.apache import SITE
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs.apache import SITE
 
 __all__ = ["disabled", "enabled"]
 

@@ -7,22 +7,22 @@ import stat
 from functools import cached_property, partial
 from typing import Any
 
+from natron.drivers.archives import FILE, FOLDER, LINK, Member, Reading, scratch
+from natron.drivers.files.operations import make_folder
+from natron.drivers.files.paths import AbsPath, Path, is_within, refuse_needed
+from natron.drivers.unpacking import Destination, kinds, refuse, trimmed
 from natron.errors import Error
-from natron.folders import private
-from natron.functions.file.making import make_folder
-from natron.functions.file.paths import AbsPath, Path, is_within, refuse_needed
 from natron.functions.file.sources import candidates, first_found
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import shown
 from natron.plan import Change, Note, Plan, Report
-from natron.programs.archives import FILE, FOLDER, LINK, Member, Reading, scratch
-from natron.programs.unpacking import Destination, kinds, refuse, trimmed
 from natron.states.file.access import Access, Owner
 from natron.states.file.contents import Download
 from natron.states.file.steps import change, removal
 from natron.tree import fetch
 from natron.tree.signatures import Signing
+from natron.util.folders import private
 
 __all__ = ["extracted"]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
+from natron.drivers.packages import actions, package_name
+from natron.drivers.packages.chocolatey import Chocolatey
+from natron.drivers.packages.manager import Options, flags
+from natron.drivers.packages.versions import Spec
 from natron.host import Host
-from natron.packages import actions, package_name
-from natron.packages.chocolatey import Chocolatey
-from natron.packages.manager import Options, flags
-from natron.packages.versions import Spec
 from natron.plan import Change, Diff, Missing, Plan
 
 __all__ = ["installed", "uninstalled", "upgraded"]

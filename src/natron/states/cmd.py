@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from natron.data import as_list
+from natron.drivers.command import Options, Outcome, execute, execute_in_root, execute_script
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
-from natron.programs.command import Options, Outcome, execute, execute_in_root, execute_script
+from natron.util.data import as_list
 
 __all__ = ["call", "run", "script", "wait", "wait_call", "wait_script", "watch"]
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from natron.functions.file.text import ended
+from natron.drivers import crontab
+from natron.drivers.crontab import Job, Table
+from natron.drivers.files.edits import ended
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import user_id
 from natron.plan import Diff, Missing, Plan, Step
-from natron.programs import crontab
-from natron.programs.crontab import Job, Table
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import change, missing_user
 

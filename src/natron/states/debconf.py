@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from natron.drivers import debconf
 from natron.errors import Error
 from natron.functions.debconf import as_text, read_answers
 from natron.host import Host
 from natron.plan import Change, Plan
-from natron.programs import debconf
 
 __all__ = ["set_", "set_file"]
 

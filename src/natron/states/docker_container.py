@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from natron.drivers import docker
+from natron.drivers.docker import containers
+from natron.drivers.docker.containers import Settings
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Plan, Report
-from natron.programs import docker
-from natron.programs.docker import containers
-from natron.programs.docker.containers import Settings
 from natron.states.file.steps import change
 
 __all__ = ["absent", "running", "stopped"]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from functools import partial
 
+from natron.drivers import docker
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Plan, Report
-from natron.programs import docker
 from natron.states.file.steps import change
 from natron.tree.fetch import fetch
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from natron.drivers import docker
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs import docker
 from natron.states.file.steps import change
 
 __all__ = ["absent", "present"]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from natron.drivers import docker
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs import docker
 from natron.states.file.steps import change
 
 __all__ = ["absent", "present"]

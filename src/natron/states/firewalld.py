@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers import prerequisites
 from natron.errors import Error
 from natron.functions import firewalld
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Plan, Report
-from natron.programs import needs
 from natron.states.file.steps import change
 
 __all__ = ["present", "service"]
@@ -91,8 +91,8 @@ def service(host: Host, name: str, *, ports: list[str] | None = None, protocols:
     yield from _reloading(host, steps)
 
 
-def _running(host: Host) -> needs.Ready:
-    if not (yield from needs.installed(host, "firewall-cmd")):
+def _running(host: Host) -> prerequisites.Ready:
+    if not (yield from prerequisites.installed(host, "firewall-cmd")):
         return False
     if is_stopped := bool(host.run(["firewall-cmd", "--state"], check=False).retcode):
         yield Missing("a running firewalld", hint="require its service")

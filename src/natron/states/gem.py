@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from natron.drivers import prerequisites
 from natron.errors import Error
 from natron.functions import gem
 from natron.functions.gem import Options, Ruby
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Plan
-from natron.programs import needs
 from natron.states.file.steps import change, missing_user
 
 __all__ = ["installed", "removed", "sources_add", "sources_remove"]
@@ -87,9 +87,9 @@ def sources_remove(
         )
 
 
-def _ready(host: Host, whose: Ruby) -> needs.Ready:
+def _ready(host: Host, whose: Ruby) -> prerequisites.Ready:
     if whose.runas and user_id(host, whose.runas) is None:
         yield missing_user(whose.runas)
         return False
     manager = "rvm" if host.which("rvm") else "rbenv"
-    return (yield from needs.installed(host, whose.gem_bin or (manager if whose.ruby else "gem")))
+    return (yield from prerequisites.installed(host, whose.gem_bin or (manager if whose.ruby else "gem")))

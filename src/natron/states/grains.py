@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from natron.data import ABSENT, kind_of, traverse
 from natron.errors import Error
 from natron.facts.stored import edited, grains_file, store
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report
+from natron.util.data import ABSENT, kind_of, traverse
 
 __all__ = ["absent", "append", "exists", "list_absent", "list_present", "present"]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron import accounts
+from natron.drivers import accounts
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from natron.drivers.files.edits import regex
 from natron.errors import Error
-from natron.functions.file.text import regex
 from natron.functions.http import Request, patiently
 from natron.host import Host
 from natron.host.urls import hide_credentials, shown

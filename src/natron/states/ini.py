@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from natron.data import as_list
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import AbsPath
+from natron.drivers.files.documents import Document
+from natron.drivers.files.paths import AbsPath
 from natron.functions.ini import Ini
 from natron.host import Host
 from natron.plan import Plan, Report
 from natron.states.file.access import Access, plan_parent
 from natron.states.file.steps import plan_rewrite
+from natron.util.data import as_list
 
 __all__ = ["options_absent", "options_present", "sections_absent", "sections_present"]
 

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from natron.arguments.values import flag, flag_or
+from natron.drivers import prerequisites
+from natron.drivers.iptables import program, rule_words, run
 from natron.errors import Error
 from natron.functions import iptables
 from natron.host import Host
 from natron.plan import Change, Plan
-from natron.programs import needs
-from natron.programs.iptables import program, rule_words, run
 from natron.states.file.steps import change
 
 __all__ = ["append", "chain_absent", "chain_present", "delete", "flush", "insert", "set_policy"]
@@ -112,7 +112,9 @@ def chain_present(host: Host, name: str, *, table: str = "filter", family: str =
 
     Example: {name: web}
     """
-    if (yield from needs.installed(host, program(family))) and not iptables.check_chain(host, table, name, family):
+    if (yield from prerequisites.installed(host, program(family))) and not iptables.check_chain(
+        host, table, name, family
+    ):
         yield _change(f"create the chain {name}", partial(iptables.new_chain, host, table, name, family), name)
 
 
@@ -121,7 +123,7 @@ def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = 
 
     Example: {name: web}
     """
-    if (yield from needs.installed(host, program(family))) and iptables.check_chain(host, table, name, family):
+    if (yield from prerequisites.installed(host, program(family))) and iptables.check_chain(host, table, name, family):
         yield from flush(host, name, table=table, chain=name, family=family)
         yield _change(f"delete the chain {name}", partial(iptables.delete_chain, host, table, name, family), name)
 
@@ -133,7 +135,7 @@ def set_policy(
 
     Example: {name: no forwarding, chain: FORWARD, policy: DROP}
     """
-    if (yield from needs.installed(host, program(family))) and iptables.get_policy(
+    if (yield from prerequisites.installed(host, program(family))) and iptables.get_policy(
         host, table, chain, family
     ) != policy:
         yield _change(
@@ -151,7 +153,7 @@ def flush(
 
     Example: {name: start afresh, chain: INPUT}
     """
-    if (yield from needs.installed(host, program(family))) and "\n-A " in run(
+    if (yield from prerequisites.installed(host, program(family))) and "\n-A " in run(
         host, family, table, "--list-rules", *filter(None, [chain])
     ).stdout:
         yield _change(f"flush {chain or table}", partial(iptables.flush, host, table, chain, family), name)
@@ -168,7 +170,7 @@ def _plan(host: Host, name: str, common: dict[str, Any], rules: list[Any] | None
         table, chain, family, position = map(options.pop, ("table", "chain", "family", "position"))
         if not chain:
             raise Error("the argument chain is missing")
-        if not (yield from needs.installed(host, program(family))):
+        if not (yield from prerequisites.installed(host, program(family))):
             return
         rule = shlex.join(rule_words(options))
         if wanted and not iptables.check(host, table, chain, rule, family):

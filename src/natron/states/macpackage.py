@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from contextlib import AbstractContextManager, nullcontext
 
+from natron.drivers import macpackage
 from natron.errors import Error
 from natron.host import Host
 from natron.host.shell import run_shell
 from natron.plan import Change, Missing, Plan, Report
-from natron.programs import macpackage
 
 __all__ = ["installed"]
 

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from natron.arguments import BadArgument
-from natron.data import as_list
+from natron.arguments.reference import parameters
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan, Report
-from natron.reference import parameters
+from natron.util.data import as_list
 
 __all__ = ["run", "wait", "watch"]
 

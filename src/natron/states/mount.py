@@ -6,15 +6,15 @@ import re
 from functools import partial
 from typing import Any, NamedTuple
 
+from natron.drivers import fstab, mounts
+from natron.drivers.files.documents import Document
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.fstab import Entry
 from natron.errors import Error
 from natron.functions import mount as functions
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import AbsPath
 from natron.functions.mount import DEFAULTS, FSTAB, Options
 from natron.host import Host
 from natron.plan import Missing, Plan
-from natron.programs import fstab, mounts
-from natron.programs.fstab import Entry
 from natron.states.file.steps import change, plan_rewrite
 
 __all__ = ["fstab_absent", "fstab_present", "mounted", "swap", "unmounted"]

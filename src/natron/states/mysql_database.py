@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers.mysql import Connection, Server
 from natron.functions.mysql.databases import alter_db, db_create, db_exists, db_get, db_remove
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs.mysql import Connection, Server
 from natron.states.file.steps import change
 
 __all__ = ["absent", "present"]

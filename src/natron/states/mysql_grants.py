@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.drivers.mysql import Connection, Server, account, grants
+from natron.drivers.mysql.grants import Grant
 from natron.host import Host
 from natron.plan import Missing, Plan
-from natron.programs.mysql import Connection, Server, account, grants
-from natron.programs.mysql.grants import Grant
 
 __all__ = ["absent", "present"]
 

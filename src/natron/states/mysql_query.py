@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from natron.drivers.mysql import Connection, Server
 from natron.errors import Error
 from natron.functions.mysql import server
 from natron.functions.mysql.databases import db_exists
 from natron.host import Host
 from natron.host.files import Blob
 from natron.plan import Change, Missing, Plan, Report
-from natron.programs.mysql import Connection, Server
 from natron.tree.fetch import fetch
 
 __all__ = ["run", "run_file"]

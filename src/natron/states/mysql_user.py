@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from natron.drivers.mysql import Connection, Server, account, users
+from natron.drivers.mysql.users import Proof
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs.mysql import Connection, Server, account, users
-from natron.programs.mysql.users import Proof
 
 __all__ = ["absent", "present"]
 

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from natron.arguments.values import flag
+from natron.drivers import prerequisites
 from natron.functions import nftables
 from natron.host import Host
 from natron.plan import Missing, Plan
-from natron.programs import needs
 from natron.states.file.steps import change
 
 __all__ = [
@@ -31,7 +31,7 @@ def table_present(host: Host, name: str, *, family: str = "ipv4") -> Plan:
 
     Example: {name: filter}
     """
-    if (yield from needs.installed(host, "nft")) and not nftables.check_table(host, name, family):
+    if (yield from prerequisites.installed(host, "nft")) and not nftables.check_table(host, name, family):
         yield from _plan(host, f"create the table {name}", partial(nftables.new_table, host, name, family), name)
 
 
@@ -40,7 +40,7 @@ def table_absent(host: Host, name: str, *, family: str = "ipv4") -> Plan:
 
     Example: {name: filter}
     """
-    if (yield from needs.installed(host, "nft")) and nftables.check_table(host, name, family):
+    if (yield from prerequisites.installed(host, "nft")) and nftables.check_table(host, name, family):
         yield from _plan(host, f"delete the table {name}", partial(nftables.delete_table, host, name, family), name)
 
 
@@ -58,7 +58,7 @@ def chain_present(
 
     Example: {name: input, table_type: filter, hook: input, priority: 0}
     """
-    if (yield from needs.installed(host, "nft")) and not nftables.check_chain(host, table, name, family):
+    if (yield from prerequisites.installed(host, "nft")) and not nftables.check_chain(host, table, name, family):
         yield from _plan(
             host,
             f"create the chain {name}",
@@ -72,7 +72,7 @@ def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = 
 
     Example: {name: web}
     """
-    if (yield from needs.installed(host, "nft")) and nftables.check_chain(host, table, name, family):
+    if (yield from prerequisites.installed(host, "nft")) and nftables.check_chain(host, table, name, family):
         yield from _plan(
             host, f"delete the chain {name}", partial(nftables.delete_chain, host, table, name, family), name
         )
@@ -88,7 +88,7 @@ def append(
     Example: {name: ssh, chain: input, proto: tcp, dport: 22, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from needs.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
+    if (yield from prerequisites.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
         yield from _plan(
             host, f"add to {chain}: {rule}", partial(nftables.append, host, table, chain, rule, family), name, save
         )
@@ -112,7 +112,7 @@ def insert(
     Example: {name: loopback, chain: input, if: lo, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from needs.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
+    if (yield from prerequisites.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
         yield from _plan(
             host,
             f"add to {chain}: {rule}",
@@ -132,7 +132,7 @@ def delete(
     Example: {name: telnet, chain: input, proto: tcp, dport: 23, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from needs.installed(host, "nft")) and (
+    if (yield from prerequisites.installed(host, "nft")) and (
         handle := nftables.get_rule_handle(host, table, chain, rule, family)
     ):
         yield from _plan(
@@ -151,7 +151,9 @@ def set_policy(
 
     Example: {name: no forwarding, chain: forward, policy: drop}
     """
-    if (yield from needs.installed(host, "nft")) and nftables.get_policy(host, table, chain, family) != policy.lower():
+    if (yield from prerequisites.installed(host, "nft")) and nftables.get_policy(
+        host, table, chain, family
+    ) != policy.lower():
         yield from _plan(
             host,
             f"set the policy of {chain} to {policy}",
@@ -175,7 +177,7 @@ def flush(
 
     Example: {name: start afresh, chain: input}
     """
-    if not (yield from needs.installed(host, "nft")):
+    if not (yield from prerequisites.installed(host, "nft")):
         return
     if nftables.check_chain(host, table, chain, family) if chain else nftables.check_table(host, table, family):
         yield from _plan(

@@ -6,12 +6,12 @@ import re
 from functools import partial
 from typing import Any
 
+from natron.drivers import prerequisites
 from natron.functions import npm
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.shell import Variables
 from natron.plan import Change, Missing, Plan, Report
-from natron.programs import needs
 from natron.states.file.steps import change, missing_user
 
 __all__ = ["bootstrap", "cache_cleaned", "installed", "removed"]
@@ -99,11 +99,11 @@ def _has(
     return named[1] in npm.list_(host, spec, folder, user, env) and not named[2].isalpha()  # A tag may have moved.
 
 
-def _ready(host: Host, folder: str | None, user: str | None) -> needs.Ready:
+def _ready(host: Host, folder: str | None, user: str | None) -> prerequisites.Ready:
     if user and user_id(host, user) is None:
         yield missing_user(user)
     elif folder and not host.files.is_dir(folder):
         yield Missing(f"the folder {folder}")
     else:
-        return (yield from needs.installed(host, "npm"))
+        return (yield from prerequisites.installed(host, "npm"))
     return False

@@ -6,14 +6,14 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
+from natron.drivers.pip import Manner, Pip, Sources
+from natron.drivers.requirements import Requirement, normalize
 from natron.errors import Error
 from natron.functions.pip import NONE, Several
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.urls import shown
 from natron.plan import Change, Missing, Plan, Report, Step
-from natron.programs.pip import Manner, Pip, Sources
-from natron.programs.requirements import Requirement, normalize
 from natron.states.file.steps import missing_user
 
 __all__ = ["installed", "removed", "uptodate"]

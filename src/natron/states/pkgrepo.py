@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.drivers.repositories import repositories
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs.repositories import repositories
 
 __all__ = ["absent", "managed"]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers import prerequisites
 from natron.errors import Error
 from natron.functions.postgres.clusters import (
     Cluster,
@@ -14,7 +15,6 @@ from natron.functions.postgres.clusters import (
 )
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs import needs
 from natron.states.file.steps import change
 
 __all__ = ["absent", "present"]
@@ -25,7 +25,7 @@ def present(host: Host, name: str, *, version: str, cluster: Cluster) -> Plan:
 
     Example: {name: reports, version: 15, port: 5433}
     """
-    if not (yield from needs.installed(host, "pg_lsclusters")):
+    if not (yield from prerequisites.installed(host, "pg_lsclusters")):
         return
     title = f"{version}/{name}"
     if not (have := cluster_list(host, verbose=True).get(title)):

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from natron.errors import Error
-from natron.host import Host
-from natron.plan import Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
     literal,
     objects,
 )
-from natron.programs.postgres.objects import Database
+from natron.drivers.postgres.objects import Database
+from natron.errors import Error
+from natron.host import Host
+from natron.plan import Plan
 
 __all__ = ["absent", "present"]
 

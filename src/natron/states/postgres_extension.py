@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from natron.host import Host
-from natron.plan import Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
     objects,
 )
+from natron.host import Host
+from natron.plan import Plan
 
 __all__ = ["absent", "present"]
 

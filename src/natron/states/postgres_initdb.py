@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers import prerequisites
+from natron.drivers.postgres import program
 from natron.functions.postgres.clusters import (
     DataFolder,
     datadir_exists,
@@ -11,8 +13,6 @@ from natron.functions.postgres.clusters import (
 )
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs import needs
-from natron.programs.postgres import program
 from natron.states.file.steps import change
 
 __all__ = ["present"]
@@ -25,5 +25,5 @@ def present(host: Host, name: str, *, settings: DataFolder) -> Plan:
     """
     if not datadir_exists(host, name):
         if not program(host, "initdb"):
-            yield needs.missing_program("initdb")
+            yield prerequisites.missing_program("initdb")
         yield change(f"initialise {name}", partial(datadir_init, host, name, settings), {name: "Present"}, predicted={})

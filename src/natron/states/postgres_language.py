@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from natron.host import Host
-from natron.plan import Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
     identifier,
     objects,
 )
+from natron.host import Host
+from natron.plan import Plan
 
 __all__ = ["absent", "present"]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from natron.host import Host
-from natron.plan import Missing, Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
 )
-from natron.programs.postgres.privileges import Target
+from natron.drivers.postgres.privileges import Target
+from natron.host import Host
+from natron.plan import Missing, Plan
 
 __all__ = ["absent", "present"]
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from natron.errors import Error
-from natron.host import Host
-from natron.plan import Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
     identifier,
     objects,
 )
+from natron.errors import Error
+from natron.host import Host
+from natron.plan import Plan
 
 __all__ = ["absent", "present"]
 

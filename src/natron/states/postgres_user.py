@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.host import Host
-from natron.plan import Plan
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Login,
     roles,
 )
-from natron.programs.postgres.roles import Abilities
+from natron.drivers.postgres.roles import Abilities
+from natron.host import Host
+from natron.plan import Plan
 
 __all__ = ["absent", "present"]
 

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from natron.arguments import BadArgument
+from natron.arguments.command_line import parted, split_arguments
 from natron.errors import Error, did_you_mean
 from natron.functions.saltutil import controls
 from natron.host import Host
 from natron.plan import JID, Change, Note, Plan, Report
 from natron.report import is_state_run
-from natron.words import parted, split_arguments
 
 __all__ = ["function", "parallel_runners", "runner", "state", "wait_for_event", "wheel"]
 _OF_A_RUNNER = ("name", "arg", "kwarg")

@@ -7,7 +7,7 @@ from typing import Any
 from natron.functions import schedule
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
-from natron.standing import Orders
+from natron.schedule.stored import Orders
 
 __all__ = ["absent", "disabled", "enabled", "present"]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers import prerequisites
 from natron.functions import selinux
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Note, Plan
-from natron.programs import needs
 from natron.states.file.steps import change
 
 __all__ = [
@@ -49,7 +49,7 @@ def boolean(host: Host, name: str, *, value: bool, persist: bool = False) -> Pla
 
     Example: {name: httpd_can_network_connect, value: true, persist: true}
     """
-    if not (yield from needs.installed(host, "semanage")):
+    if not (yield from prerequisites.installed(host, "semanage")):
         return
     have, word = selinux.getsebool(host, name), "on" if value else "off"
     if not have:
@@ -75,7 +75,7 @@ def module(
     if remove:
         yield from module_remove(host, name)
         return
-    if not (yield from needs.installed(host, "semodule")):
+    if not (yield from prerequisites.installed(host, "semodule")):
         return
     if not (have := selinux.list_semod(host).get(name)):
         yield from module_install(host, source or name) if install else [Missing(f"the module {name}")]
@@ -92,7 +92,7 @@ def module_install(host: Host, name: str) -> Plan:
 
     Example: {name: "salt://shop/shop.pp"}
     """
-    if (yield from needs.installed(host, "semodule")):
+    if (yield from prerequisites.installed(host, "semodule")):
         yield change(f"install {name}", partial(selinux.install_semod, host, name), {name: "Installed"})
 
 
@@ -120,7 +120,7 @@ def fcontext_policy_present(
     Example: {name: "/srv/www(/.*)?", sel_type: httpd_sys_content_t}
     """
     policy = (name, filetype, sel_type, sel_user, sel_level)
-    if (yield from needs.installed(host, "semanage")) and not selinux.fcontext_get_policy(host, *policy):
+    if (yield from prerequisites.installed(host, "semanage")) and not selinux.fcontext_get_policy(host, *policy):
         yield change(
             f"give {name} the type {sel_type}",
             partial(selinux.fcontext_add_policy, host, *policy),
@@ -156,7 +156,9 @@ def fcontext_policy_applied(host: Host, name: str, *, recursive: bool = False) -
     """
     if not host.files.exists(name):
         yield Missing(name)
-    elif (yield from needs.installed(host, "restorecon")) and selinux.fcontext_policy_is_applied(host, name, recursive):
+    elif (yield from prerequisites.installed(host, "restorecon")) and selinux.fcontext_policy_is_applied(
+        host, name, recursive
+    ):
         yield Change(f"relabel {name}", lambda: selinux.fcontext_apply_policy(host, name, recursive)["changes"], {})
 
 
@@ -173,7 +175,7 @@ def port_policy_present(
 
     Example: {name: tcp/8080, sel_type: http_port_t}
     """
-    if (yield from needs.installed(host, "semanage")) and not selinux.port_get_policy(
+    if (yield from prerequisites.installed(host, "semanage")) and not selinux.port_get_policy(
         host, name, sel_type, protocol, port
     ):
         yield change(

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from natron import services
+from natron.drivers import services
+from natron.drivers.services import Manager, Timeouts
+from natron.drivers.services.systemd import Systemd, systemd
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Missing, Note, Plan, Report, Undo
-from natron.services import Manager, Patience
-from natron.services.systemd import Systemd, systemd
 
 __all__ = ["dead", "disabled", "enabled", "masked", "mod_watch", "running", "unmasked"]
 
@@ -28,7 +28,7 @@ def running(
     full_restart: bool = False,
     unmask: bool = False,
     unmask_runtime: bool = False,
-    patience: Patience,
+    patience: Timeouts,
     triggered: bool = False,
 ) -> Plan:
     """Keep a service running, and restart it when a watched state changes.
@@ -76,7 +76,7 @@ def dead(
     enable: bool | None = None,
     sig: str | None = None,
     init_delay: float = 0,
-    patience: Patience,
+    patience: Timeouts,
     triggered: bool = False,
 ) -> Plan:
     """Keep a service stopped. One that is not installed counts as stopped.
@@ -105,7 +105,7 @@ def mod_watch(
     reload: bool = False,
     force: bool = False,
     full_restart: bool = False,
-    patience: Patience,
+    patience: Timeouts,
 ) -> Plan:
     """Do now what `service.running` or `service.dead` does when a watched state has changed.
 
@@ -155,7 +155,7 @@ def unmasked(host: Host, name: str, *, runtime: bool = False) -> Plan:
     runtime: Remove the mask that lasts until the next boot.
     Example: {name: rpcbind}
     """
-    yield from _plan_mask(Systemd(host, Patience()), name, False, runtime)
+    yield from _plan_mask(Systemd(host, Timeouts()), name, False, runtime)
 
 
 def _restart(name: str) -> Undo:

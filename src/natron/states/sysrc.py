@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from natron.drivers import prerequisites
 from natron.functions import sysrc
 from natron.host import Host
 from natron.plan import Plan
-from natron.programs import needs
 from natron.states.file.steps import change
 
 __all__ = ["absent", "managed"]
@@ -19,7 +19,7 @@ def managed(host: Host, name: str, *, value: Any, file: str | None = None, jail:
 
     Example: {name: sshd_enable, value: "YES"}
     """
-    if (yield from needs.installed(host, "sysrc")) and (old := _current(host, name, file, jail)) != (
+    if (yield from prerequisites.installed(host, "sysrc")) and (old := _current(host, name, file, jail)) != (
         new := sysrc.as_text(value)
     ):
         yield change(f"set {name}", partial(sysrc.set_, host, name, new, file, jail), {"old": old, "new": new})
@@ -30,7 +30,7 @@ def absent(host: Host, name: str, *, file: str | None = None, jail: str | None =
 
     Example: {name: sshd_enable}
     """
-    if (yield from needs.installed(host, "sysrc")) and (old := _current(host, name, file, jail)) is not None:
+    if (yield from prerequisites.installed(host, "sysrc")) and (old := _current(host, name, file, jail)) is not None:
         yield change(f"remove {name}", partial(sysrc.remove, host, name, file, jail), {"old": old, "new": None})
 
 

@@ -6,10 +6,10 @@ import os
 from typing import Any
 
 from natron.arguments import BadArgument
-from natron.data import traverse
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Note, Plan
+from natron.util.data import traverse
 
 __all__ = [
     "check_pillar",

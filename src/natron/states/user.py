@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
-from natron import accounts
-from natron.accounts import Creation, Database, User, passwords
-from natron.accounts.linux import AGEING, shadow_database
+from natron.drivers import accounts
+from natron.drivers.accounts import Creation, Database, User, passwords
+from natron.drivers.accounts.linux import AGEING, shadow_database
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import group_hint

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.functions.file.paths import AbsPath
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.pip import Manner, Pip, Sources
+from natron.drivers.requirements import Requirement
 from natron.functions.pip import NONE, Several
 from natron.functions.virtualenv import Recipe, create, interpreter
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.shell import Variables
 from natron.plan import Missing, Plan, nested
-from natron.programs.pip import Manner, Pip, Sources
-from natron.programs.requirements import Requirement
 from natron.states.file.steps import change, missing_user
 from natron.states.pip import plan_install
 

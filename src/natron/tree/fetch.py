@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import Unreachable, hide_credentials, shown
 from natron.tree import split_url
+from natron.util.folders import private
 
 if TYPE_CHECKING:
     from natron.host.downloads import Stream
@@ -207,7 +207,7 @@ def _download(host: Host, url: str, checksum: Checksum | None, *, verify_ssl: bo
 
     import hashlib
 
-    from natron.host import downloads, drafts
+    from natron.host import atomic_write, downloads
 
     def verified(chunks: Iterator[bytes]) -> Iterator[bytes]:
         state = hashlib.new(checksum.algorithm if checksum else "sha256", usedforsecurity=False)
@@ -228,9 +228,9 @@ def _download(host: Host, url: str, checksum: Checksum | None, *, verify_ssl: bo
             return path
         _refuse_other_than_file(url, answer)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        drafts.replace(path, lambda: verified(answer.chunks))
+        atomic_write.replace(path, lambda: verified(answer.chunks))
         if use_etag and (etag := answer.headers.get("ETag")):
-            drafts.replace(note, Blob.of(f"{Blob(path=path).digest()} {etag}").chunks)
+            atomic_write.replace(note, Blob.of(f"{Blob(path=path).digest()} {etag}").chunks)
     return path
 
 

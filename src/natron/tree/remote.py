@@ -13,10 +13,10 @@ from typing import Any
 from natron.arguments.values import flag
 from natron.config.review import REMOTE_SETTINGS as SETTINGS
 from natron.errors import Error, did_you_mean
-from natron.folders import private
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import hide_credentials, shown
+from natron.util.folders import private
 
 FETCH_TIMEOUT_S = 300
 KEPT_FOR_S = 7 * 24 * 3600  # a checkout that no run has used for so long is removed

@@ -14,10 +14,10 @@ from starlette.routing import Route
 
 from natron.errors import Error
 from natron.fleet.daemon import log
-from natron.frames import Unavailable
-from natron.web import Refusal, bodies, dashboard, events, monitoring, notes, routes
+from natron.util.ipc import Unavailable
+from natron.web import Refusal, bodies, dashboard, events, monitoring, routes, warnings
+from natron.web.auth import Auth, auth_of
 from natron.web.dashboard.rendering import home
-from natron.web.gate import Gate, gate_of
 from natron.web.session import Session
 from natron.web.settings import Http
 from natron.web.throttle import WINDOW_S
@@ -85,7 +85,7 @@ def table(http: Http) -> list[Open | Guarded]:
     ]
 
 
-def build(gate: Gate) -> Starlette:
+def build(gate: Auth) -> Starlette:
     http = gate.settings.http
     served = [
         Route(path, _endpoint(entry), methods=[entry.method])
@@ -102,7 +102,7 @@ def _endpoint(entry: Open | Guarded) -> Callable[[Request], Awaitable[Response]]
     is_page = entry.path.startswith("/dashboard")
 
     async def serve(request: Request) -> Response:
-        gate, began = gate_of(request), time.monotonic()
+        gate, began = auth_of(request), time.monotonic()
         try:
             _screen(request, entry, is_page=is_page)
             if isinstance(entry, Guarded):
@@ -112,7 +112,7 @@ def _endpoint(entry: Open | Guarded) -> Callable[[Request], Awaitable[Response]]
         except Exception as exception:
             refusal = _refusal(exception, entry)
             response = await _problem(request, refusal)
-        notes.attach(request, response)
+        warnings.attach(request, response)
         response.headers.update({**HEADERS, **({"Retry-After": str(WINDOW_S)} if response.status_code == 429 else {})})
         gate.metrics.requests.labels(route := f"{entry.method} {entry.path}", response.status_code).inc()
         gate.metrics.seconds.labels(route).observe(time.monotonic() - began)

@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 from starlette.requests import Request
 from starlette.responses import Response
 
-from natron import dialect
+from natron import saltyaml
 from natron.errors import Error
 from natron.remote import portable
 from natron.web import Refusal
@@ -79,7 +79,7 @@ def answer(request: Request, data: Any, status: int = 200) -> Response:
 
 
 def to_yaml(data: Any) -> str:
-    return dialect.dump(_spoken(data), default_flow_style=False, sort_keys=False)
+    return saltyaml.dump(_spoken(data), default_flow_style=False, sort_keys=False)
 
 
 def to_json(data: Any) -> str:
@@ -122,6 +122,6 @@ def _check_depth(data: Any) -> None:
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys((JSON, "text/plain"), json.loads),
-    **dict.fromkeys((YAML, "application/yaml", "text/yaml"), dialect.load),
+    **dict.fromkeys((YAML, "application/yaml", "text/yaml"), saltyaml.load),
     FORM: _form,
 }

@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from natron.errors import Error
 from natron.report import printable
 from natron.web import bodies
-from natron.web.gate import gate_of
+from natron.web.auth import auth_of
 from natron.web.rules import Call
 from natron.web.session import Session
 
@@ -20,13 +20,13 @@ RECHECK_S = 3  # how long a stream may outlast its token
 
 
 async def stream(request: Request, session: Session) -> Response:
-    position = await gate_of(request).master.ask("position")
+    position = await auth_of(request).master.ask("position")
     headers = {"X-Accel-Buffering": "no"}  # or nginx would hold the events back
     return StreamingResponse(_lines(request, session, position), 200, headers, "text/event-stream")
 
 
 async def _lines(request: Request, session: Session, position: int) -> AsyncIterator[str]:
-    gate = gate_of(request)
+    gate = auth_of(request)
     yield "retry: 400\n"
     with suppress(Error):  # the client connects again, and is then told what is wrong
         while not (gate.is_closing or await request.is_disconnected()):

@@ -8,13 +8,13 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from natron import frames
 from natron.errors import Error
+from natron.util import ipc
 
 
 class Link:
     def __init__(self, folder: str) -> None:
-        self._path = frames.socket_path(folder)
+        self._path = ipc.socket_path(folder)
 
     async def ask(self, kind: str, /, **fields: Any) -> Any:
         async for reply in self._replies(kind, fields):
@@ -31,16 +31,16 @@ class Link:
         try:
             reader, writer = await asyncio.open_unix_connection(self._path)
         except OSError:
-            raise frames.Gone("the master is not running, or runs as another user") from None
+            raise ipc.Gone("the master is not running, or runs as another user") from None
         try:
-            writer.write(frames.frame({"kind": kind, "fields": fields}))
+            writer.write(ipc.frame({"kind": kind, "fields": fields}))
             reply: dict[str, Any] = {}
             while "done" not in reply:
-                size = int.from_bytes(await reader.readexactly(frames.HEAD), "big")
+                size = int.from_bytes(await reader.readexactly(ipc.HEAD), "big")
                 if "error" in (reply := marshal.loads(await reader.readexactly(size))):
-                    raise (frames.Unavailable if reply["passing"] else Error)(reply["error"], hint=reply["hint"])
+                    raise (ipc.Unavailable if reply["passing"] else Error)(reply["error"], hint=reply["hint"])
                 yield reply
         except (OSError, EOFError):
-            raise frames.Gone("the master went away") from None
+            raise ipc.Gone("the master went away") from None
         finally:
             writer.close()

@@ -9,17 +9,17 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from starlette.requests import Request
 
+from natron.arguments.command_line import batch_size, parse_value, split_arguments
 from natron.errors import Error, did_you_mean
-from natron.frames import Gone
 from natron.match import KINDS
 from natron.remote import portable
+from natron.util.ipc import Gone
 from natron.web import bodies
-from natron.web.gate import gate_of
-from natron.web.notes import warn
+from natron.web.auth import auth_of
 from natron.web.rules import Call, Target
 from natron.web.session import Session
 from natron.web.settings import CLIENTS, convert
-from natron.words import batch_size, parse_value, split_arguments
+from natron.web.warnings import warn
 
 MAX_CHUNKS = 1000
 CREDENTIALS = ("username", "password", "eauth", "token")
@@ -94,7 +94,7 @@ async def run(request: Request, session: Session, chunk: Chunk) -> list[Any]:
     jid, minions = await _submit(session, chunk)
     if not minions:
         return [] if chunk.client == "local_batch" else [{}]
-    gate = gate_of(request)
+    gate = auth_of(request)
     order: dict[str, Any] = {"jid": jid, "minions": minions, "timeout": chunk.timeout or gate.settings.timeout}
     if chunk.client == "local_async":
         await gate.master.ask("deliver", **order, attended=False)
@@ -146,7 +146,7 @@ async def _returns(request: Request, order: dict[str, Any]) -> AsyncIterator[tup
 
     left = dict.fromkeys(order["minions"])
     with suppress(Gone):  # an error would pass for "nothing has run", and the client might send the job again
-        async for event in gate_of(request).master.stream("deliver", **order):
+        async for event in auth_of(request).master.stream("deliver", **order):
             if event.keys() & {"return", "missing"}:
                 del left[name := event["id"]]
                 for text in event.get("log", ()):

@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from natron.errors import Error
 from natron.web import Refusal
-from natron.web.gate import gate_of
+from natron.web.auth import auth_of
 from natron.web.metrics import CONTENT_TYPE
 from natron.web.rules import Call
 from natron.web.session import Session
@@ -22,13 +22,13 @@ _PATIENCE_S = 5
 async def health(request: Request) -> Response:
     with suppress(Error, TimeoutError):
         async with asyncio.timeout(_PATIENCE_S):
-            await gate_of(request).master.ask("position")  # which the master has to ask its store
+            await auth_of(request).master.ask("position")  # which the master has to ask its store
         return PlainTextResponse("ok\n")
     return PlainTextResponse("the master or its broker does not answer\n", 503)
 
 
 async def metrics(request: Request) -> Response:
-    gate, tally = gate_of(request), None
+    gate, tally = auth_of(request), None
     if not gate.settings.http.metrics_disable_auth:
         (await _scraper(request)).require("runner", Call("manage.status"))
     with suppress(Error, TimeoutError):
@@ -41,9 +41,9 @@ async def _scraper(request: Request) -> Session:
     """Prometheus cannot log in for a token, so it may send a name and password each time."""
     scheme, _, coded = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
-        return await gate_of(request).by_token(request)
+        return await auth_of(request).by_token(request)
     try:
         user, _, password = base64.b64decode(coded).decode().partition(":")
     except ValueError:
         raise Refusal(400, "the header Authorization is malformed") from None
-    return await gate_of(request).by_password(request, user, password)
+    return await auth_of(request).by_password(request, user, password)

@@ -13,12 +13,12 @@ from starlette.responses import RedirectResponse, Response
 
 from natron.errors import Error
 from natron.web import NotLoggedIn, bodies, lowstate
+from natron.web.auth import address_of, auth_of
 from natron.web.bodies import answer
-from natron.web.gate import address_of, gate_of
-from natron.web.notes import warn
 from natron.web.rules import Call
 from natron.web.session import Session
 from natron.web.settings import CLIENTS, Seconds, convert
+from natron.web.warnings import warn
 
 
 class _Lifetime(Struct):
@@ -32,7 +32,7 @@ class _NewKey(Struct):
 
 async def welcome(request: Request) -> Response:
     if request.headers.get("sec-fetch-dest") == "document":  # a browser
-        return RedirectResponse(f"{gate_of(request).settings.http.root_prefix}/dashboard", 303)
+        return RedirectResponse(f"{auth_of(request).settings.http.root_prefix}/dashboard", 303)
     return answer(request, {"return": "Welcome", "clients": CLIENTS})
 
 
@@ -46,7 +46,7 @@ async def login(request: Request) -> Response:
     session, issued = await _log_in(request)
     response = answer(request, {"return": [{**issued, "user": session.user, "perms": session.grant.written}]})
     response.headers["X-Auth-Token"] = issued["token"]
-    gate_of(request).set_cookie(request, response, issued)
+    auth_of(request).set_cookie(request, response, issued)
     return response
 
 
@@ -56,7 +56,7 @@ async def token(request: Request) -> Response:
 
 
 async def logout(request: Request, session: Session) -> Response:
-    await gate_of(request).revoke(
+    await auth_of(request).revoke(
         request, session, response := answer(request, {"return": "Your token has been cleared"})
     )
     return response
@@ -83,7 +83,7 @@ async def minions(request: Request, session: Session) -> Response:
 
 async def start(request: Request, session: Session) -> Response:
     given = [{**fields, "client": "local_async"} for fields in await lowstate.read(request)]
-    started, prefix = await _run_all(request, session, given), gate_of(request).settings.http.root_prefix
+    started, prefix = await _run_all(request, session, given), auth_of(request).settings.http.root_prefix
     links = [{"href": f"{prefix}/jobs/{job['jid']}"} for job in started if job]
     return answer(request, {"return": started, "_links": {"jobs": links}}, 202)
 
@@ -128,7 +128,7 @@ async def new_key(request: Request) -> Response:
 
 
 async def hook(request: Request, session: Session | None = None) -> Response:
-    gate = gate_of(request)
+    gate = auth_of(request)
     tag = "/".join(["salt/netapi/hook", *filter(None, request.path_params.get("tag", "").split("/"))])
     posted = await bodies.read(request)
     headers = {name.title(): it for name, it in request.headers.items() if name not in ("x-auth-token", "cookie")}
@@ -141,7 +141,7 @@ async def hook(request: Request, session: Session | None = None) -> Response:
 
 
 async def _log_in(request: Request) -> tuple[Session, dict[str, Any]]:
-    gate, fields = gate_of(request), await _only(request)
+    gate, fields = auth_of(request), await _only(request)
     session = await gate.by_password(request, fields.get("username"), fields.get("password"), fields.get("eauth"))
     chooses = gate.settings.may_choose_expiry(session.user)
     _ignore_rest(request, fields, *["token_expire"] * chooses)
@@ -151,10 +151,10 @@ async def _log_in(request: Request) -> tuple[Session, dict[str, Any]]:
 
 async def _by_body(request: Request, fields: dict[str, Any]) -> Session:
     if fields.get("token"):
-        return await gate_of(request).by_token(request, fields["token"])
+        return await auth_of(request).by_token(request, fields["token"])
     if not fields.get("username"):
         raise NotLoggedIn("the body has no credentials", hint="add username, password and eauth, or token")
-    return await gate_of(request).by_password(request, fields["username"], fields.get("password"), fields.get("eauth"))
+    return await auth_of(request).by_password(request, fields["username"], fields.get("password"), fields.get("eauth"))
 
 
 async def _only(request: Request) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from natron.data import as_list
 from natron.errors import Error
 from natron.match import Subject, matches
+from natron.util.data import as_list
 
 Pattern = re.Pattern[str]
 

@@ -15,10 +15,10 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from natron.errors import Error
 from natron.fleet import client
 from natron.fleet.daemon import log
-from natron.folders import is_root, own_folders, private
+from natron.util.folders import is_root, own_folders, private
 from natron.web import app, events, settings, tls
 from natron.web.audit import Audit
-from natron.web.gate import Gate
+from natron.web.auth import Auth
 from natron.web.link import Link
 
 HEADERS_S = 10
@@ -29,7 +29,7 @@ async def serve(options: Mapping[str, Any]) -> None:
     chosen = settings.read(options)
     http, folder = chosen.http, private(own_folders(options.get("natron_home")).state, "api")
     audit = Audit(http.audit_file or os.path.join(folder, "audit.jsonl"))
-    gate = Gate(chosen, Link(client.master_folder(options)), audit)
+    gate = Auth(chosen, Link(client.master_folder(options)), audit)
     for warning in settings.warnings(options, chosen):
         log.warning("%s", warning)
     if not is_root():

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from natron.arguments.command_line import split_arguments
 from natron.compat.dunders import call_as_salt
 from natron.functions import saltutil
 from natron.host import Host
-from natron.words import split_arguments
 
 _READERS = ("client_config", "master_config", "minion_config")  # each gives the options that are in use
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial, total_ordering
 from typing import Any
 
-from natron import dialect
+from natron import saltyaml
 from natron.compat.helpers.exceptions import SaltException
 from natron.errors import Error
 from natron.host.files import Blob
@@ -55,7 +55,7 @@ def _text(source: Any) -> str:
 
 
 def _dump_yaml(data: Any, stream: Any = None, **style: Any) -> str | None:
-    text = dialect.dump(data, **style)
+    text = saltyaml.dump(data, **style)
     if stream is None:
         return text
     stream.write(text)
@@ -100,7 +100,7 @@ def compare(ver1: Any = "", oper: str = "==", ver2: Any = "", cmp_func: Any = ve
     return (cmp_func or version_cmp)(ver1, ver2) in _OPERATORS.get(oper, ())
 
 
-_LOAD_YAML = _failing_as_salt(lambda stream: dialect.load(_text(stream)))
+_LOAD_YAML = _failing_as_salt(lambda stream: saltyaml.load(_text(stream)))
 _YAML = {"safe_load": _LOAD_YAML, "load": _LOAD_YAML, "safe_dump": _dump_yaml, "dump": _dump_yaml}
 
 MODULES: dict[str, dict[str, Any]] = {

@@ -6,11 +6,11 @@ import collections
 from collections.abc import Mapping
 from typing import Any
 
-from natron import data
 from natron.compat.helpers.exceptions import SaltInvocationError
 from natron.compat.helpers.formats import decode
 from natron.render.filters import formats as filters
 from natron.render.filters import structures
+from natron.util import data
 
 _EDITORS = [f"{verb}_dict_key_value" for verb in ("set", "append", "extend", "update")]
 

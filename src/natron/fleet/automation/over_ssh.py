@@ -9,14 +9,14 @@ from contextlib import closing
 from typing import Any
 
 from natron import config
+from natron.arguments.command_line import batch_size
 from natron.fleet import client
-from natron.folders import own_folders
-from natron.result import new_jid
+from natron.plan.result import new_jid
 from natron.runtime import Session
 from natron.ssh import rosters
 from natron.ssh.dispatch import Dispatch, Pace
-from natron.ssh.visit import Job
-from natron.words import batch_size
+from natron.ssh.host_run import Job
+from natron.util.folders import own_folders
 
 
 def job(
@@ -30,7 +30,7 @@ def job(
     batch_wait: float,
     failhard: bool,
 ) -> dict[str, Any]:
-    """Return what `Controls.job` does. `chosen` may name a `roster`."""
+    """Return what `MasterLink.job` does. `chosen` may name a `roster`."""
     controller = Session(config.with_defaults({"id": "master", **options}), own_folders(options.get("natron_home")))
     kinds, files = chosen.get("roster") or options.get("roster") or "flat", options.get("roster_file")
     sources = rosters.sources(_listed(kinds), [] if chosen.get("roster") not in (None, "flat") else _listed(files))

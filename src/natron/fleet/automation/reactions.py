@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from natron import data, render
+from natron import render
 from natron.arguments import signature
+from natron.arguments.command_line import parted, split_arguments
 from natron.compile.declarations import REQUISITES
 from natron.config import Options
 from natron.errors import Error, Where, as_error, did_you_mean
-from natron.fleet.automation.controls import Controls
+from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.host import Host
 from natron.render import Source
-from natron.words import parted, split_arguments
+from natron.util import data
 
 _COMMON = ("args", "arg", "kwarg", "order")
 
@@ -33,7 +34,7 @@ class Reaction(NamedTuple):
         return given if isinstance(given, int) else {"first": 0, "last": 1e9}.get(str(given), 10_000)
 
 
-def react(controls: Controls, file: str, tag: str, payload: dict[str, Any]) -> tuple[int, list[str]]:
+def react(controls: MasterLink, file: str, tag: str, payload: dict[str, Any]) -> tuple[int, list[str]]:
     """Return how many reactions there were, and what went wrong. One that fails keeps no other from starting."""
     since = time.time() - Options(controls.options).gitfs_update_interval
     host, count, problems = open_host(controls, Pillarless, __fetched_since__=since), 0, list[str]()
@@ -90,7 +91,7 @@ def _reactions(name: Any, body: Any, where: Where) -> Iterator[Reaction]:
         yield Reaction(".".join([str(function), *words]), arguments, where)
 
 
-def _start(host: Host, controls: Controls, reaction: Reaction) -> None:
+def _start(host: Host, controls: MasterLink, reaction: Reaction) -> None:
     kind, _, function = reaction.function.partition(".")
     if kind not in ("local", "cmd", "runner", "wheel", "caller") or not function:
         hint = "write local., runner., wheel. or caller. before the function"
@@ -125,7 +126,7 @@ def _start(host: Host, controls: Controls, reaction: Reaction) -> None:
 
 
 def _start_job(
-    task: tuple[Controls, tuple[Any, ...]],
+    task: tuple[MasterLink, tuple[Any, ...]],
     tgt: Any,
     tgt_type: str | None = None,
     expr_form: str = "glob",

@@ -6,10 +6,10 @@ from typing import Any
 
 from natron import config
 from natron.errors import Error
-from natron.fleet.automation.controls import Controls
+from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.client import master_id
-from natron.folders import Folders, own_folders, private
 from natron.runtime import Session
+from natron.util.folders import Folders, own_folders, private
 
 _WARNED: set[str] = set()  # in this worker process
 
@@ -27,7 +27,7 @@ class Pillarless(Session):
         super().warn(problem)
 
 
-def open_host(controls: Controls, kind: type[Session] = Session, **more: Any) -> Session:
+def open_host(controls: MasterLink, kind: type[Session] = Session, **more: Any) -> Session:
     """Its journal and its lock are apart from those of a minion on the same machine."""
     options = controls.options
     usual = own_folders(options.get("natron_home"))

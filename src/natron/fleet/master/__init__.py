@@ -8,7 +8,6 @@ import shutil
 from functools import partial
 from typing import Any
 
-from natron.cache import Cache
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import bus, daemon
@@ -16,23 +15,24 @@ from natron.fleet.daemon import Emit, log
 from natron.fleet.master import backup, control, presence, rollouts, runners, schedule
 from natron.fleet.master.accounts import NAMES, Accounts
 from natron.fleet.master.broker import Broker
+from natron.fleet.master.connection import AccountConnection
+from natron.fleet.master.dashboard import Dashboard
 from natron.fleet.master.delivery import Dispatcher
+from natron.fleet.master.enrolment import Enrolment
 from natron.fleet.master.events import Events
 from natron.fleet.master.history import History, chain
 from natron.fleet.master.identity import Identity
-from natron.fleet.master.line import Line
-from natron.fleet.master.lobby import Lobby
-from natron.fleet.master.overview import Overview
+from natron.fleet.master.minion_keys import EVERYONE, MinionKeys
 from natron.fleet.master.pool import Pillars
 from natron.fleet.master.reactor import Reactor
 from natron.fleet.master.records import Records
-from natron.fleet.master.roll import EVERYONE, Roll
+from natron.fleet.master.router import Router
 from natron.fleet.master.snapshots import Snapshots
 from natron.fleet.master.store import HISTORY, Retention, Store
-from natron.fleet.master.switchboard import Switchboard
-from natron.folders import Folders, private
 from natron.remote.site import Site
 from natron.remote.snapshot import Sources
+from natron.util.cache import Cache
+from natron.util.folders import Folders, private
 
 RECONNECT_GRACE_S = 10
 KEEP_BYTES = 10 << 30  # of history, or a quarter of a smaller disk
@@ -54,25 +54,25 @@ class Master:
             [self._broker.address] if self._broker else bus.addresses(options["broker"], options.get("publish_port"))
         )
         tls, key = bus.trust(self.identity.authority), self.accounts.master.key
-        self.lines = {name: Line(name, servers, tls, partial(self._token, name), key) for name in NAMES}
+        self.lines = {name: AccountConnection(name, servers, tls, partial(self._token, name), key) for name in NAMES}
         usual = min(KEEP_BYTES, shutil.disk_usage(self.folder).total // 4) if self._broker else KEEP_BYTES
         retention = Retention(self.keep_s, options.keep_jobs_bytes or usual, bool(options.keep_jobs_bytes))
         self.store = Store(self.lines["store"], self.identity.store_seal, min(len(servers), 3), retention, self._broker)
         self.records = Records(self.store)
         self.history = History(self.store)
         self.events = Events(self.history)
-        self.roll = Roll(self.records, self.history, self.identity, options)
+        self.minion_keys = MinionKeys(self.records, self.history, self.identity, options)
         own_cache = folders._replace(cache=private(folders.cache, "master"))
         self.site = Site(options, own_cache)
         self.pillars = Pillars(options, own_cache)
         self.sources = Sources(self.site, options, own_cache)
         self.snapshots = Snapshots(self.store, self.sources, self.pillars, own_cache.cache)
         self.fetches: dict[str, asyncio.Future[object]] = {}  # from git, by the run for which each was made
-        self.lobby = Lobby(self)
-        self.switchboard = Switchboard(self)
+        self.enrolment = Enrolment(self)
+        self.router = Router(self)
         self.dispatcher = Dispatcher(self)
         self.reactor = Reactor(self, Cache(own_cache.cache))
-        self.overview = Overview(self)
+        self.dashboard = Dashboard(self)
         self.errands = asyncio.Semaphore(options.max_runner_processes or 1 << 20)
         self.uploaded: dict[str, tuple[float, int]] = {}  # by minion: since when, and how many bytes
         self.ready = asyncio.Event()
@@ -104,7 +104,7 @@ class Master:
 
     def stagger(self) -> float:
         """Return over how many seconds the minions should spread their return after an outage."""
-        return max(1.0, _LOGIN_S * len(self.roll.members))
+        return max(1.0, _LOGIN_S * len(self.minion_keys.members))
 
     def is_settled(self) -> bool:
         """Tell whether the minions have had time to reconnect, so that an absent one is really offline."""
@@ -121,11 +121,11 @@ class Master:
             self.records.follower.keep(),
             self.history.follower.keep(),
             self.events.keep(),
-            self.lobby.enforce(),
+            self.enrolment.enforce(),
             self.reactor.keep(),
             presence.keep(self),
             rollouts.keep(self),
-            self.overview.keep(),
+            self.dashboard.keep(),
             schedule.keep(self),
         )
 
@@ -137,7 +137,7 @@ class Master:
                 self.history.follower.start(await self.store.end_of(HISTORY))
                 await self.records.follower.catch_up()
                 self.records.follower.start(self.records.follower.position)
-                await self.lobby.push_revocations()
+                await self.enrolment.push_revocations()
                 await self.lines["fleet"].connection()
                 await self.dispatcher.resume_unattended()
                 await runners.resume_errands(self)
@@ -148,7 +148,7 @@ class Master:
 
     def _token(self, account: str) -> str:
         """Revoking everyone covers the masters too, unless they are issued later."""
-        return self.accounts.master_token(account, self.roll.issue_time(EVERYONE))
+        return self.accounts.master_token(account, self.minion_keys.issue_time(EVERYONE))
 
     async def _answer(self, kind: str, fields: dict[str, Any], emit: Emit) -> Any:
         if kind not in control.HANDLERS:

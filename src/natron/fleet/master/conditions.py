@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from natron.arguments.command_line import parted
 from natron.fleet import wire
 from natron.fleet.master.history import Returned
 from natron.report import is_state_run
 from natron.runtime.job import is_state_function
-from natron.words import parted
 
 TABLE = "conditions1"  # with the version of its format
 Verdict = Literal["failing", "drifted"]

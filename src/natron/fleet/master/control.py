@@ -11,7 +11,7 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import Emit, log, seen_secrets
 from natron.fleet.keys import PublicKey
-from natron.fleet.master import backup, events, overview, rollouts, runners, targets
+from natron.fleet.master import backup, dashboard, events, rollouts, runners, targets
 from natron.fleet.master.delivery import Delivery, Pace
 from natron.fleet.master.history import no_such_job
 from natron.fleet.master.store import TRANSIT
@@ -25,7 +25,7 @@ async def resolve(
 ) -> list[str]:
     found = await targets.resolve(master, target, kind, delimiter)
     if subset:
-        present = await master.switchboard.present(found)
+        present = await master.router.present(found)
         return sorted(random.sample(present, min(subset, len(present))))
     # A listed name with no key is a target too, so that a typo does not pass as a success.
     return sorted(targets.named(target)) if kind == "list" else found
@@ -69,7 +69,7 @@ async def stage(master: Master, emit: Emit, name: str, index: int, data: bytes) 
 
 async def keys(master: Master, emit: Emit) -> dict[str, Any]:
     await master.records.follower.catch_up()
-    listing = {**master.roll.listing(), "local": {"master.pub": str(master.identity.keys.public)}}
+    listing = {**master.minion_keys.listing(), "local": {"master.pub": str(master.identity.keys.public)}}
     return {
         state: {name: {"key": key, "finger": PublicKey.read(key).fingerprint()} for name, key in found.items()}
         for state, found in listing.items()
@@ -80,23 +80,23 @@ async def move_keys(
     master: Master, emit: Emit, shown: dict[str, dict[str, str]], state: str | None, preserve: bool
 ) -> None:
     """`shown` has the keys that the operator saw, by state and ID; none may have been swapped since."""
-    current = master.roll.listing()
+    current = master.minion_keys.listing()
     for source, found in shown.items():
         for minion_id in (name for name, key in found.items() if current[source].get(name) != key):
             raise Error(f"the key of {minion_id} has changed meanwhile, so nothing was done")
     minion_ids = {minion_id for found in shown.values() for minion_id in found}
-    await master.roll.move(sorted(minion_ids), shown.keys(), state, preserve)
-    await master.lobby.push_revocations()
+    await master.minion_keys.move(sorted(minion_ids), shown.keys(), state, preserve)
+    await master.enrolment.push_revocations()
 
 
 async def preseed(master: Master, emit: Emit, minion_id: str, key: str) -> None:
     application = wire.convert({"id": minion_id, "key": key}, wire.Application)
-    await master.roll.preseed(application.id, str(PublicKey.read(key)))
+    await master.minion_keys.preseed(application.id, str(PublicKey.read(key)))
 
 
 async def rotate(master: Master, emit: Emit) -> str:
-    await master.roll.rotate()
-    await master.lobby.push_revocations()
+    await master.minion_keys.rotate()
+    await master.enrolment.push_revocations()
     return master.identity.keys.public.fingerprint()
 
 
@@ -119,5 +119,5 @@ HANDLERS: dict[str, Callable[..., Awaitable[Any]]] = {
     "watch_rollout": rollouts.watch,
     "position": events.position,
     "backup": backup.dump,
-    **overview.HANDLERS,
+    **dashboard.HANDLERS,
 }

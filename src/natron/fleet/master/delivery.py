@@ -15,9 +15,9 @@ import msgspec
 from natron.fleet import wire
 from natron.fleet.bus import Down
 from natron.fleet.daemon import Emit, spawn, wait
-from natron.fleet.master import daemons
+from natron.fleet.master import clones
 from natron.fleet.master.history import JobRecord, Returned
-from natron.fleet.master.roll import Member
+from natron.fleet.master.minion_keys import AcceptedMinion
 from natron.fleet.master.store import TRANSIT
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Pace(NamedTuple):
 
 
 class _Target:
-    def __init__(self, member: Member, start_by: float) -> None:
+    def __init__(self, member: AcceptedMinion, start_by: float) -> None:
         self.member = member
         self.start_by = start_by  # this and all other times are by a clock that cannot be set
         self.released = time.monotonic()
@@ -73,16 +73,16 @@ class Dispatcher:
     async def order(self, job: wire.Job, start_by: float) -> bytes:
         briefing = await self._master.briefing(job.extras.get("snapshot", ""))
         body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=briefing, sent=time.time()))
-        return await self._master.switchboard.pack(wire.Order(body, self._master.identity.keys.sign("job", body)))
+        return await self._master.router.pack(wire.Order(body, self._master.identity.keys.sign("job", body)))
 
-    async def hand_over_queued(self, member: Member) -> None:
+    async def hand_over_queued(self, member: AcceptedMinion) -> None:
         """Send a minion that has come back the jobs that are queued for it. It knows those that it has run."""
         master = self._master
         for jid, start_by in sorted(master.records["queued"].items()):
             if start_by < time.time():
                 await master.records.expire("queued", jid)
             elif (record := await master.history.job(jid)) and member.id in record.targets:
-                await master.switchboard.send(member, "job", await self.order(record.job, start_by))
+                await master.router.send(member, "job", await self.order(record.job, start_by))
 
 
 class Delivery:
@@ -121,7 +121,7 @@ class Delivery:
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        board, jid = self._master.switchboard, self._job.jid
+        board, jid = self._master.router, self._job.jid
         watches: list[tuple[dict[str, Any], Any]] = [
             (self._master.history.return_watchers, self._returned),
             (board.note_watchers, self._noted),
@@ -144,7 +144,7 @@ class Delivery:
             self._resting.popleft()
         while self._waiting and not (self._pace.batch and len(self._open) + len(self._resting) >= self._pace.batch):
             del self._waiting[minion_id := next(iter(self._waiting))]
-            if member := self._master.roll.members.get(minion_id):
+            if member := self._master.minion_keys.members.get(minion_id):
                 self._open[minion_id] = _Target(member, now + self._pace.timeout)
             else:
                 self._emit({"id": minion_id, "missing": "No accepted key"})
@@ -166,7 +166,7 @@ class Delivery:
                 self._emit({"id": minion_id, "running": True})
 
     async def _nudge(self, target: _Target, now: float) -> None:
-        board = self._master.switchboard
+        board = self._master.router
         if target.running and not target.away_since:
             target.due = now + PROBE_S
             await board.send(target.member, "probe", b"", self._ticket)  # which only the broker answers
@@ -179,7 +179,7 @@ class Delivery:
         await board.send(target.member, "job", self._orders[key], self._ticket)
 
     def _absent(self, nkey: str) -> None:
-        member = self._master.roll.by_nkey.get(nkey)
+        member = self._master.minion_keys.by_nkey.get(nkey)
         if member is None:  # its key has been deleted meanwhile
             member = next((each.member for each in self._open.values() if each.member.nkey == nkey), None)
         if not member or not (target := self._open.get(member.id)):
@@ -207,7 +207,7 @@ class Delivery:
 
     def _returned(self, returned: Returned) -> None:
         if returned.id in self._open or returned.id in self._waiting:
-            told = [*daemons.warnings(self._master, returned.id), *returned.log]
+            told = [*clones.warnings(self._master, returned.id), *returned.log]
             verdict = {"return": returned.value, "retcode": returned.retcode, "log": told}
             self._settle(returned.id, {**verdict, "secrets": returned.secrets} if returned.secrets else verdict)
 

@@ -10,6 +10,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
+from natron.arguments.command_line import parse_duration
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import Emit, drained, log
@@ -19,7 +20,6 @@ from natron.fleet.master.store import HISTORY, Entry
 from natron.host.secrets import HIDDEN, Secrets
 from natron.report import is_state_run
 from natron.report.highstate import split_tag
-from natron.words import parse_duration
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master

@@ -19,7 +19,7 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.master.store import BLOBS, HISTORY, Conflict, Entry, Expired, Follower, Store
-from natron.result import new_jid
+from natron.plan.result import new_jid
 
 T = TypeVar("T")
 _REMEMBERED_JOBS = 256

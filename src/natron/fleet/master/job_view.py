@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec import to_builtins
 
 from natron.fleet import wire
-from natron.fleet.master.digest import brief
 from natron.fleet.master.history import JobRecord, Returned
+from natron.fleet.master.job_index import brief
 from natron.fleet.master.store import HISTORY
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _STEPS = 30  # the latest finished states of a host that is still running
 class JobView:
     def __init__(self, master: Master, record: JobRecord) -> None:
         self.record = record
-        self.briefs = master.overview.digest.so_far(record.job.jid)
+        self.briefs = master.dashboard.index.so_far(record.job.jid)
         self.steps: dict[str, list[dict[str, Any]]] = {}  # of the hosts that are running
         self._master = master
         self._returns = f"{HISTORY}.return.{record.job.jid}"
@@ -29,10 +29,10 @@ class JobView:
         self._position = max((each.sequence for each in self.briefs.values()), default=1) - 1
         self._shown: Returned | None = None
         self._reading = asyncio.Lock()
-        master.switchboard.note_watchers.setdefault(record.job.jid, []).append(self._noted)
+        master.router.note_watchers.setdefault(record.job.jid, []).append(self._noted)
 
     def close(self) -> None:
-        watchers = self._master.switchboard.note_watchers
+        watchers = self._master.router.note_watchers
         watchers[self.record.job.jid].remove(self._noted)
         if not watchers[self.record.job.jid]:
             del watchers[self.record.job.jid]

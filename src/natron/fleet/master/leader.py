@@ -1,4 +1,4 @@
-"""Duties that one master does for all. It holds a lease, which another takes once it has stood still for a while."""
+"""Work that one master does for all. It holds a lease, which another takes once it has stood still for a while."""
 
 from __future__ import annotations
 

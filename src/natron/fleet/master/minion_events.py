@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from natron.errors import Error
 from natron.fleet import wire
-from natron.fleet.master.roll import Member
+from natron.fleet.master.minion_keys import AcceptedMinion
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -31,7 +31,7 @@ class Event(Struct):
     secrets: list[str] = []
 
 
-async def fire(master: Master, member: Member, event: Event) -> None:
+async def fire(master: Master, member: AcceptedMinion, event: Event) -> None:
     if _RESERVED.match(event.tag) and not re.fullmatch(_OWN.format(id=re.escape(member.id)), event.tag):
         hint = f"use a tag of your own, or one below salt/minion/{member.id}/"
         raise Error(f"tags such as {event.tag} are the master's, or another minion's", hint=hint)
@@ -46,7 +46,7 @@ async def fire(master: Master, member: Member, event: Event) -> None:
         await master.store.claim(name)
 
 
-async def adopt(master: Master, member: Member, minions_jid: str, own: wire.OwnJob) -> str:
+async def adopt(master: Master, member: AcceptedMinion, minions_jid: str, own: wire.OwnJob) -> str:
     """Enter a minion's own job into the history, and return its ID there. The IDs of two minions may collide."""
     if jid := await master.store.settled(name := f"{member.nkey}.{minions_jid}"):
         return jid

@@ -9,10 +9,10 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any, TypeVar
 
 from natron.errors import Error
-from natron.fleet.automation.controls import Controls
-from natron.folders import Folders
+from natron.fleet.automation.master_link import MasterLink
 from natron.remote import workers
 from natron.remote.site import render_pillar
+from natron.util.folders import Folders
 
 T = TypeVar("T")
 _IDLE_S = 300  # then the workers end, and give their memory back
@@ -56,5 +56,5 @@ class Pillars(Pool):
     async def render_with(
         self, render: Callable[..., T], options: Mapping[str, Any], minion_id: str, request: Mapping[str, Any]
     ) -> T:
-        controls = Controls(self._options, "pillar")
+        controls = MasterLink(self._options, "pillar")
         return await self.call(render, {**self._options, **options}, self._folders, minion_id, request, controls)

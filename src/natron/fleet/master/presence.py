@@ -23,7 +23,7 @@ async def _tell(master: Master) -> None:
             await asyncio.sleep(1)
             continue
         before = set(master.records["presence"].get("present", ()))
-        present = await master.switchboard.present(master.roll.members)
+        present = await master.router.present(master.minion_keys.members)
         if before != set(present):
             change = {"new": sorted(set(present) - before), "lost": sorted(before - set(present))}
             await master.history.add_event("salt/presence/change", change)

@@ -11,16 +11,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from natron import dialect
-from natron.cache import Cache
+from natron import saltyaml
 from natron.errors import Error, as_error
 from natron.fleet.automation import reactions, thorium
-from natron.fleet.automation.controls import Controls
+from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.daemon import log
 from natron.fleet.master.history import Event, chain
 from natron.fleet.master.leader import advance, lead
 from natron.fleet.master.pool import Pool
 from natron.fleet.master.store import HISTORY
+from natron.util.cache import Cache
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -96,7 +96,7 @@ class Reactor:
         if _is_stale(event):
             log.warning("%s does not react to %s, which is over an hour old", file, event.tag)
         elif excess < 0 and event.chain.count(file) < MAX_REPEATS:
-            controls = Controls(self._master.options, "reactor", (*event.chain, file))
+            controls = MasterLink(self._master.options, "reactor", (*event.chain, file))
             controls.once = once
             try:
                 started, problems = await self._pool.call(reactions.react, controls, file, event.tag, event.data)
@@ -122,7 +122,7 @@ class Reactor:
             if batch := [
                 (each.tag, each.data) for each in events if _THORIUM not in each.chain and not _is_stale(each)
             ]:
-                controls = Controls(master.options, _THORIUM, (_THORIUM,))
+                controls = MasterLink(master.options, _THORIUM, (_THORIUM,))
                 controls.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
                 registers, problems = await self._pool.call(thorium.turn, controls, batch, registers)
                 for problem in (each for each in problems if each not in told):  # a broken rule fails in every turn
@@ -161,7 +161,7 @@ def _engines(options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _rules(given: Any, cache: Cache) -> list[tuple[str, list[str]]]:
     """Return each glob of tags with its files. The list may stand in a file of its own."""
-    listed = dialect.load_file(given, cache) if isinstance(given, str) else given
+    listed = saltyaml.load_file(given, cache) if isinstance(given, str) else given
     if not isinstance(listed or [], list) or not all(isinstance(item, dict) for item in listed or ()):
         raise Error("reactor must be a list of tags, each with its files", hint="- 'salt/minion/*/start': [/a.sls]")
     return [

@@ -13,8 +13,8 @@ from msgspec import Meta, Struct
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import log, seen_secrets, spawn
-from natron.fleet.master import daemons, minion_events, targets
-from natron.fleet.master.roll import Member
+from natron.fleet.master import clones, minion_events, targets
+from natron.fleet.master.minion_keys import AcceptedMinion
 from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.store import TRANSIT, TRANSIT_S
 from natron.remote.site import Manifest
@@ -95,27 +95,27 @@ class MineQuery(Struct):
     functions: list[str]
 
 
-async def hello(master: Master, member: Member, request: Hello) -> Any:
+async def hello(master: Master, member: AcceptedMinion, request: Hello) -> Any:
     if request.daemon:
-        await daemons.admit(master, member, request.daemon, request.machine, again=request.again)
+        await clones.admit(master, member, request.daemon, request.machine, again=request.again)
     elif request.resident:  # an older minion, which answers no probe
-        await master.records.set(daemons.TABLE, member.id, None)
+        await master.records.set(clones.TABLE, member.id, None)
     if request.resident:
         spawn(master.dispatcher.hand_over_queued(member))
     return {
         "protocol": wire.PROTOCOL,
         "time": time.time(),
         "stagger": master.stagger(),
-        "token": master.accounts.minion_token(member.nkey, master.roll.issue_time(member.nkey)),
+        "token": master.accounts.minion_token(member.nkey, master.minion_keys.issue_time(member.nkey)),
         "briefing": await master.briefing(),
     }
 
 
-async def grains(master: Master, member: Member, request: Grains) -> Any:
+async def grains(master: Master, member: AcceptedMinion, request: Grains) -> Any:
     await master.records.update("grains", member.id, lambda old: _unless_only_volatile(old, request.grains, member))
 
 
-async def sync(master: Master, member: Member, request: Sync) -> Any:
+async def sync(master: Master, member: AcceptedMinion, request: Sync) -> Any:
     snapshot = await _snapshot(master, member, request)
     manifest = (await master.snapshots.open(snapshot)).manifest if snapshot else await _current(master, request)
     reply: dict[str, Any] = {"tree": manifest.changes_since(request.tree)}
@@ -130,18 +130,18 @@ async def sync(master: Master, member: Member, request: Sync) -> Any:
     return reply
 
 
-async def files(master: Master, member: Member, request: Files) -> Any:
+async def files(master: Master, member: AcceptedMinion, request: Files) -> Any:
     snapshot = await _snapshot(master, member, request)
     source = (await master.snapshots.open(snapshot)).manifest if snapshot else master.site
     return await asyncio.to_thread(source.contents, request.digests, request.offset)
 
 
-async def may_apply(master: Master, member: Member, request: Applying) -> Any:
+async def may_apply(master: Master, member: AcceptedMinion, request: Applying) -> Any:
     """A run that nobody has started by hand asks before it changes anything."""
     await holds.check(master, member.id, request.sls)
 
 
-async def _snapshot(master: Master, member: Member, request: FromTree) -> str:
+async def _snapshot(master: Master, member: AcceptedMinion, request: FromTree) -> str:
     """Return the name of the snapshot from which to answer, if not from the tree as it is now."""
     if request.snapshot is None:
         return record.snapshot_in_use(master, member.id)
@@ -171,17 +171,17 @@ def _fetch(master: Master) -> None:
     master.site.manifest(fetch=True)
 
 
-async def download(master: Master, member: Member, request: Chunk) -> Any:
+async def download(master: Master, member: AcceptedMinion, request: Chunk) -> Any:
     """The name is random and travels sealed, so only those for whom a message is meant can ask for its chunks."""
     return await master.store.chunk(f"{TRANSIT}.out.{request.name}.{request.index}")
 
 
-async def upload(master: Master, member: Member, request: Chunk) -> Any:
+async def upload(master: Master, member: AcceptedMinion, request: Chunk) -> Any:
     _charge(master, member, len(request.data))
     await master.store.put(f"{TRANSIT}.{member.nkey}.{request.name}.{request.index}", request.data)
 
 
-async def event(master: Master, member: Member, request: minion_events.Event) -> Any:
+async def event(master: Master, member: AcceptedMinion, request: minion_events.Event) -> Any:
     if (size := len(wire.encode(request))) > MAX_EVENT:
         raise Error(f"an event of {size:,} bytes is past the limit of {MAX_EVENT:,}")
     _charge(master, member, size)
@@ -189,7 +189,7 @@ async def event(master: Master, member: Member, request: minion_events.Event) ->
     return True
 
 
-def _charge(master: Master, member: Member, size: int) -> None:
+def _charge(master: Master, member: AcceptedMinion, size: int) -> None:
     since, used = master.uploaded.get(member.id, (0.0, 0))
     if time.monotonic() - since > TRANSIT_S or not used:
         since, used = time.monotonic(), 0
@@ -198,23 +198,23 @@ def _charge(master: Master, member: Member, size: int) -> None:
     master.uploaded[member.id] = since, used + max(size, 4096)
 
 
-async def revoke(master: Master, member: Member, request: Nothing) -> Any:
+async def revoke(master: Master, member: AcceptedMinion, request: Nothing) -> Any:
     if not master.options.get("allow_minion_key_revoke", True):
         raise Error("this master does not let minions revoke their own keys")
 
     async def after_the_reply() -> None:
         await asyncio.sleep(1)  # the job that asked would like to return first
-        await master.roll.move([member.id], ["accepted"], None, preserve=False)
+        await master.minion_keys.move([member.id], ["accepted"], None, preserve=False)
 
     spawn(after_the_reply())
     return True
 
 
-async def mine(master: Master, member: Member, request: Mine) -> Any:
+async def mine(master: Master, member: AcceptedMinion, request: Mine) -> Any:
     await master.records.set("mine", member.id, wire.decode(wire.encode(request.entries), dict[str, Any]) or None)
 
 
-async def mine_get(master: Master, member: Member, request: MineQuery) -> Any:
+async def mine_get(master: Master, member: AcceptedMinion, request: MineQuery) -> Any:
     found: dict[str, dict[str, Any]] = {name: {} for name in request.functions}
     # Matching on pillar would let a minion guess at the secrets of others.
     for minion_id in await targets.resolve(master, request.target, request.kind, pillar=False):
@@ -225,7 +225,7 @@ async def mine_get(master: Master, member: Member, request: MineQuery) -> Any:
     return found
 
 
-async def _may_read(master: Master, member: Member, readers: dict[str, str] | None) -> bool:
+async def _may_read(master: Master, member: AcceptedMinion, readers: dict[str, str] | None) -> bool:
     try:
         return not readers or bool(
             await targets.resolve(master, readers["target"], readers["kind"], among=[member.id], pillar=False)
@@ -234,7 +234,7 @@ async def _may_read(master: Master, member: Member, readers: dict[str, str] | No
         return False
 
 
-HANDLERS: dict[str, tuple[type[Struct], Callable[[Master, Member, Any], Awaitable[Any]]]] = {
+HANDLERS: dict[str, tuple[type[Struct], Callable[[Master, AcceptedMinion, Any], Awaitable[Any]]]] = {
     "hello": (Hello, hello),
     "grains": (Grains, grains),
     "sync": (Sync, sync),
@@ -249,13 +249,13 @@ HANDLERS: dict[str, tuple[type[Struct], Callable[[Master, Member, Any], Awaitabl
 }
 
 
-async def answer(master: Master, member: Member, kind: str, fields: dict[str, Any]) -> Any:
+async def answer(master: Master, member: AcceptedMinion, kind: str, fields: dict[str, Any]) -> Any:
     if kind not in HANDLERS:
         raise Error(f"{wire.UNKNOWN_REQUEST} {kind!r:.40}", hint="upgrade it")
     schema, handler = HANDLERS[kind]
     return await handler(master, member, wire.convert(fields, schema))
 
 
-def _unless_only_volatile(old: dict[Any, Any] | None, given: dict[Any, Any], member: Member) -> dict[Any, Any]:
+def _unless_only_volatile(old: dict[Any, Any] | None, given: dict[Any, Any], member: AcceptedMinion) -> dict[Any, Any]:
     new = {**given, "id": member.id}
     return old if old and {**old, "pid": 0} == {**new, "pid": 0} else new

@@ -15,11 +15,11 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.master import runners
 from natron.fleet.master.history import chain
-from natron.standing import section
+from natron.schedule.stored import section
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
-    from natron.timetable import Job
+    from natron.schedule.definitions import Job
 
 TABLE = "schedule1"  # with the version of its format
 _LEASE_S = 30
@@ -36,12 +36,12 @@ async def keep(master: Master) -> None:
 
 class Schedule:
     def __init__(self, master: Master) -> None:
-        from natron.fleet.clockwork import Clockwork
+        from natron.fleet.scheduler import Scheduler
 
         self._master = master
-        self._clockwork = Clockwork(self._strike)
-        self._clockwork.read(section(master.options, "schedule"), section(master.options, "whens"), {})
-        for name, job in self._clockwork.jobs.items():
+        self._scheduler = Scheduler(self._strike)
+        self._scheduler.read(section(master.options, "schedule"), section(master.options, "whens"), {})
+        for name, job in self._scheduler.jobs.items():
             if job.returners(master.options):
                 log.warning("the scheduled job %s has a returner, which is not supported on a master", name)
             if not job.return_job:
@@ -56,7 +56,7 @@ class Schedule:
                 record["tick"] if record and record["tick"] < time.time() + 3600 else 0
             )  # a clock may have been wrong
             if tick - last <= job.interval * _EARLY:
-                self._clockwork.previous[name] = last
+                self._scheduler.previous[name] = last
                 return record
             if len(leases) >= job.maxrunning:
                 return record

@@ -15,8 +15,8 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.master.pool import Pillars
 from natron.fleet.master.store import SNAPSHOTS, Store
-from natron.folders import private
 from natron.remote.snapshot import INDEX, Snapshot, Sources, render_pinned_pillar
+from natron.util.folders import private
 
 
 class Snapshots:

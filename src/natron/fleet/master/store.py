@@ -16,7 +16,7 @@ from natron.fleet import wire
 from natron.fleet.bus import Connection, Down, StoreDown
 from natron.fleet.daemon import log, wait
 from natron.fleet.keys import Seal
-from natron.fleet.master.line import Line
+from natron.fleet.master.connection import AccountConnection
 
 # A subject begins with its stream's name, which carries the version of its format.
 RECORDS = "records1"  # the latest value of each subject, for good
@@ -67,7 +67,9 @@ class Entry(NamedTuple):
 
 
 class Store:
-    def __init__(self, line: Line, seal: Seal, replicas: int, retention: Retention, disk: Disk | None) -> None:
+    def __init__(
+        self, line: AccountConnection, seal: Seal, replicas: int, retention: Retention, disk: Disk | None
+    ) -> None:
         self.line = line
         self.seal = seal
         self._replicas = replicas

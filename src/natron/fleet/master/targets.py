@@ -45,7 +45,7 @@ async def resolve(
     pillar: bool = True,
 ) -> list[str]:
     grains, nodegroups = master.records["grains"], master.options.get("nodegroups") or {}
-    candidates = sorted(master.roll.members if among is None else among)
+    candidates = sorted(master.minion_keys.members if among is None else among)
     if kind == "list":
         return sorted(named(target).intersection(candidates))
 

@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from natron import frames
 from natron.fleet import require_libraries
-from natron.folders import private
 from natron.host import Host, Link
 from natron.remote import portable
 from natron.remote.session import RemoteSession
+from natron.util import ipc
+from natron.util.folders import private
 
 
 def with_master(host: Host, seconds: float) -> Host:
     folder = private(host.folders.state, "minion")
     link: Link = _ThroughDaemon(folder, "minion")
     hello = None
-    with suppress(frames.Gone):
+    with suppress(ipc.Gone):
         hello = link.ask("hello_as", id=host.options.id, master=host.options.master, seconds=seconds)
     if hello is None:
         link = _OwnLink(host.options, folder, seconds)
@@ -29,7 +29,7 @@ def with_master(host: Host, seconds: float) -> Host:
     return remote
 
 
-class _ThroughDaemon(frames.Client):
+class _ThroughDaemon(ipc.Client):
     def ask(self, kind: str, /, **fields: Any) -> Any:
         return super().ask(kind, **portable(fields))
 

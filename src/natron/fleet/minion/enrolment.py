@@ -19,7 +19,7 @@ LOBBY_STAY_S = 60  # then a waiting minion gives its seat up for a while
 _ASK_AGAIN_S = 10
 
 
-class Acquaintance(NamedTuple):
+class KnownMaster(NamedTuple):
     """What a minion has pinned of its master, and the token that lets it in."""
 
     key: str
@@ -38,12 +38,12 @@ class Enrolment:
         self._path = folder and os.path.join(folder, FILE)
         self._finger = finger and finger.lower()
         found = stored.read(self._path) if self._path else None
-        self.master = Acquaintance(found["key"], found["authority"], found["token"]) if found else None
+        self.master = KnownMaster(found["key"], found["authority"], found["token"]) if found else None
         self._said_pending = False
         if found and (found["id"], found["finger"]) != (self._id, self._finger):
             self.forget_token()  # the configuration has changed, so it is checked again
 
-    def remember(self, master: Acquaintance) -> None:
+    def remember(self, master: KnownMaster) -> None:
         if master != self.master and self._path:
             stored.write(self._path, {**master._asdict(), "id": self._id, "finger": self._finger})
         self.master = master
@@ -51,7 +51,7 @@ class Enrolment:
     def forget_token(self) -> None:
         self.master = self.master and self.master._replace(token="")
 
-    async def admitted(self) -> Acquaintance:
+    async def admitted(self) -> KnownMaster:
         """Return the master with a token, from the lobby if need be."""
         if self.master and self.master.token:
             return self.master
@@ -60,7 +60,7 @@ class Enrolment:
         self.remember(master := master._replace(token=await self._apply(master)))
         return master
 
-    async def _meet(self) -> Acquaintance:
+    async def _meet(self) -> KnownMaster:
         # The first contact cannot be verified, so it uses a key that is worth nothing to a man in the middle.
         pinned = self.master
         visit = await _Visit.begin(self._servers, pinned and pinned.authority, Keypair())
@@ -76,9 +76,9 @@ class Enrolment:
         if pinned and pinned.key not in map(str, lineage):
             raise Forged(f"the master's key has changed; {self.if_replaced()}")
         lineage[-1].verify("authority", introduction.authority.encode(), introduction.signature)
-        return Acquaintance(str(lineage[-1]), introduction.authority)
+        return KnownMaster(str(lineage[-1]), introduction.authority)
 
-    async def _apply(self, master: Acquaintance) -> str:
+    async def _apply(self, master: KnownMaster) -> str:
         seal = self._keys.channel(PublicKey.read(master.key)).down
         visit = await _Visit.begin(self._servers, master.authority, self._keys)
         application = wire.encode(wire.Application(self._id, str(self._keys.public)))

@@ -17,8 +17,8 @@ from natron.fleet.minion import worker
 from natron.fleet.minion.journal import Journal
 from natron.fleet.minion.uplink import Line
 from natron.host.secrets import Secrets
+from natron.plan.result import new_jid
 from natron.remote import portable
-from natron.result import new_jid
 
 SAY_RUNNING_S = 0.25
 RESEND_S = 5, 30  # at first, and at most
@@ -28,9 +28,9 @@ _MARGIN_S = 24 * 3600  # a job is remembered for this long past its start_by, in
 
 
 class Jobs:
-    def __init__(self, workshop: worker.Workshop, line: Line) -> None:
-        self._workshop, self._line = workshop, line
-        self._journal = Journal(workshop.folder)
+    def __init__(self, workers: worker.Workers, line: Line) -> None:
+        self._workers, self._line = workers, line
+        self._journal = Journal(workers.folder)
         self._nudges: dict[str, asyncio.Event] = {}  # of each job that is being seen through
         self._following: set[asyncio.Task[None]] = set()
 
@@ -92,17 +92,17 @@ class Jobs:
 
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
         def work() -> None:
-            more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workshop.restrictions}
-            host = self._workshop.open_host(job.briefing, **more)
+            more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workers.restrictions}
+            host = self._workers.open_host(job.briefing, **more)
             host.secrets.add([secrets.values(), seen_secrets.values()])
-            with worker.slot(self._workshop.folder, host.options.get("process_count_max") or 0):
-                self._journal.keep_return(worker.perform(job, host, self._workshop.link))
+            with worker.slot(self._workers.folder, host.options.get("process_count_max") or 0):
+                self._journal.keep_return(worker.perform(job, host, self._workers.link))
 
         secrets.add([job.secrets, seen_secrets.within(job.calls)])
         secrets.learn_typed(job.calls)
         entry, ended = self._journal.begin(job, remember_s), None
         try:
-            pid, ended = self._workshop.start(work, keep=entry)
+            pid, ended = self._workers.start(work, keep=entry)
             function, positionals, keywords = secrets.hide_within(job.calls[0])
             facts = {"jid": job.jid, "pid": pid, "fun": function, "arg": [*positionals, *[keywords] * bool(keywords)]}
             if job.extras.get("own"):

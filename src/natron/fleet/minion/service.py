@@ -9,34 +9,34 @@ from typing import Any
 from natron.errors import Error
 from natron.fleet import daemon, wire
 from natron.fleet.daemon import Emit, spawn
-from natron.fleet.minion.duties import Duties
+from natron.fleet.minion.background import Background
 from natron.fleet.minion.jobs import Jobs
-from natron.fleet.minion.uplink import Line, NoMaster, Resident, Uplink
-from natron.fleet.minion.worker import Workshop
+from natron.fleet.minion.uplink import Line, NoMaster, Uplink, UplinkHandler
+from natron.fleet.minion.worker import Workers
 
 
-class Minion(Resident):
-    def __init__(self, workshop: Workshop) -> None:
-        self._options, self._folder = workshop.options, workshop.folder
+class Minion(UplinkHandler):
+    def __init__(self, workers: Workers) -> None:
+        self._options, self._folder = workers.options, workers.folder
         self._lock = daemon.claim_folder(self._folder, "minion")
-        self._line: Line = NoMaster(self) if workshop.is_alone else Uplink(self._options, self._folder, self)
-        self._jobs = Jobs(workshop, self._line)
-        self._duties = Duties(workshop, self._line, self._jobs)
+        self._line: Line = NoMaster(self) if workers.is_alone else Uplink(self._options, self._folder, self)
+        self._jobs = Jobs(workers, self._line)
+        self._background = Background(workers, self._line, self._jobs)
 
     async def serve(self) -> None:
         try:
             async with daemon.listening(self._folder, self._answer):
                 self._jobs.resume()
-                await self._duties.begin()
+                await self._background.begin()
                 await asyncio.gather(self._line.keep(), self._jobs.tidy())
         finally:  # a proxy goes on without this one
-            self._duties.end()
+            self._background.end()
             self._jobs.end()
             os.close(self._lock)
 
     async def connected(self) -> None:
         self._jobs.resend()
-        spawn(self._duties.review(connecting=True))
+        spawn(self._background.review(connecting=True))
 
     async def take_job(self, job: wire.Job) -> None:
         await self._jobs.take(job)
@@ -46,9 +46,9 @@ class Minion(Resident):
 
     async def _answer(self, kind: str, fields: dict[str, Any], emit: Emit) -> Any:
         """What is not about this machine goes on to the master."""
-        if kind in self._duties.answers:
+        if kind in self._background.answers:
             fields.pop("request", None)
-            return await self._duties.answers[kind](**fields)
+            return await self._background.answers[kind](**fields)
         if kind == "note":
             return await self._jobs.say_running(fields["jid"], wire.convert(fields["finished"], wire.Finished))
         if kind == "briefing":

@@ -15,7 +15,7 @@ from natron.fleet import tokens, wire
 from natron.fleet.bus import HEARTBEAT_S, Connection, Down, Refused, Stranger, addresses, trust
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.keys import Channel, Keypair, PublicKey
-from natron.fleet.minion.enrolment import Acquaintance, Enrolment
+from natron.fleet.minion.enrolment import Enrolment, KnownMaster
 
 ASK_S = 180  # longer than a pillar may take
 _HELLO_S = 3600  # how often the clock is compared and the token looked at
@@ -26,7 +26,7 @@ _CLOCK_SLACK_S = 2
 _ALIVE_S = 15  # the least time between two answers to probes
 
 
-class Resident:
+class UplinkHandler:
     """What the daemon does with the messages that are not replies."""
 
     async def connected(self) -> None: ...
@@ -41,7 +41,7 @@ class Uplink:
         self,
         options: Mapping[str, Any],
         folder: str | None,
-        resident: Resident | None = None,
+        resident: UplinkHandler | None = None,
         keys: Keypair | None = None,
     ) -> None:
         """Without a `resident` it takes no jobs, and the master does not count the minion as connected."""
@@ -151,7 +151,7 @@ class Uplink:
             self._uploaded[value.jid] = packed, time.monotonic() + _UPLOAD_AGAIN_S
         return packed
 
-    async def _stay(self, master: Acquaintance) -> None:
+    async def _stay(self, master: KnownMaster) -> None:
         key = PublicKey.read(master.key)
         connection = await Connection.open(self._servers, trust(master.authority), master.token, self._keys.signer)
         self._link = connection, self._keys.channel(key), key
@@ -185,7 +185,7 @@ class Uplink:
     def _greet_again(self) -> Awaitable[object]:
         """Have the master's time, and its word that this daemon is the minion, before any further job is taken."""
 
-        async def greet(master: Acquaintance, connection: Connection) -> None:
+        async def greet(master: KnownMaster, connection: Connection) -> None:
             try:
                 await self._greet(master, connection, first=False)
             except Error:
@@ -195,7 +195,7 @@ class Uplink:
             self._greeting = spawn(greet(self._enrolment.master, self._link[0]))
         return asyncio.shield(self._greeting) if self._greeting else asyncio.sleep(0)
 
-    async def _greet(self, master: Acquaintance, connection: Connection, *, first: bool) -> None:
+    async def _greet(self, master: KnownMaster, connection: Connection, *, first: bool) -> None:
         fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._resident), "daemon": self._daemon}
         fields.update(machine=os.uname().nodename[:255], again=not first)
         greeting, lost = asyncio.ensure_future(self.ask("hello", fields, 30)), spawn(connection.lost.wait())
@@ -258,7 +258,7 @@ class Uplink:
 class NoMaster:
     """Stands in for the uplink of a minion that has only its own tree. What it is told goes nowhere."""
 
-    def __init__(self, resident: Resident) -> None:
+    def __init__(self, resident: UplinkHandler) -> None:
         self._resident = resident
         self.briefing: dict[str, Any] = {}
         self.up = asyncio.Event()

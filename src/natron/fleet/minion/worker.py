@@ -12,17 +12,17 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from natron import frames
 from natron.config import Options
 from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.daemon import spawn, try_lock
-from natron.folders import Folders, private
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
 from natron.runtime import Session
 from natron.runtime import job as calling
+from natron.util import ipc
+from natron.util.folders import Folders, private
 
 _DAEMON_AWAY_S = 120
 
@@ -31,14 +31,14 @@ class DaemonLink:
     """Asks through the daemon, and waits for one that is restarting."""
 
     def __init__(self, folder: str) -> None:
-        self.client = frames.Client(folder, "minion")
+        self.client = ipc.Client(folder, "minion")
 
     def ask(self, kind: str, /, **fields: Any) -> Any:
         deadline, request = time.monotonic() + _DAEMON_AWAY_S, wire.new_token()
         while True:
             try:
                 return self.client.ask(kind, request=request, **portable(fields))
-            except frames.Gone:
+            except ipc.Gone:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
@@ -49,7 +49,7 @@ class Started(NamedTuple):
     ended: Awaitable[object]
 
 
-class Workshop:
+class Workers:
     """Where a minion's work is done, each piece in a process of its own."""
 
     def __init__(self, options: Mapping[str, Any], folders: Folders) -> None:

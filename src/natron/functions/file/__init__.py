@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.lazy import exports
+from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
     __name__,
@@ -16,7 +16,7 @@ __all__, __getattr__ = exports(
             check_perms chgrp chown get_gid get_group get_mode get_uid get_user gid_to_group group_to_gid lchown
             set_mode uid_to_user user_to_uid
         """,
-        "marks": "chattr get_selinux_context lsattr restorecon set_selinux_context",
+        "attributes": "chattr get_selinux_context lsattr restorecon set_selinux_context",
         "entries": """
             copy link makedirs makedirs_perms mkdir mknod mknod_blkdev mknod_chrdev mknod_fifo move remove rename rmdir
             symlink touch

@@ -7,12 +7,12 @@ import stat
 import time
 from typing import Any
 
+from natron.drivers.files.operations import copy_file
+from natron.drivers.files.paths import Path, existing
 from natron.errors import Error
-from natron.folders import private
-from natron.functions.file.making import copy_file
-from natron.functions.file.paths import Path, existing
 from natron.host import Host
 from natron.host.files import Blob, Files
+from natron.util.folders import private
 
 _SUFFIX = ".versions"
 

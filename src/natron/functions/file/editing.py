@@ -7,12 +7,12 @@ import shlex
 import time
 from typing import Any
 
-from natron.functions.file import text as edits
-from natron.functions.file.blocks import Block
-from natron.functions.file.documents import Document
-from natron.functions.file.paths import Path, existing
+from natron.drivers.files import edits as edits
+from natron.drivers.files.blocks import Block
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import Line, Replacement
+from natron.drivers.files.paths import Path, existing
 from natron.functions.file.sources import unified_diff
-from natron.functions.file.text import Line, Replacement
 from natron.host import Host
 from natron.host.files import Blob
 

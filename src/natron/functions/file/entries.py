@@ -7,8 +7,7 @@ import stat
 import time
 from typing import Any
 
-from natron.errors import Error
-from natron.functions.file.making import (
+from natron.drivers.files.operations import (
     copy_entry,
     empty_folders,
     make_folder,
@@ -17,7 +16,8 @@ from natron.functions.file.making import (
     node_created,
     refuse_overlap,
 )
-from natron.functions.file.paths import AbsPath, Path, existing, refuse_root
+from natron.drivers.files.paths import AbsPath, Path, existing, refuse_root
+from natron.errors import Error
 from natron.host import Host, owners
 from natron.host.files import Blob
 from natron.host.owners import Mode

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from natron.drivers.files.edits import regex
+from natron.drivers.files.paths import Path, refuse_root
 from natron.errors import Error, did_you_mean
-from natron.functions.file.paths import Path, refuse_root
-from natron.functions.file.text import regex
 from natron.host import Host, owners
 
 Test = Callable[[str, os.stat_result], object]

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from natron.drivers.files.paths import AbsPath, Path, existing
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath, Path, existing
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import group_name, octal, user_name

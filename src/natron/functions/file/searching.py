@@ -7,9 +7,9 @@ import re
 from fnmatch import translate
 from typing import Any
 
+from natron.drivers.files.edits import regex as compiled
+from natron.drivers.files.paths import Path, existing
 from natron.functions.file.editing import sed_escaped
-from natron.functions.file.paths import Path, existing
-from natron.functions.file.text import regex as compiled
 from natron.host import Host
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 from typing import Any, NamedTuple
 
+from natron.drivers.git import Git, Login
 from natron.errors import Error
 from natron.host import Host
-from natron.programs.git import Git, Login
 
 
 class Call(NamedTuple):

@@ -6,11 +6,11 @@ import os
 import re
 from typing import Any
 
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.git import Git, Login, address
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
 from natron.functions.git.calls import Call, operand
 from natron.host import Host
-from natron.programs.git import Git, Login, address
 
 
 def clone(host: Host, cwd: AbsPath, url: str, name: str | None = None, *, call: Call) -> bool:

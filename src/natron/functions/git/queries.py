@@ -6,10 +6,10 @@ import os
 import re
 from typing import Any
 
-from natron.functions.file.paths import AbsPath
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.git import Git, Login
 from natron.functions.git.calls import Call, operand
 from natron.host import Host
-from natron.programs.git import Git, Login
 
 _STATES = {"M": "modified", "D": "deleted", "A": "new", "??": "untracked"}
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from natron.drivers.files.edits import regex
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.git import Git, Login, setting_name
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
-from natron.functions.file.text import regex
 from natron.host import Host
-from natron.programs.git import Git, Login, setting_name
 
 
 class Settings(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.functions.file.paths import AbsPath
+from natron.drivers.files.paths import AbsPath
 from natron.functions.git.calls import Call, operand
 from natron.host import Host
 

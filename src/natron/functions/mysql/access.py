@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.drivers.mysql import Connection, Row, Server, account, grants, users
+from natron.drivers.mysql.grants import Grant
+from natron.drivers.mysql.users import Proof
 from natron.errors import Error
 from natron.host import Host
-from natron.programs.mysql import Connection, Row, Server, account, grants, users
-from natron.programs.mysql.grants import Grant
-from natron.programs.mysql.users import Proof
 
 _NO_PROOF = Proof()
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from natron.drivers.mysql import Connection, Row, Server, identifier, literal
 from natron.errors import Error
 from natron.host import Host
-from natron.programs.mysql import Connection, Row, Server, identifier, literal
 
 
 def db_list(host: Host, *, via: Connection) -> list[str]:

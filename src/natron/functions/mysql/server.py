@@ -6,9 +6,9 @@ import re
 import time
 from typing import Any
 
+from natron.drivers.mysql import Connection, Refused, Row, Server, identifier, literal
 from natron.host import Host
 from natron.host.files import Blob
-from natron.programs.mysql import Connection, Refused, Row, Server, identifier, literal
 from natron.tree.fetch import fetch
 
 

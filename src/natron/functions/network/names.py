@@ -6,9 +6,9 @@ import re
 import socket
 from contextlib import suppress
 
+from natron.drivers.files.documents import Document
 from natron.errors import Error
 from natron.facts.names import full_name
-from natron.functions.file.documents import Document
 from natron.functions.network.links import ip_addrs, ip_addrs6
 from natron.host import Host
 

@@ -7,9 +7,9 @@ import socket
 import sys
 from typing import Any
 
+from natron.drivers.dig import operand
 from natron.errors import Error
 from natron.host import Host
-from natron.programs.dig import operand
 
 _FAMILIES = {None: socket.AF_UNSPEC, "ipv4": socket.AF_INET, "ipv6": socket.AF_INET6}
 _PROTOCOLS = {"tcp": socket.SOCK_STREAM, "udp": socket.SOCK_DGRAM}

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from natron import packages
+from natron.drivers import packages
+from natron.drivers.packages import Listing, actions
+from natron.drivers.packages.apt import apt_only
+from natron.drivers.packages.manager import USUAL, Manager, Options
+from natron.drivers.packages.versions import Spec
 from natron.errors import Error
 from natron.host import Host
-from natron.packages import Listing, actions
-from natron.packages.apt import apt_only
-from natron.packages.manager import USUAL, Manager, Options
-from natron.packages.versions import Spec
 from natron.plan import Report
 
 
@@ -120,7 +120,7 @@ def set_selections(host: Host, path: str | None = None, selection: Any = None, *
 
     Example: selection='{hold: [nginx]}'
     """
-    from natron.programs.sources import contents
+    from natron.drivers.sources import contents
 
     manager = apt_only(host, "set selections")
     if bool(path) == isinstance(selection, dict):

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from natron import packages
+from natron.drivers import packages
+from natron.drivers.packages.actions import expand
+from natron.drivers.packages.apt import apt_only
+from natron.drivers.packages.manager import Options
+from natron.drivers.packages.versions import without_epoch
 from natron.errors import Error
 from natron.host import Host
-from natron.packages.actions import expand
-from natron.packages.apt import apt_only
-from natron.packages.manager import Options
-from natron.packages.versions import without_epoch
 
 
 def version(host: Host, *names: Any, versions_as_list: bool = False, **ignored: Any) -> Any:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.drivers.repositories import keys, repositories
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan
-from natron.programs.repositories import keys, repositories
 
 
 def list_repos(host: Host) -> dict[str, Any]:

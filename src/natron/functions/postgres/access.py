@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.errors import Error
-from natron.host import Host
-from natron.plan import Change
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Connection,
     Row,
     Server,
     objects,
     roles,
 )
-from natron.programs.postgres.privileges import Target
-from natron.programs.postgres.roles import Abilities
+from natron.drivers.postgres.privileges import Target
+from natron.drivers.postgres.roles import Abilities
+from natron.errors import Error
+from natron.host import Host
+from natron.plan import Change
 
 
 def user_list(host: Host, via: Connection, return_password: bool = False) -> dict[str, Row]:

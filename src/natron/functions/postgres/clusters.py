@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
-from natron.host import Host
-from natron.host.owners import ids
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     owner_account,
     program,
 )
+from natron.host import Host
+from natron.host.owners import ids
 
 
 class Cluster(NamedTuple):

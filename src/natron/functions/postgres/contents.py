@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from natron.host import Host
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Connection,
     Login,
     Row,
@@ -13,6 +12,7 @@ from natron.programs.postgres import (
     identifier,
     objects,
 )
+from natron.host import Host
 
 
 class InDatabase(NamedTuple):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.host import Host
-from natron.programs.postgres import (
+from natron.drivers.postgres import (
     Connection,
     Row,
     Server,
@@ -13,7 +12,8 @@ from natron.programs.postgres import (
     literal,
     objects,
 )
-from natron.programs.postgres.objects import Database
+from natron.drivers.postgres.objects import Database
+from natron.host import Host
 
 
 def version(host: Host, via: Connection) -> str:

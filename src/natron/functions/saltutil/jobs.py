@@ -9,7 +9,7 @@ from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
-from natron.standing import ask_daemon
+from natron.schedule.stored import ask_daemon
 
 _KILL, _TERMINATE = 9, 15
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.arguments.command_line import split_arguments
 from natron.errors import Described, Error
 from natron.functions.saltutil import controls
 from natron.host import Host
-from natron.words import split_arguments
 
 
 def revoke_auth(host: Host) -> bool:

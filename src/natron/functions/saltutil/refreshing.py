@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.host import Host
-from natron.standing import ask_daemon
+from natron.schedule.stored import ask_daemon
 
 _KINDS = ("beacons", "proxy", "grains", "modules", "pillar", "renderers", "returners", "states", "utils")
 _NAMES = {"proxy": "proxymodules"}

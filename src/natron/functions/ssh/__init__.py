@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.lazy import exports
+from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
     __name__,

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from natron.drivers.files.edits import ended, lines_of
 from natron.errors import Error, Where
-from natron.functions.file.text import ended, lines_of
 from natron.functions.ssh.keys import TYPE, KeyFile, fingerprint, key_type
 from natron.host import Host
 from natron.host.files import Blob

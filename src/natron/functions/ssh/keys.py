@@ -9,10 +9,10 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from natron.drivers.files.documents import Document
+from natron.drivers.files.operations import make_folder
+from natron.drivers.files.paths import Path, is_within
 from natron.errors import Error
-from natron.functions.file.documents import Document
-from natron.functions.file.making import make_folder
-from natron.functions.file.paths import Path, is_within
 from natron.functions.file.queries import read
 from natron.host import Host
 from natron.host.identity import Identity, identity

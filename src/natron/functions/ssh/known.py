@@ -7,8 +7,8 @@ import hmac
 import os
 from typing import Any, NamedTuple
 
+from natron.drivers.files.edits import ended, lines_of
 from natron.errors import Error
-from natron.functions.file.text import ended, lines_of
 from natron.functions.ssh import keys
 from natron.functions.ssh.keys import KeyFile, has_fingerprint, key_type
 from natron.host import Host

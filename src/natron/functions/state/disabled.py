@@ -6,9 +6,9 @@ import os
 from typing import Any
 
 from natron.errors import Error, Where
-from natron.folders import private
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.folders import private
 
 FORMAT = 1
 SALTS_GRAIN = "state_runs_disabled"

@@ -9,7 +9,6 @@ from typing import Any
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
 from natron.compile.top import assignments
-from natron.data import traverse
 from natron.errors import Error, did_you_mean
 from natron.functions.state.request import Names, Request, answer, compiled, from_names, from_top
 from natron.host import Host
@@ -18,6 +17,7 @@ from natron.host.secrets.recognise import names_a_secret
 from natron.journal.reader import past_runs
 from natron.pillar.files import layers
 from natron.tree import expand_sls
+from natron.util.data import traverse
 
 _ABSENT = object()
 

@@ -6,15 +6,15 @@ import os
 from typing import Any
 
 from natron.compile.nodes import Node
-from natron.engine.rehearsal import PlanRun, ReviewedRun
+from natron.engine.plan_run import PlanRun, ReviewedRun
 from natron.engine.run import Run
 from natron.errors import Error, Errors
-from natron.folders import private
 from natron.functions.state.disabled import list_disabled
 from natron.functions.state.request import Names, Request, execute, named_or_top
 from natron.host import Host
 from natron.host.files import Blob, Files
-from natron.result import Outcome
+from natron.plan.result import Outcome
+from natron.util.folders import private
 
 
 def plan(host: Host, mods: Names | None = None, *, request: Request) -> Any:

@@ -21,7 +21,7 @@ from natron.functions.state.disabled import list_disabled
 from natron.host import Host
 from natron.host.restrictions import check_state_run
 from natron.journal.writer import journalling
-from natron.result import Outcome, new_jid
+from natron.plan.result import Outcome, new_jid
 
 if TYPE_CHECKING:
     from natron.journal.reader import PastRun

@@ -20,8 +20,8 @@ from natron.functions.state.request import (
     sound,
 )
 from natron.host import Host
+from natron.plan.result import Low
 from natron.report.graphs import dot
-from natron.result import Low
 from natron.tree import sls_names
 
 _MIRRORED = ("prediction", "prereq")  # another link stands for these

@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host import Host
+from natron.util.folders import private
 
 _FILE = "secret-paths-1"  # NULs part the records; each is a path after + or, once it has been rewritten clean, -
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
-from natron import data
 from natron.errors import Error
 from natron.host import Host
 from natron.render.filters import addresses, chance, digests, formats, machine, structures, words
+from natron.util import data
 
 Table = dict[str, Callable[..., Any]]
 

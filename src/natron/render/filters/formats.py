@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from natron import dialect
-from natron.data import Ordered, kind_of
+from natron import saltyaml
 from natron.errors import Error
 from natron.render.filters.words import to_num
+from natron.util.data import Ordered, kind_of
 
 _HTML_SAFE = str.maketrans({mark: f"\\u{ord(mark):04x}" for mark in "<>&'"})
 
 
 def yaml(value: Any, flow_style: bool | None = True) -> str:
-    return _bare(dialect.dump(_sorted(value), default_flow_style=flow_style, sort_keys=False))
+    return _bare(saltyaml.dump(_sorted(value), default_flow_style=flow_style, sort_keys=False))
 
 
 def _sorted(value: Any) -> Any:
@@ -36,7 +36,7 @@ def _bare(document: str) -> str:
 
 
 def yaml_dquote(text: Any) -> str:
-    return _bare(dialect.dump(str(text), default_style='"', allow_unicode=False, width=2**31 - 1))
+    return _bare(saltyaml.dump(str(text), default_style='"', allow_unicode=False, width=2**31 - 1))
 
 
 def yaml_squote(text: Any) -> str:
@@ -47,7 +47,7 @@ def yaml_squote(text: Any) -> str:
 def yaml_encode(data: Any) -> str:
     if isinstance(data, (Mapping, list, tuple, set)):
         raise Error(f"yaml_encode takes a single value, not {kind_of(data)}", hint="use the yaml or json filter")
-    return yaml_dquote(data) if isinstance(data, str) else _bare(dialect.dump(data))
+    return yaml_dquote(data) if isinstance(data, str) else _bare(saltyaml.dump(data))
 
 
 def dict_to_sls_yaml_params(value: Mapping[str, Any], flow_style: bool = False) -> str:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from typing import Any
 
-from natron.data import Ordered, kind_of, traverse
 from natron.errors import Error
+from natron.util.data import Ordered, kind_of, traverse
 
 
 def unique(values: Iterable[Any]) -> list[Any]:

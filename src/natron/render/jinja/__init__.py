@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host
-from natron.lazy import postponed
 from natron.render.source import Source
 from natron.render.text import Text
 from natron.render.variables import run_variables
+from natron.util.lazy import postponed
 
 if TYPE_CHECKING:
     from natron.render.jinja.environment import Environment

@@ -11,16 +11,16 @@ import jinja2
 from jinja2.environment import TemplateModule
 from jinja2.sandbox import SandboxedEnvironment
 
-from natron import dialect
+from natron import saltyaml
 from natron.errors import Error, Where
 from natron.host import Host
-from natron.lazy import postponed
 from natron.render import filters
 from natron.render.jinja import tracking
 from natron.render.jinja.watchdog import watched
 from natron.render.source import Source
 from natron.render.text import Mark, Text
 from natron.render.variables import Functions, template_variables
+from natron.util.lazy import postponed
 
 FORMAT = 5  # raise it when the compiler's output changes
 MAX_STEPS = 2_000_000  # passes through loops, macro calls and imports in one render
@@ -111,7 +111,7 @@ class Environment(SandboxedEnvironment):
             file = render.source.tree.find(path, render.source.saltenv)
             if not file:
                 raise jinja2.TemplateNotFound(path)
-            text = render.files[file] = dialect.read_text(file)
+            text = render.files[file] = saltyaml.read_text(file)
             variables = {**render.variables, **template_variables(path)}
             render.imported[path] = jinja2.Template.from_code(self, self._code(path, file, text), variables)
         return render.imported[path]

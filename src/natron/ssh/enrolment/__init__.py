@@ -14,9 +14,9 @@ from importlib import metadata
 from typing import Any
 
 from natron.errors import Error
-from natron.folders import private
 from natron.host.files import Blob, Files
 from natron.ssh.payload import package_files, signature, zipped
+from natron.util.folders import private
 
 PUBLIC_KEY = "/var/lib/natron/minion/minion.pub"
 _TREE = os.path.join(os.path.dirname(__file__), "tree")

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from natron.data import merge
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.match import Subject, matches
 from natron.ssh.target import SETTINGS, Target, checked, mistyped
+from natron.util.data import merge
 
 WITH_FILES = ("flat", "ansible", "sshconfig")
 KINDS = (*WITH_FILES, "scan", "cache")

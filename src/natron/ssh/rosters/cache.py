@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from natron.data import as_list, traverse
 from natron.ssh.rosters import Request, Roster
+from natron.util.data import as_list, traverse
 
 
 def read(request: Request, paths: Sequence[str]) -> Roster:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron import dialect, render
-from natron.data import kind_of
+from natron import render, saltyaml
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
 from natron.ssh.rosters import Request, Roster
 from natron.ssh.target import SETTINGS, checked, mistyped
+from natron.util.data import kind_of
 
 _SECRETS = ("passwd", "priv_passwd", "sudo_passwd")
 
@@ -36,7 +36,7 @@ def default_file(host: Host) -> str:
 
 def add(host: Host, path: str, name: str, settings: Mapping[str, Any]) -> None:
     text = host.files.text(path) or ""
-    entry = dialect.dump({name: dict(settings)}, default_flow_style=False)
+    entry = saltyaml.dump({name: dict(settings)}, default_flow_style=False)
     text += "\n" * (not text.endswith("\n") and bool(text)) + entry
     host.files.make_folders(os.path.dirname(os.path.abspath(path)))
     host.files.replace(host.files.follow(path), Blob.of(text), mode=None if host.files.exists(path) else 0o600)

@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from glob import glob
 
-from natron.dialect import read_text
 from natron.errors import Error, Where
+from natron.saltyaml import read_text
 from natron.ssh.rosters import Request, Roster
 
 _MAX_INCLUDES = 16  # within each other, as in OpenSSH

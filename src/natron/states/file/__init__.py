@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from natron.lazy import exports
+from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
     __name__,
     {
-        "whole": "managed",
+        "managed": "managed",
         "accumulators": "accumulated",
-        "folders": "directory",
-        "trees": "recurse",
+        "directory": "directory",
+        "recurse": "recurse",
         "links": "hardlink symlink",
         "entries": "absent copy exists missing mknod rename touch",
         "edits": "append blockreplace comment keyvalue line prepend replace uncomment",
-        "datasets": "decode serialize",
-        "patches": "patch",
-        "housekeeping": "pruned retention_schedule tidied",
-        "caching": "cached not_cached",
+        "serialize": "decode serialize",
+        "patch": "patch",
+        "retention": "pruned retention_schedule tidied",
+        "cached": "cached not_cached",
     },
 )

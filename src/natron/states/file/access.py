@@ -124,7 +124,7 @@ def plan_parent(host: Host, path: str, access: Access, *, create: bool) -> Plan:
 
 
 def new_folder(host: Host, path: str, access: Access, report: Report, predicted: Report | None = None) -> Change:
-    from natron.functions.file.making import make_folder
+    from natron.drivers.files.operations import make_folder
 
     make = partial(make_folder, host, path, access.mode, access.uid, access.gid)
     return change(f"create the folder {path}", make, report, path, predicted=predicted)

@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron import render
-from natron.data import kind_of, traverse
 from natron.errors import Error
 from natron.functions.file.sources import first_found
 from natron.host import Host
@@ -17,6 +16,7 @@ from natron.host.files import Blob
 from natron.host.urls import shown
 from natron.render.source import Source
 from natron.tree import fetch, split_url
+from natron.util.data import kind_of, traverse
 
 if TYPE_CHECKING:
     from natron.tree.signatures import Signing

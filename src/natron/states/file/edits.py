@@ -7,14 +7,13 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from natron.data import as_list
+from natron.drivers.files import edits as edits
+from natron.drivers.files.blocks import Block
+from natron.drivers.files.documents import Document
+from natron.drivers.files.edits import Assignments, Line, Replacement
+from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
-from natron.functions.file import text as edits
-from natron.functions.file.blocks import Block
-from natron.functions.file.documents import Document
 from natron.functions.file.editing import dated_suffix
-from natron.functions.file.paths import AbsPath
-from natron.functions.file.text import Assignments, Line, Replacement
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode
@@ -23,6 +22,7 @@ from natron.states.file.access import Access, Owner, plan_access, plan_parent
 from natron.states.file.accumulators import gathered
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import assumed, change, plan_rewrite
+from natron.util.data import as_list
 
 
 class Passages(NamedTuple):

@@ -7,16 +7,17 @@ import stat
 from functools import partial
 from typing import Any
 
+from natron.drivers.files import operations
+from natron.drivers.files.paths import AbsPath, Path
 from natron.errors import Error
-from natron.folders import private
-from natron.functions.file import entries, making
-from natron.functions.file.paths import AbsPath, Path
+from natron.functions.file import entries
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode, octal
 from natron.plan import Missing, Note, Plan
 from natron.states.file.access import Access, Owner, for_parents, plan_access, plan_parent
 from natron.states.file.steps import assumed, change, removal
+from natron.util.folders import private
 
 
 def exists(host: Host, name: Path) -> Plan:
@@ -107,7 +108,7 @@ def copy(
     if info and not resumed and _alike(host, origin, path):
         yield from plan_access(host, path, info, access if preserve or mode is not None else access.with_mode(None))
         return
-    making.refuse_overlap(host, origin, path)
+    operations.refuse_overlap(host, origin, path)
     yield from plan_parent(host, path, for_parents(access, dir_mode), create=makedirs)
     if info and (force or not resumed) and (is_folder or stat.S_ISDIR(info.st_mode)):
         yield removal(host, path, {})
@@ -119,7 +120,7 @@ def copy(
         if mark:
             private(host.folders.cache)
             host.files.replace(mark, Blob(b""))
-        making.copy_entry(
+        operations.copy_entry(
             host, origin, path, keep_owner=preserve, mode=mode, uid=access.uid, gid=access.gid, resumed=resumed
         )
         if mark:
@@ -140,11 +141,11 @@ def rename(host: Host, name: AbsPath, *, source: AbsPath, force: bool = False, m
     elif info and not force:
         yield Note(f"{name} exists, and force is not set")
     else:
-        making.refuse_overlap(host, source, name)
+        operations.refuse_overlap(host, source, name)
         yield from plan_parent(host, name, Access(), create=makedirs)
         if info and (stat.S_ISDIR(info.st_mode) or stat.S_ISDIR(original.st_mode)):
             yield removal(host, name, {})
-        move = partial(making.move_entry, host, source, name)
+        move = partial(operations.move_entry, host, source, name)
         yield change(f"move {source} to {name}", move, {name: source}, source, name, predicted={})
 
 
@@ -156,16 +157,16 @@ def mknod(
     ntype: c for a character device, b for a block device, p for a pipe.
     Example: {name: /srv/jail/dev/null, ntype: c, major: 1, minor: 3, mode: "0666"}
     """
-    if ntype not in making.NODE_TYPES:
+    if ntype not in operations.NODE_TYPES:
         raise Error(f"{ntype} is not a type of node", hint="use c, b or p")
     bits = Mode.parse(mode)
     access = yield from owner.resolve(host, bits)
     info = host.files.stat(name, follow=False)
     if info is None:
         yield from plan_parent(host, name, Access(), create=True)
-        make = partial(making.make_node, host, name, ntype, (major, minor), bits, (access.uid, access.gid))
-        yield change(f"create {name}", make, {"new": making.node_created(name, ntype)}, name, predicted={})
-    elif stat.S_IFMT(info.st_mode) != making.NODE_TYPES[ntype]:
+        make = partial(operations.make_node, host, name, ntype, (major, minor), bits, (access.uid, access.gid))
+        yield change(f"create {name}", make, {"new": operations.node_created(name, ntype)}, name, predicted={})
+    elif stat.S_IFMT(info.st_mode) != operations.NODE_TYPES[ntype]:
         raise Error(f"{name} exists and is of another type")
     elif ntype != "p" and info.st_rdev != os.makedev(major, minor):
         raise Error(f"{name} exists and is the device {os.major(info.st_rdev)}, {os.minor(info.st_rdev)}")

@@ -6,8 +6,8 @@ import os
 import stat
 from functools import partial
 
+from natron.drivers.files.paths import AbsPath, Path, refuse_needed
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath, Path, refuse_needed
 from natron.host import Host
 from natron.host.owners import Mode, group_name, user_name
 from natron.plan import Plan
@@ -51,7 +51,7 @@ def symlink(
     if info is None:
         yield from plan_parent(host, name, access, create=makedirs)
     elif not stat.S_ISLNK(info.st_mode):
-        from natron.states.file.obstacles import plan_clearing
+        from natron.states.file.conflicts import plan_clearing
 
         if backupname or not force or stat.S_ISDIR(info.st_mode):  # a mere file is replaced in one step
             may_copy = not disallow_copy_and_unlink

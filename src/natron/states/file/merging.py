@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from natron import dialect
-from natron.data import kind_of, merge
+from natron import saltyaml
+from natron.drivers.files.edits import Assignments
 from natron.errors import Error
-from natron.functions.file.text import Assignments
 from natron.render import serializers
+from natron.util.data import kind_of, merge
 
 _MERGE, _NULL = (f"tag:yaml.org,2002:{name}" for name in ("merge", "null"))
 _LAYOUT = ("indent", "width", "allow_unicode", "explicit_start", "explicit_end", "line_break")
@@ -79,7 +79,7 @@ def _ini(text: str, data: Mapping[Any, Any], reading: dict[str, Any]) -> str | N
 def _yaml(text: str, data: Any, writing: dict[str, Any]) -> str | None:
     """Work on nodes: as data, 0644, 1.10, `on` and 12:30 would each come back as something else."""
     try:
-        old, new = (yaml.compose(each, yaml.SafeLoader) for each in (text, dialect.dump(data, **writing)))
+        old, new = (yaml.compose(each, yaml.SafeLoader) for each in (text, saltyaml.dump(data, **writing)))
         if old is None or new is None or old.tag == _NULL:
             return serializers.serialize("yaml", data, writing) + "\n"
         node = _merged_node(old, new, sort=writing.get("sort_keys", True))

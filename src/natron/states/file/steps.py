@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from natron.functions.file.paths import refuse_root
+from natron.drivers.files.paths import refuse_root
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report
 
 if TYPE_CHECKING:
-    from natron.functions.file.documents import Document
+    from natron.drivers.files.documents import Document
 
 
 def change(

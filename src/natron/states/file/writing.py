@@ -83,7 +83,7 @@ class Writing(NamedTuple):
             for command in self.check_cmd or ():
                 done = run_shell(host, f"{command.rstrip()} {operand}", merge_stderr=True, harmless=True)
                 if done.retcode and elsewhere:  # it may have missed what will lie beside the copy
-                    host.stage.leaving_files()
+                    host.executor.leaving_files()
                 if done.retcode:
                     raise Error(f"check_cmd refused the new contents with status {done.retcode}: {done.stdout.strip()}")
         finally:
@@ -131,35 +131,35 @@ def plan_file(
 
 def plan_marks(host: Host, path: str, steps: Plan, attrs: str | None, label: Mapping[str, Any] | None) -> Plan:
     """Plan attributes and an SELinux label around the other steps for a file."""
-    from natron.functions.file import marks
+    from natron.functions.file import attributes
 
     planned = list(steps)
     exists = host.files.exists(path)
-    old = marks.attributes(host, path) if exists and attrs is not None else ""
+    old = attributes.attributes(host, path) if exists and attrs is not None else ""
     if label:
-        if unknown := set(label) - set(marks.LABEL_PARTS):
-            raise Error(f"selinux takes {', '.join(marks.LABEL_PARTS)}, and not {min(unknown)}")
-        now = marks.get_selinux_context(host, path).split(":", 3) if exists else []  # type: ignore[arg-type]
-        have = dict(zip(marks.LABEL_PARTS, now if len(now) == 4 else ()))
+        if unknown := set(label) - set(attributes.LABEL_PARTS):
+            raise Error(f"selinux takes {', '.join(attributes.LABEL_PARTS)}, and not {min(unknown)}")
+        now = attributes.get_selinux_context(host, path).split(":", 3) if exists else []  # type: ignore[arg-type]
+        have = dict(zip(attributes.LABEL_PARTS, now if len(now) == 4 else ()))
         if todo := {part: value for part, value in label.items() if value and have.get(part) != value}:
             report = {"selinux": {"Old": {part: have.get(part) for part in todo}, "New": todo}}
-            planned.append(change(f"label {path}", partial(marks.set_label, host, path, todo), report, path))
+            planned.append(change(f"label {path}", partial(attributes.set_label, host, path, todo), report, path))
     if attrs is None:
         yield from planned
         return
 
     def lifted(step: Change) -> Report | None:
         """An immutable file takes no change, and a new file is born without attributes."""
-        marks.set_attributes(host, path, "")
+        attributes.set_attributes(host, path, "")
         try:
             return step.action()
         finally:
-            marks.set_attributes(host, path, old)
+            attributes.set_attributes(host, path, old)
 
     for step in planned:
         yield step._replace(action=partial(lifted, step)) if old and isinstance(step, Change) else step
-    if old != (new := marks.ordered(attrs)):
-        action = partial(marks.set_attributes, host, path, new)
+    if old != (new := attributes.ordered(attrs)):
+        action = partial(attributes.set_attributes, host, path, new)
         yield change(f"give {path} the attributes {new or 'none'}", action, {"attrs": Diff(old, new)}, path)
 
 

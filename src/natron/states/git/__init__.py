@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from natron.lazy import exports
+from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
-    __name__, {"following": "latest", "checkouts": "cloned detached present", "settings": "config_set config_unset"}
+    __name__, {"latest": "latest", "checkouts": "cloned detached present", "settings": "config_set config_unset"}
 )

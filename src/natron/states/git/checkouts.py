@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.git import Git, Login, address, is_repository
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
 from natron.functions.git.calls import Call, operand
 from natron.functions.git.work import init
 from natron.host import Host
 from natron.plan import Change, Plan, Report
-from natron.programs.git import Git, Login, address, is_repository
 from natron.states.file.steps import change
 from natron.states.git import clones
 from natron.states.git.clones import Revision

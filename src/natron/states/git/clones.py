@@ -8,12 +8,12 @@ from collections.abc import Collection, Generator, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from natron.drivers.files.paths import refuse_needed, refuse_root
+from natron.drivers.git import Git, Login, address
 from natron.errors import Error
-from natron.functions.file.paths import refuse_needed, refuse_root
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Missing, Plan, Step
-from natron.programs.git import Git, Login, address
 from natron.states.file.steps import assumed, change, missing_user, removal
 
 

@@ -6,13 +6,13 @@ from collections.abc import Generator
 from functools import partial
 from typing import Any
 
+from natron.drivers.files.edits import regex
+from natron.drivers.files.paths import AbsPath
+from natron.drivers.git import Login, setting_name
 from natron.errors import Error
-from natron.functions.file.paths import AbsPath
-from natron.functions.file.text import regex
 from natron.functions.git.settings import Settings, values_of
 from natron.host import Host
 from natron.plan import Missing, Plan, Step
-from natron.programs.git import Login, setting_name
 from natron.states.file.steps import assumed, change
 from natron.states.git.clones import is_ready
 

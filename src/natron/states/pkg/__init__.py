@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natron.lazy import exports
+from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
     __name__,

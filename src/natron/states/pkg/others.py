@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron import packages
+from natron.drivers import packages
+from natron.drivers.packages import actions
+from natron.drivers.packages.manager import Manager, Options
 from natron.host import Host
-from natron.packages import actions
-from natron.packages.manager import Manager, Options
 from natron.plan import Change, Diff, Plan
 from natron.states.pkg.targets import Targets
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from natron import packages
-from natron.data import as_list
+from natron.drivers import packages
+from natron.drivers.packages import Listing, actions
+from natron.drivers.packages.apt import apt_only
+from natron.drivers.packages.manager import Manager, Options
+from natron.drivers.packages.versions import Spec
 from natron.errors import Error
 from natron.host import Host
-from natron.packages import Listing, actions
-from natron.packages.apt import apt_only
-from natron.packages.manager import Manager, Options
-from natron.packages.versions import Spec
 from natron.plan import Change, Diff, Missing, Plan, Report
 from natron.states.pkg.targets import Targets
+from natron.util.data import as_list
 
 
 class Indexes(NamedTuple):
@@ -188,7 +188,7 @@ def group_installed(
     include: Optional packages to add.
     Example: {name: Development Tools}
     """
-    from natron.packages.dnf import Dnf
+    from natron.drivers.packages.dnf import Dnf
 
     manager = packages.choose(host)
     if not isinstance(manager, Dnf):

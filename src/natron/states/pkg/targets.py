@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from natron.packages import Listing, package_name
-from natron.packages.manager import Manager
-from natron.packages.versions import Spec
+from natron.drivers.packages import Listing, package_name
+from natron.drivers.packages.manager import Manager
+from natron.drivers.packages.versions import Spec
 
 
 class Targets(NamedTuple):

@@ -13,11 +13,11 @@ from starlette.responses import FileResponse, RedirectResponse, Response
 
 from natron.errors import Error
 from natron.web import NotLoggedIn, Refusal, bodies, lowstate
+from natron.web.auth import auth_of
 from natron.web.dashboard import returns
 from natron.web.dashboard.once import Once
 from natron.web.dashboard.rendering import home, render
 from natron.web.dashboard.rights import SECTIONS, may_open, needed
-from natron.web.gate import gate_of
 from natron.web.rules import Call, Target
 from natron.web.session import Session, key_call
 
@@ -47,13 +47,13 @@ async def problem(request: Request, refusal: Refusal) -> Response:
         return render(request, "login", status=401, back=asked if is_page else "")
     session = None
     with suppress(Error):
-        session = await gate_of(request).by_token(request)
+        session = await auth_of(request).by_token(request)
     title = _TITLES.get(refusal.status, "That did not work")
     return render(request, "problem", session, refusal.status, refusal=refusal, title=title)
 
 
 async def login(request: Request) -> Response:
-    gate, form = gate_of(request), await _form(request)
+    gate, form = auth_of(request), await _form(request)
     back = form.get("back", "")
     try:
         session = await gate.by_password(request, form.get("username"), form.get("password"))
@@ -65,7 +65,7 @@ async def login(request: Request) -> Response:
 
 
 async def logout(request: Request, session: Session) -> Response:
-    await gate_of(request).revoke(request, session, response := _to(request, ""))
+    await auth_of(request).revoke(request, session, response := _to(request, ""))
     return response
 
 

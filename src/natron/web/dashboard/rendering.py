@@ -12,15 +12,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from natron.web.auth import auth_of
 from natron.web.dashboard import returns, rights
-from natron.web.gate import gate_of
 from natron.web.session import Session
 
 _SPANS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
 def home(request: Request) -> str:
-    return f"{gate_of(request).settings.http.root_prefix}/dashboard"
+    return f"{auth_of(request).settings.http.root_prefix}/dashboard"
 
 
 def render(request: Request, page: str, session: Session | None = None, status: int = 200, **shown: Any) -> Response:

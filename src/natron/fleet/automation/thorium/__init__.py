@@ -8,7 +8,7 @@ from typing import Any
 from natron.compile import graph
 from natron.engine.run import Run
 from natron.errors import Error
-from natron.fleet.automation.controls import Controls
+from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.fleet.automation.thorium._memory import NOT_MET, memory
 from natron.functions.state.request import from_top
@@ -27,7 +27,7 @@ class _Rules(Pillarless):
 
 
 def turn(
-    controls: Controls, events: list[tuple[str, dict[str, Any]]], registers: dict[str, Any]
+    controls: MasterLink, events: list[tuple[str, dict[str, Any]]], registers: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
     """Return the registers as the rules leave them, and what went wrong."""
     options = controls.options

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from natron.arguments import BadArgument
+from natron.arguments.command_line import parted, split_arguments
 from natron.functions.saltutil import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
-from natron.words import parted, split_arguments
 
 __all__ = ["cmd"]
 

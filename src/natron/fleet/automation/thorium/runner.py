@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from natron.arguments.command_line import split_arguments
 from natron.functions.saltutil import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
-from natron.words import split_arguments
 
 __all__ = ["cmd"]
 

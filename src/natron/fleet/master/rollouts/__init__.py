@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from natron.arguments.command_line import parse_words, parted
 from natron.errors import Error, did_you_mean
 from natron.fleet.daemon import Emit, drained, spawn, wait
 from natron.fleet.master import targets
@@ -15,8 +16,7 @@ from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.rollouts.driver import Driver
 from natron.fleet.master.rollouts.record import OPEN, TABLE, UNDER_WAY, Action, Orders, Rollout
 from natron.fleet.master.runners.registry import runner
-from natron.result import new_jid
-from natron.words import parse_words, parted
+from natron.plan.result import new_jid
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from natron.arguments.command_line import parse_share
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import seen_secrets
-from natron.words import parse_share
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master

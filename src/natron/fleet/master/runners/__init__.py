@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from natron.arguments import signature
 from natron.errors import Error, as_error, did_you_mean
 from natron.fleet import wire
-from natron.fleet.automation import errands
+from natron.fleet.automation import tree_runners
 from natron.fleet.client import master_id
 from natron.fleet.daemon import Emit, log, spawn
 from natron.fleet.master import events, redaction
@@ -118,12 +118,12 @@ async def errand_done(master: Master, emit: Emit, jid: str, **ending: Any) -> di
 
 def _summaries(family: str) -> dict[str, str]:
     functions: dict[str, Any] = {name: each.function for name, each in FAMILIES[family].items()}
-    functions.update(errands.BUILT_IN if family == "run" else {})
+    functions.update(tree_runners.BUILT_IN if family == "run" else {})
     return {name: (functions[name].__doc__ or "").partition("\n")[0] for name in sorted(functions)}
 
 
 async def _may_be_errand(master: Master, function: str) -> bool:
-    if function in errands.BUILT_IN or master.options.get("runner_dirs"):
+    if function in tree_runners.BUILT_IN or master.options.get("runner_dirs"):
         return True
     manifest = await asyncio.to_thread(master.site.manifest)
     return any("_runners" in environment["folders"] for environment in manifest.environments.values())
@@ -162,7 +162,7 @@ async def _send_on_errand(master: Master, job: wire.Job) -> dict[str, Any]:
         await master.store.purge(_note(master, job.jid))
         if job.automatic and not await master.store.claim(f"begun.{job.jid}"):  # a reaction has asked again
             return {}
-        command = [sys.executable, "-P", "-m", errands.__name__, master.folder, job.jid]
+        command = [sys.executable, "-P", "-m", tree_runners.__name__, master.folder, job.jid]
         pid = os.posix_spawn(sys.executable, command, os.environ, setsid=True)
         while not (status := os.waitpid(pid, os.WNOHANG))[0]:
             await asyncio.sleep(0.05)

@@ -6,16 +6,16 @@ import time
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
+from natron.arguments.command_line import parted
 from natron.fleet import wire
 from natron.fleet.master import targets
 from natron.fleet.master.delivery import Delivery, Pace
 from natron.fleet.master.history import JobRecord, no_such_job
 from natron.fleet.master.redaction import arguments_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
-from natron.result import new_jid
-from natron.timetable import Table
-from natron.timetable.moments import Moment
-from natron.words import parted
+from natron.plan.result import new_jid
+from natron.schedule.definitions import Table
+from natron.schedule.times import Moment
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -128,7 +128,7 @@ def _described(record: JobRecord) -> dict[str, Any]:
 
 async def collect(master: Master, function: str, target: str = "*", kind: str = "glob") -> dict[str, Any]:
     """Return what the connected minions return for a function that takes no arguments."""
-    present = await master.switchboard.present(await targets.resolve(master, target, kind))
+    present = await master.router.present(await targets.resolve(master, target, kind))
     job = wire.Job("", [(function, [], {})], extras={"tgt": target, "tgt_type": kind, "user": "master"})
     events: list[dict[str, Any]] = []
     await Delivery(master, await master.history.add_job(job, set(present)), present, Pace(), events.append).complete()

@@ -29,7 +29,7 @@ async def list_all(master: Master) -> Names:
 @wheel("key.list")
 async def list_(master: Master, match: str) -> Names:
     """Return the accepted, denied, unaccepted or rejected IDs, or all."""
-    listing = master.roll.listing()
+    listing = master.minion_keys.listing()
     return {KEY_STATES[state]: list(listing[state]) for state in key_states(match)}
 
 
@@ -94,19 +94,19 @@ async def gen(master: Master, id_: str | None = None) -> dict[str, str]:
 @wheel("key.gen_accept", private=True, needless=("keysize",))
 async def gen_accept(master: Master, id_: str, force: bool = False) -> dict[str, str]:
     """Return a new pair of keys that is accepted for this ID; nothing if it has one, unless forced."""
-    if id_ in master.roll.members and not force:
+    if id_ in master.minion_keys.members and not force:
         return {}
     pair = await gen(master)
     application = wire.convert({"id": id_, "key": pair["pub"]}, wire.Application)
     await _move(master, {"minions": [id_]}, ["accepted"], None)
-    await master.roll.preseed(application.id, application.key)
+    await master.minion_keys.preseed(application.id, application.key)
     return pair
 
 
 @wheel("minions.connected")
 async def connected(master: Master) -> list[str]:
     """Return the minions that are connected."""
-    return await master.switchboard.present(master.roll.members)
+    return await master.router.present(master.minion_keys.members)
 
 
 def _matching(master: Master, match: Any, states: Collection[str]) -> dict[str, dict[str, str]]:
@@ -119,7 +119,7 @@ def _matching(master: Master, match: Any, states: Collection[str]) -> dict[str, 
 
     if isinstance(match, dict) and not all(isinstance(names, list) for names in match.values()):
         raise Error("match must give a list of IDs for each state", hint="as in {minions_pre: [web1]}")
-    listing = master.roll.listing()
+    listing = master.minion_keys.listing()
     found = {state: {name: key for name, key in listing[state].items() if is_meant(state, name)} for state in states}
     return {state: keys for state, keys in found.items() if keys}
 
@@ -136,6 +136,6 @@ def _shown(master: Master, match: Any, show: Callable[[str], str]) -> dict[str, 
 async def _move(master: Master, match: Any, sources: Collection[str], state: str | None) -> Names:
     found = _matching(master, match, sources)
     for source, keys in reversed(found.items()):  # of two keys under one ID, the denied one comes last
-        await master.roll.move(list(keys), [source], state, preserve=False)
-    await master.lobby.push_revocations()
+        await master.minion_keys.move(list(keys), [source], state, preserve=False)
+    await master.enrolment.push_revocations()
     return {KEY_STATES[state]: sorted({name for keys in found.values() for name in keys})} if state and found else {}

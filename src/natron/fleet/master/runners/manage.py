@@ -20,7 +20,7 @@ _WAITS = ("timeout", "gather_job_timeout")  # the broker knows at once who is co
 async def status(master: Master, tgt: str = "*", tgt_type: str = "glob") -> dict[str, list[str]]:
     """Return the minions that are connected, and those that are not."""
     asked = await targets.resolve(master, tgt, tgt_type)
-    present = await master.switchboard.present(asked)
+    present = await master.router.present(asked)
     return {"up": present, "down": sorted(set(asked) - set(present))}
 
 
@@ -37,7 +37,7 @@ async def down(master: Master, removekeys: bool = False, tgt: str = "*", tgt_typ
         raise Error("minions are still reconnecting, so no key is deleted", hint="try again in a minute")
     absent = (await status(master, tgt, tgt_type))["down"]
     if removekeys:
-        await master.roll.move(absent, ["accepted"], None, preserve=False)
+        await master.minion_keys.move(absent, ["accepted"], None, preserve=False)
     return absent
 
 

@@ -12,14 +12,14 @@ from glob import escape, glob
 from typing import Any
 
 from natron import config
-from natron.cache import Cache
 from natron.config.minion import ProxyOptions
 from natron.errors import Error, as_error
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion.proxy.device import Device
 from natron.fleet.minion.service import Minion
 from natron.fleet.minion.uplink import checked_id
-from natron.folders import Folders
+from natron.util.cache import Cache
+from natron.util.folders import Folders
 
 MAX_DEVICES = 2000  # that one `ids` may name
 _LONGEST_NAME = 32  # of a device's folder, since the path of a socket is short

@@ -16,17 +16,17 @@ from natron.compat.dunders import Callables
 from natron.errors import Error, as_error
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion.proxy.session import CONTROL, DeviceSession, Shared
-from natron.fleet.minion.worker import Started, Workshop
-from natron.folders import Folders
+from natron.fleet.minion.worker import Started, Workers
 from natron.host.files import Blob
 from natron.host.secrets import Secrets
-from natron.standing import section
+from natron.schedule.stored import section
+from natron.util.folders import Folders
 
 BUSY_S = 120  # how long a call waits for the one before it
 SHUTDOWN_S = 10
 
 
-class Device(Workshop):
+class Device(Workers):
     def __init__(self, options: Mapping[str, Any], folders: Folders, on_ids: Callable[[list[str]], object]) -> None:
         super().__init__(options, folders)
         self._on_ids = on_ids

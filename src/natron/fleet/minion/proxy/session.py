@@ -9,8 +9,8 @@ from typing import Any
 from natron.compat import Extensions
 from natron.config import Options
 from natron.facts.grains import Grains
+from natron.plan.result import State
 from natron.remote.session import RemoteSession
-from natron.result import State
 from natron.runtime import Session
 from natron.runtime.lookup import Functions, States
 

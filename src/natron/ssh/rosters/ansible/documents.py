@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
-from natron import dialect
-from natron.data import kind_of
-from natron.dialect import MAX_ALIASED, MAX_DEPTH
+from natron import saltyaml
 from natron.errors import Error, Where
+from natron.saltyaml import MAX_ALIASED, MAX_DEPTH
 from natron.ssh.rosters.ansible.inventory import Inventory
+from natron.util.data import kind_of
 
 
 class Encrypted:
@@ -70,7 +70,7 @@ def _fault(message: str, path: str, text: str, line: int, hint: str | None = Non
 
 def parse(inventory: Inventory, path: str, text: str, data: Any) -> None:
     def fault(message: str, keys: list[Any], hint: str | None = None) -> Error:
-        return _fault(message, path, text, dialect.line_of(text, keys), hint)
+        return _fault(message, path, text, saltyaml.line_of(text, keys), hint)
 
     def mapping(value: Any, keys: list[Any]) -> dict[Any, Any]:
         if value is not None and not isinstance(value, dict):

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from natron.data import kind_of
-from natron.dialect import read_text
 from natron.errors import Error, Where
 from natron.host import Host
+from natron.saltyaml import read_text
 from natron.ssh.rosters.ansible import documents, ini
 from natron.ssh.rosters.ansible.inventory import Inventory
+from natron.util.data import kind_of
 
 SCRIPT_S = 300
 _YAML = ("", ".yml", ".yaml", ".json")

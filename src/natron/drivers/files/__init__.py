@@ -1,0 +1,1 @@
+"""Paths, copies, and edits of text files."""

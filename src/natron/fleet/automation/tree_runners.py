@@ -1,0 +1,168 @@
+"""The runners that need the tree: orchestrations, execution functions on the master, and the tree's `_runners`."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+from natron.errors import Described, Error, Interrupted, as_error, did_you_mean
+from natron.fleet import client
+from natron.fleet.automation.master_link import MasterLink
+from natron.fleet.automation.session import open_host
+from natron.host import Host
+from natron.runtime import Session, job
+from natron.runtime.lookup import Function
+
+
+def perform(controls: MasterLink, call: Sequence[Any], *, live: bool = False) -> dict[str, Any]:
+    """Do the errand, and tell the master how it ended."""
+    function, positionals, keywords = call
+    controls.secrets.learn([positionals, keywords])
+    try:
+        host = open_host(controls)
+        if function in BUILT_IN:
+            with _progress_bar(host) if live else nullcontext():
+                value = Function(host, function, BUILT_IN[function])(*positionals, **keywords)
+        else:
+            value = _custom(host, controls, function, positionals, keywords)
+    except (Exception, KeyboardInterrupt) as exception:
+        problem = as_error(exception)
+        status = 130 if isinstance(problem, Interrupted) else 1
+        return controls.done(controls.secrets.hide(problem.describe()), status, True)
+    return controls.done(value, host.retcode, False)
+
+
+def _progress_bar(host: Host) -> AbstractContextManager[Any]:
+    from natron.report.progress import Bar
+
+    host.progress = bar = Bar(host.secrets.hide)
+    return bar
+
+
+def _function(dotted: str, summary: str) -> Callable[..., Any]:
+    """Offer an execution function as a runner."""
+
+    def runner(host: Host, /, *positionals: Any, **keywords: Any) -> Any:
+        return cmd(host, dotted, *positionals, **keywords)
+
+    runner.__doc__ = summary
+    return runner
+
+
+def cmd(host: Host, /, *positionals: Any, with_pillar: bool = True, **keywords: Any) -> Any:
+    """Call an execution function on the master."""
+    # `fun` is no parameter, since the function may have an argument of that name too.
+    if not positionals and "fun" not in keywords:
+        raise Error("the argument fun is missing")
+    function, *arguments = positionals or [keywords.pop("fun")]
+    returned = job.call(host, str(function), arguments, keywords)
+    if returned.raised:
+        raise Described(returned.value)
+    host.retcode = returned.retcode
+    return returned.value
+
+
+def execute(
+    host: Host,
+    tgt: Any,
+    fun: str,
+    arg: Any = (),
+    timeout: float | None = None,
+    tgt_type: str = "glob",
+    ret: str = "",
+    kwarg: Any = None,
+) -> dict[str, Any]:
+    """Call an execution function on minions, and return what those that answer return."""
+    answers = host.functions["saltutil.cmd"](tgt, fun, arg, timeout, tgt_type, ret, kwarg)
+    return {name: answer["ret"] for name, answer in answers.items()}
+
+
+def sleep(host: Host, s_time: float = 10) -> bool:
+    """Wait for so many seconds."""
+    time.sleep(s_time)
+    return True
+
+
+def error(host: Host, name: str | None = None, message: str = "") -> dict[str, Any]:
+    """Fail with a message, if a name is given."""
+    if name is not None:
+        raise Error(f"{name}: {message}")
+    return {}
+
+
+def update_git_pillar(host: Host, branch: str | None = None, repo: str | None = None) -> dict[str, Any]:
+    """Do nothing, since a pillar is rendered from what was fetched after it was asked for."""
+    return {}
+
+
+def sync(host: Host, *positionals: Any, **keywords: Any) -> list[str]:
+    """Do nothing, since the master uses the tree's own Python where it lies."""
+    return []
+
+
+BUILT_IN: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("state.orchestrate", "state.orch", "state.sls"), _function("state.orchestrate", "Orchestrate.")),
+    "state.orchestrate_single": _function("state.orchestrate_single", "Run one state of an orchestration."),
+    "state.orchestrate_high": _function("state.orchestrate_high", "Run an orchestration that is given as data."),
+    **dict.fromkeys(
+        ("state.orchestrate_show_sls", "state.orch_show_sls"),
+        _function("state.show_sls", "Return an orchestration's states without running them."),
+    ),
+    "http.query": _function("http.query", "Make an HTTP request from the master."),
+    "test.arg": _function("test.arg", "Return the arguments."),
+    "test.sleep": sleep,
+    "error.error": error,
+    "git_pillar.update": update_git_pillar,
+    "salt.cmd": cmd,
+    "salt.execute": execute,
+    **{f"saltutil.sync_{kind}": sync for kind in ("all", "grains", "modules", "pillar", "renderers", "runners")},
+    **{f"saltutil.sync_{kind}": sync for kind in ("proxymodules", "returners", "roster", "states", "utils")},
+}
+
+
+class _Progress:
+    """Salt's `__jid_event__`."""
+
+    def __init__(self, controls: MasterLink) -> None:
+        self._controls = controls
+
+    def fire_event(self, data: Any, tag: str) -> None:
+        self._controls.fire(f"salt/run/{self._controls.jid}/{tag}", data)
+        print(data.get("message", data), file=sys.stderr)
+
+
+def _custom(
+    host: Session, controls: MasterLink, function: str, positionals: list[Any], keywords: dict[str, Any]
+) -> Any:
+    from natron.compat import Extensions
+    from natron.compat.dunders import Callables, call_as_salt
+
+    def find(dotted: str) -> Callable[..., Any] | None:
+        return own.function("runners", dotted) or partial(call_as_salt, built_in, dotted)
+
+    def built_in(dotted: str, /, *positionals: Any, **keywords: Any) -> Any:
+        return host.functions["saltutil.runner"](dotted, arg=positionals, kwarg=keywords)
+
+    dunders = {"__jid__": controls.jid, "__user__": controls.user, "__jid_event__": _Progress(controls)}
+    own: Extensions = Extensions(host, {**dunders, "__salt__": Callables(find, lambda: own.names("runners"))})
+    if not (runner := own.function("runners", function)):
+        hint = own.why_absent("runners", function.partition(".")[0]) or did_you_mean(function, own.names("runners"))
+        raise Error(f"{function} is not available", hint=hint or "`natron run` lists the built-in runners")
+    return runner(*positionals, **keywords)
+
+
+def main(folder: str, jid: str) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    errand = client.RetryingClient(folder, (), client.MASTER_AWAY_S).ask("errand", jid=jid)
+    controls = MasterLink(errand["options"], errand["user"], errand["chain"], jid)
+    controls.secrets.add(errand["secrets"])
+    perform(controls, errand["call"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,26 @@
+"""Where changes take place. A journal and a rehearsal are stages that watch them, or only pretend."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from natron.plan import Change, Missing, Report
+
+
+class Executor:
+    def perform(self, change: Change) -> Report | None:
+        return change.action()
+
+    def foresee(self, change: Change) -> Report:
+        """Return what a dry run says of a change."""
+        return change.expected
+
+    def assume(self, missing: Missing) -> None:
+        """A dry run goes on as if this were there."""
+
+    def leaving_files(self) -> None:
+        """Something other than `host.files` is about to act: a program, most often."""
+
+    def finish(self, tag: str, outcome: Mapping[str, Any]) -> None:
+        """A state has had its turn."""

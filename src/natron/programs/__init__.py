@@ -1,1 +1,0 @@
-"""Code that states and functions share, and that drives one program."""
