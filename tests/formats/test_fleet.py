@@ -115,3 +115,20 @@ def test_either_side_may_be_upgraded_first(rig, earlier, older):
     events = master.natron("run", "state.event", "since=1h", "follow=False").stdout
     assert ("site/done" in events, '"schedule": "tick"' in events) == (True, True)
     assert "Traceback" not in master.log() + minion.log()
+
+
+def test_a_rollout_that_is_open_during_the_upgrade_goes_on(rig, earlier):
+    rig.tree("mark.sls", "/srv/marked-{{ grains.id }}: file.managed")
+    master = rig.add_master()
+    master.environment = earlier
+    master.start()
+    for name in ("web1", "web2"):
+        rig.add_minion(name).start()
+    rig.await_up("web1", "web2")
+    paused = json.loads(master.natron("rollout", "*", "mark", "--pause-after=canary", "--json").stdout)
+    master.stop()
+    master.environment = {}
+    master.start()
+    rig.await_up("web1", "web2")
+    resumed = json.loads(master.natron("rollout", "--resume", paused["id"], "--json").stdout)
+    assert (paused["phase"], resumed["phase"], Path("/srv/marked-web2").exists()) == ("paused", "done", True)

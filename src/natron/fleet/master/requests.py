@@ -18,6 +18,7 @@ from natron.fleet.master.minion_keys import AcceptedMinion
 from natron.fleet.master.rollouts import holds, record
 from natron.fleet.master.store import TRANSIT, TRANSIT_S
 from natron.remote.site import Manifest
+from natron.tree.roots import ANY_ENVIRONMENT
 
 if TYPE_CHECKING:
     from natron.fleet.master import Master
@@ -162,7 +163,8 @@ async def _current(master: Master, request: Sync) -> Manifest:
             master.fetches[request.run] = spawn(asyncio.to_thread(_fetch, master))
         await asyncio.wait([master.fetches[request.run]])
     manifest = await asyncio.to_thread(master.site.manifest)
-    if in_git and request.pillar and request.pillar.saltenv not in (None, *manifest.environments):
+    saltenv = request.pillar and request.pillar.saltenv
+    if in_git and saltenv and not manifest.every().keys() & {saltenv, ANY_ENVIRONMENT}:
         return await asyncio.to_thread(master.site.manifest, fetch=True)
     return manifest
 
