@@ -82,8 +82,8 @@ class Options(Schema):
     """The name of the top file."""
     state_top_saltenv: str | None = None
     """The only environment whose top file counts."""
-    top_file_merging_strategy: Literal["merge", "same", "merge_all"] = "merge"
-    """How the top files of several environments combine."""
+    top_file_merging_strategy: str = "merge"
+    """How the top files of several environments combine: `merge`, `same` or `merge_all`."""
     default_top: str = "base"
     """Under `same`, the top file for environments that have none."""
     env_order: list[str] = []

@@ -57,7 +57,7 @@ def _kept_from_writing(host: Host, *, may_ask: bool, in_memory: bool = False) ->
     """Yield what has been refused. Caches, the log and temporary files stay writable."""
     with read_only.trusted():
         scratch = tempfile.TemporaryDirectory(prefix="dry-run-", dir=private(host.folders.cache))
-    writable = [host.folders.cache, *filter(None, [host.options.get("__log_file__")])]
+    writable = [host.folders.cache, *filter(None, [host.options.log_file])]
     rules = read_only.ReadOnly(Stopped, writable=writable, may_ask=may_ask, may_resolve=True, in_memory=in_memory)
     usual, tempfile.tempdir = tempfile.tempdir, os.path.abspath(scratch.name)
     try:

@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.errors import Error, did_you_mean
 
+Data = Any  # what users write or are given: pillar, grains, arguments and returns
 ABSENT: Any = object()
 LONGEST_NUMBER = 100  # digits; a longer word is text, since Python refuses to convert very long ones
 STRATEGIES = ("smart", "recurse", "overwrite", "aggregate", "list", "none")
