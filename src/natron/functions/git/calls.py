@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from natron.drivers.git import Git, Login
 from natron.errors import Error
 from natron.host import Host
+from natron.host.process import Completed
 
 
 class Call(NamedTuple):
@@ -24,13 +25,16 @@ class Call(NamedTuple):
     ignore_retcode: bool = False
 
     def __call__(self, host: Host, cwd: str | None, command: str, *words: str | None, url: str = "") -> str:
+        return self.run(host, cwd, command, *words, url=url).stdout.rstrip("\n")
+
+    def run(self, host: Host, cwd: str | None, command: str, *words: str | None, url: str = "") -> Completed:
         argv = [
             *split(self.git_opts),
             *command.split(),
             *split(self.opts),
             *(word for word in words if word is not None),
         ]
-        return Git(host, cwd, self.login, url).run(*argv, check=not self.ignore_retcode).stdout.rstrip("\n")
+        return Git(host, cwd, self.login, url).run(*argv, check=not self.ignore_retcode)
 
 
 def split(options: Any) -> list[str]:

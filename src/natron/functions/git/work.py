@@ -164,9 +164,9 @@ def worktree_prune(
 
     Example: /srv/app
     """
-    return call(
-        host, cwd, "worktree prune", *["--dry-run"] * dry_run, *["--verbose"] * verbose, expire and f"--expire={expire}"
-    )
+    options = [*["--dry-run"] * dry_run, *["--verbose"] * verbose, expire and f"--expire={expire}"]
+    done = call.run(host, cwd, "worktree prune", *options)
+    return (done.stdout + done.stderr).rstrip("\n")  # newer versions of git report on standard error
 
 
 def worktree_rm(host: Host, cwd: AbsPath, *, call: Call) -> bool:
