@@ -2,9 +2,12 @@
 
 import sys
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
+QUICK_SECONDS = 60  # of all tests together: half a minute on two cores
+DURATIONS = "natron/durations"
 LINUX, FLEET = sys.platform == "linux", sys.platform == "linux" and sys.version_info >= (3, 11)
 # Folders whose tests cannot even be imported everywhere: whether they can here, and what they need.
 FOLDERS = {
@@ -29,10 +32,40 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the slow tests")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes many seconds, so --quick leaves it out")
+
+
+def is_slow(item):
+    marked = any(item.get_closest_marker(name) for name in ("bed", "hypothesis", "slow"))
+    return marked or not {"capped", "sandbox"}.isdisjoint(item.fixturenames)
+
+
+def pytest_collection_modifyitems(config, items):
+    """For --quick, keep the fastest tests that fit the budget, by how long each took when it last ran here."""
+    if not config.option.quick:
+        return
+    known = config.cache.get(DURATIONS, {})
+    seconds = {item: known.get(item.nodeid, 0) for item in items if not is_slow(item)}
+    fastest = sorted(seconds, key=seconds.get)
+    kept = {item for item, total in zip(fastest, accumulate(map(seconds.get, fastest))) if total <= QUICK_SECONDS}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if hasattr(config, "cache"):
+        measured = {report.nodeid: report.duration for report in terminalreporter.stats.get("passed", [])}
+        config.cache.set(DURATIONS, config.cache.get(DURATIONS, {}) | measured)
+
+
 def pytest_unconfigure(config):
     terminal = config.pluginmanager.get_plugin("terminalreporter")
-    skipped = terminal.stats.get("skipped", []) if terminal else []
-    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
-    if reasons:
-        parts = (f"{reason}: {count}" for reason, count in reasons.most_common())
-        terminal.write_line(f"NOT RUN: {len(skipped)} tests. {'; '.join(parts)}", yellow=True, bold=True)
+    if terminal is None or hasattr(config, "workerinput"):
+        return
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in terminal.stats.get("skipped", []))
+    parts = [f"{count} skipped: {reason}" for reason, count in reasons.most_common()]
+    if config.option.quick:
+        parts.append("the slow tests, because of --quick")
+    if parts:
+        terminal.write_line(f"NOT RUN: {'; '.join(parts)}", yellow=True, bold=True)
