@@ -75,7 +75,10 @@ def test_maxrunning_holds_across_a_restart(fleet, tmp_path):
     minion.json("call", "--local", "schedule.delete", "slow")
     until(lambda: not minion.json("call", "saltutil.is_running", "cmd.run")["local"])
     count = len(lines(log))
-    time.sleep(1)
+    ticking = appending(tmp_path / "ticks", seconds=0.3)
+    minion.json("call", "--local", "schedule.add", "ticks", *(f"{key}={json.dumps(it)}" for key, it in ticking.items()))
+    until(lambda: len(lines(tmp_path / "ticks")) > 2)
+    minion.json("call", "--local", "schedule.delete", "ticks")
     assert len(lines(log)) == count
 
 

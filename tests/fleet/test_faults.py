@@ -106,10 +106,10 @@ def test_the_masters_memory_stays_flat(rig):
 def test_a_job_whose_machine_went_down_is_reported_as_cut_short(rig, tmp_path):
     rig.start("m1")
     minion = rig.minions["m1"]
-    command = rig.master.command("exec", "m1", "cmd.run", f"echo $PPID >>{tmp_path}/pid; exec sleep 5")
+    command = rig.master.command("exec", "m1", "cmd.run", f"echo $PPID >>{tmp_path}/pid; exec sleep 600")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
-        time.sleep(0.5)
+        until(lambda: minion.json("call", "--local", "saltutil.is_running", "cmd.run")["local"])
         minion.stop(signal.SIGKILL)
         os.kill(int(pid), signal.SIGKILL)
         minion.start()

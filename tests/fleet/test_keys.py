@@ -1,7 +1,6 @@
 import json
 import shutil
 import subprocess
-import time
 
 import pytest
 from rig import until
@@ -20,9 +19,8 @@ def pings(rig, minion_id):
 def test_a_key_from_pending_to_deleted(rig):
     master = rig.start(auto_accept=False).master
     with subprocess.Popen(
-        master.command("run", "state.event", "salt/key", "count=5"), stdout=subprocess.PIPE
+        master.command("run", "state.event", "salt/key", "count=5", "since=1h"), stdout=subprocess.PIPE
     ) as events:
-        time.sleep(1)
         minion = rig.add_minion("web1", mine_functions={"test.ping": []}).start()
         until(lambda: listed(rig, "minions_pre") == ["web1"])
         assert master.natron("exec", "web1", "test.ping").returncode == 2

@@ -144,11 +144,15 @@ def test_a_key_from_the_wheel_lets_a_minion_in(fleet):
     assert ("key.gen_accept" in told, "priv" in told) == (True, False)
 
 
+def wait_for_go(folder):
+    return f"until test -e {folder}/go; do sleep 0.1; done"
+
+
 def test_an_orchestration_outlives_a_restart_of_the_master(rig, tmp_path):
     rig.start("m1")
     text = f"""
         slow:
-          salt.function: [name: cmd.run, tgt: m1, arg: ['echo once >> {tmp_path}/log; sleep 2']]
+          salt.function: [name: cmd.run, tgt: m1, arg: ['echo once >> {tmp_path}/log; {wait_for_go(tmp_path)}']]
         next:
           salt.function: [name: cmd.run, tgt: m1, arg: ['echo next >> {tmp_path}/log']]
     """
@@ -157,13 +161,14 @@ def test_an_orchestration_outlives_a_restart_of_the_master(rig, tmp_path):
     until((tmp_path / "log").exists)
     rig.master.stop(signal.SIGKILL)
     rig.master.start()
+    (tmp_path / "go").touch()
     until(lambda: "true" in rig.master.natron("run", "--out=json", "jobs.exit_success", jid).stdout)
     assert (tmp_path / "log").read_text() == "once\nnext\n"
 
 
 def test_an_interrupted_orchestration_starts_no_further_step(fleet, tmp_path):
     text = f"""
-        slow: {{salt.function: [name: cmd.run, tgt: web1, arg: ['touch {tmp_path}/begun; sleep 3']]}}
+        slow: {{salt.function: [name: cmd.run, tgt: web1, arg: ['touch {tmp_path}/begun; {wait_for_go(tmp_path)}']]}}
         next: {{salt.function: [name: cmd.run, tgt: web1, arg: ['touch {tmp_path}/next']]}}
     """
     fleet.tree("orch.sls", text)
@@ -171,6 +176,8 @@ def test_an_interrupted_orchestration_starts_no_further_step(fleet, tmp_path):
         until((tmp_path / "begun").exists)
         run.send_signal(signal.SIGINT)
         assert (b"interrupted" in run.communicate(timeout=60)[0], run.returncode) == (True, 130)
+    (tmp_path / "go").touch()
+    until(lambda: not fleet.master.json("exec", "web1", "saltutil.is_running", "cmd.run")["web1"])
     assert not (tmp_path / "next").exists()
 
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 from rig import until
@@ -31,8 +32,9 @@ def noting(rig, path, what="{{ data['data']['n'] }}"):
 def test_events_are_replayed_from_a_time_and_hold_no_secret(rig):
     master = rig.start("m1", presence_events=True, loop_interval=0.5).master
     master.natron("run", "event.send", "step/1")
-    time.sleep(1)
-    between = time.strftime("%Y-%m-%dT%H:%M:%S")
+    now = partial(time.strftime, "%Y-%m-%dT%H:%M:%S")
+    sent = now()
+    between = until(lambda: now() != sent and now())
     master.natron("run", "event.send", "step/2", "{a: 1}")
     assert [tag for tag, _ in past(master, "step/*")] == ["step/1", "step/2"]
     assert [data["a"] for _, data in past(master, r"step/\d", between)] == [1]

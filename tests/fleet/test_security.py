@@ -147,9 +147,10 @@ async def test_a_job_that_is_altered_expired_misaddressed_or_repeated(fleet, tmp
     await send(4, "forged", signer=Keypair())
     for _ in range(3):
         await send(5, "genuine")
-        await asyncio.sleep(0.5)
-    until((tmp_path / "log").exists)
-    assert (tmp_path / "log").read_text() == "genuine\n"
+        until((tmp_path / "log").exists)
+    await send(6, "last")
+    until(lambda: "last" in (tmp_path / "log").read_text())
+    assert sorted((tmp_path / "log").read_text().split()) == ["genuine", "last"]
 
 
 @pytest.mark.parametrize("state", ["pending", "rejected", "deleted"])
@@ -301,15 +302,16 @@ async def test_a_job_reaches_its_resolved_targets_and_no_others(fleet):
         enrolled(fleet, "t3", k3 := Keeper()),
     ):
         master, expected = Client(str(fleet.master.state), "master"), {name: set() for name in names}
-        for _ in range(20):
-            chosen = choose.sample(names, choose.randrange(3))
+        for chosen in [*(choose.sample(names, choose.randrange(3)) for _ in range(20)), names]:
             jid = master.ask("submit", minions=chosen, calls=[["test.ping", [], {}]])
             master.ask("deliver", jid=jid, minions=names, attended=False, timeout=1)
             for name in chosen:
                 expected[name].add(jid)
-        await asyncio.sleep(2)
         for name, keeper in zip(names, (k1, k2, k3)):
-            assert {keeper.jobs.get_nowait().jid for _ in range(keeper.jobs.qsize())} == expected[name]
+            got = set()
+            while not got >= expected[name]:  # the last job is for all, so any stray one has come before it
+                got.add((await asyncio.wait_for(keeper.jobs.get(), 60)).jid)
+            assert got == expected[name]
 
 
 @asynchronous

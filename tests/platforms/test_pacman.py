@@ -1,15 +1,15 @@
-import threading
 from pathlib import Path
 
 import pytest
 from platforms.daemons import sh
 
 from natron.drivers.packages.versions import compare_pacman
+from natron.host import Host
 
 pytestmark = pytest.mark.bed("with-packages", "pacman-package-manager", "makepkg", "libarchive-tools", "--")
 
 
-def test_packages(box):
+def test_packages(box, monkeypatch):
     sh("""
         install -do nobody /srv/arch && cd /srv/arch
         for version in 1 2; do
@@ -30,7 +30,7 @@ def test_packages(box):
 
     lock = Path("/var/lib/pacman/db.lck")
     lock.touch()
-    threading.Timer(1, lock.unlink).start()
+    monkeypatch.setattr(Host, "warn", lambda host, waiting: lock.unlink(missing_ok=True))
     assert box.state("pkg.installed", name="tiny")["changes"] == {"tiny": {"old": "", "new": "2-1"}}
 
 

@@ -51,15 +51,15 @@ def test_gauges(watch):
     assert [tag for tag, _ in look()] == ["load/", "diskusage/", "ps/"]
 
 
-def test_a_service_is_told_of_when_it_has_changed_for_long_enough(box, watch):
+def test_a_service_is_told_of_when_it_has_changed_for_long_enough(box, watch, monkeypatch):
     box.tree("_modules/service.py", f"import os\ndef status(name): return os.path.exists('{box.work}/up')")
     quick = {"onchangeonly": True, "uncleanshutdown": box.write("pid", "")}
-    look = watch(service=[{"services": {"a": quick, "b": {"onchangeonly": True, "emitatstartup": False, "delay": 3}}}])
+    look = watch(service=[{"services": {"a": quick, "b": {"onchangeonly": True, "emitatstartup": False, "delay": 60}}}])
     assert look() == [("service/a", {"a": {"running": False, "uncleanshutdown": True}, "service_name": "a"})]
     assert look() == []
     box.write("up", "")
     assert look() == [("service/a", {"a": {"running": True}, "service_name": "a"})]
-    time.sleep(3)
+    monkeypatch.setattr(time, "monotonic", lambda clock=time.monotonic: clock() + 60)
     assert ([tag for tag, _ in look()], look()) == (["service/b"], [])
 
 
