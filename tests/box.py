@@ -6,6 +6,8 @@ import subprocess
 import sys
 from textwrap import dedent
 
+import transcript
+
 from natron.config import with_defaults
 from natron.runtime import Session
 from natron.util.folders import Folders
@@ -73,6 +75,10 @@ class Box:
         again = self.state(function, **arguments)
         assert (again["result"], again["changes"]) == (True, {}), again
         return applied
+
+    def check(self, table):
+        """Run a table of calls, and compare each with its value. See `transcript`."""
+        transcript.check(self, table)
 
     def apply(self, sls, **options):
         """Apply SLS text, and return the outcomes by ID in the order that they ran."""

@@ -1,5 +1,6 @@
 """The reference is whole, current and true."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -45,3 +46,10 @@ def test_each_functions_example_fits_its_signature(box):
         for name, function in box.host().functions.items()
     }
     assert {name: found for name, found in faults.items() if found} == {}
+
+
+def test_every_state_and_function_is_named_in_a_test(box):
+    files = [path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".sls", ".yaml")]
+    named = {name for path in files for name in re.findall(r"(?=\b(\w+\.\w+))", path.read_text("utf-8"))}
+    host = box.host()
+    assert sorted({*host.states, *host.functions} - named) == []

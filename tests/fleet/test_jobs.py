@@ -286,3 +286,30 @@ def test_the_shims_answer_to_salts_names(fleet, tmp_path):
     (tmp_path / "salt").write_text("the real one")
     assert subprocess.run([sys.executable, "-m", "natron", "shims", tmp_path]).returncode == 1
     assert [path.name for path in tmp_path.iterdir()] == ["salt"]
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        "saltutil.term_job {jid}",
+        "saltutil.kill_job {jid}",
+        "saltutil.signal_job {jid} 15",
+        "saltutil.term_all_jobs",
+        "saltutil.kill_all_jobs",
+    ],
+)
+def test_a_minion_stops_a_job_and_its_command(fleet, tmp_path, stop):
+    minion, pid = fleet.minions["web2"], tmp_path / "pid"
+    jid = jid_of(fleet.master.natron("exec", "--async", "web2", "cmd.run", f"echo $$ >{pid}; exec sleep 600"))
+    process = until(lambda: pid.exists() and pid.read_text().strip())
+    assert [job["jid"] for job in minion.json("call", "--local", "saltutil.running")["local"]] == [jid]
+    assert f"sent to job {jid}" in str(minion.json("call", "--local", *stop.format(jid=jid).split()))
+    until(lambda: not os.path.exists(f"/proc/{process}"))
+    until(lambda: not minion.json("call", "--local", "saltutil.running")["local"])
+
+
+def test_the_master_calls_minions_from_a_function(fleet):
+    answers = fleet.master.json("run", "salt.cmd", "saltutil.cmd", "db*", "test.echo", "[hello]")
+    assert {name: (it["ret"], it["retcode"]) for name, it in answers.items()} == {"db1": ("hello", 0)}
+    high = "{greet: {salt.function: [name: test.ping, tgt: db1]}}"
+    assert '"db1": true' in json.dumps(fleet.master.json("run", "salt.cmd", "state.orchestrate_high", high))

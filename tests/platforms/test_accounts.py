@@ -56,3 +56,62 @@ def test_a_purge_spares_a_home_that_is_not_the_accounts_own(box, setup, force):
     outcomes = [box.state("user.absent", name="guest", purge=True, force=force)["result"] for _ in range(2)]
     sh("test -d /srv/data; userdel guest; userdel lodger || true")
     assert outcomes == [False, False]
+
+
+def test_the_functions_for_users_groups_and_passwords(box):
+    box.check("""
+        $ groupadd -g 4100 deck; groupadd cabin
+        user.add pam uid=4001 groups=cabin shell=/bin/sh => true
+        user.chuid pam 4002 => true
+        user.chgid pam 4100 => true
+        user.chhome pam /srv/pam persist=True => true
+        user.chfullname pam 'Pam Lee' => true
+        user.chroomnumber pam 12 => true
+        user.chworkphone pam 345 => true
+        user.chhomephone pam 678 => true
+        user.chother pam nights => true
+        user.rename pam pia => true
+        $ getent passwd pia; stat -c %U /srv/pam => pia:x:4002:4100:Pam Lee,12,345,678,nights:/srv/pam:/bin/sh pia
+        user.chgroups pia mail append=True => true
+        user.getent => [{name: pia, groups: [cabin, deck, mail], ...}, ...]
+
+        group.chgid cabin 4200 => true
+        group.adduser cabin daemon => true
+        group.deluser cabin pia => true
+        group.getent => [{name: cabin, gid: 4200, members: [daemon], ...}, ...]
+        group.delete cabin => true
+        $ ! getent group cabin
+
+        shadow.list_users => [pia, root, ...]
+        shadow.default_hash => '!'
+        shadow.set_password pia $6$salt$hash => true
+        shadow.lock_password pia => true
+        shadow.set_date pia 100 => true
+        shadow.set_mindays pia 1 => true
+        shadow.set_maxdays pia 2 => true
+        shadow.set_warndays pia 3 => true
+        shadow.set_inactdays pia 4 => true
+        shadow.set_expire pia 200 => true
+        $ getent shadow pia => pia:!$6$salt$hash:100:1:2:3:4:200:
+        shadow.unlock_password pia => true
+        $ getent shadow pia => ~ ^pia:[$]6
+        shadow.del_password pia => true
+        $ getent shadow pia => ~ ^pia::
+    """)
+
+
+def test_the_functions_for_the_owners_of_files(box):
+    box.check("""
+        $ touch f; ln -s f link
+        file.chown $W/link daemon mail
+        file.chgrp $W/f adm
+        file.lchown $W/link mail mail
+        $ stat -c %U:%G f link => daemon:adm mail:mail
+        file.get_user $W/link => daemon
+        file.get_group $W/link follow_symlinks=False => mail
+        file.get_uid $W/f => 1
+        file.get_gid $W/f => 4
+        file.uid_to_user 1 => daemon
+        file.group_to_gid adm => 4
+        file.group_to_gid none => ''
+    """)

@@ -1,7 +1,6 @@
 import socket
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from platforms.daemons import sh
 from platforms.life_cycle import check_packages
 
 from natron.drivers.packages import apt
+from natron.host import Host
 from natron.host.files import Files
 
 pytestmark = pytest.mark.bed("sandbox")
@@ -46,6 +46,29 @@ def test_life_cycle(box):
     check_packages(box, "1.9-1", "1.10-1")
 
 
+def test_the_functions(box):
+    box.check("""
+        pkg.refresh_db => true
+        pkg.available_version tiny refresh=False => 1.10-1
+        pkg.install tiny version=1.9-1
+        pkg.upgrade_available tiny refresh=False => true
+        pkg.info_installed tiny => {tiny: {version: 1.9-1, description: test, ...}}
+        pkg.file_dict dash none => {errors: [No package none installed], packages: {dash: [~ bin/dash$, ...]}}
+        pkg.hold tiny
+        pkg.list_holds => [tiny]
+        pkg.unhold tiny
+        $ apt-mark showhold | wc -l; apt-mark auto tiny >/dev/null => 0
+        pkg.autoremove list_only=True => [tiny, ...]
+        pkg.autoremove => {tiny: {old: 1.9-1, new: ''}, ...}
+        pkg.mod_repo 'deb file:/srv/more ./' file=/etc/apt/sources.list.d/more.list refresh=False
+        $ cat /etc/apt/sources.list.d/more.list => deb file:/srv/more ./
+        pkg.get_repo 'deb file:/srv/more ./' => {file: /etc/apt/sources.list.d/more.list, ...}
+        pkg.del_repo 'deb file:/srv/more ./'
+        pkg.get_repo 'deb file:/srv/more ./' => {}
+    """)
+    assert box.call("pkg.normalize_name", f"tiny:{sh('dpkg --print-architecture').strip()}") == "tiny"
+
+
 def test_the_next_state_finds_what_a_package_installed(box):
     results = box.apply("nt-tool: pkg.installed\nuse: {cmd.run: [name: nt-tool]}")
     assert results["use"]["changes"]["stdout"] == "from the package"
@@ -61,14 +84,14 @@ def test_present_packages_cost_one_read_of_the_database_whatever_else_changes(bo
     assert len(reads) == 1
 
 
-def test_a_lock_is_waited_for_but_not_for_ever(box):
+def test_a_lock_is_waited_for_but_not_for_ever(box, monkeypatch):
     hold = "import fcntl; f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); print(); input()"
     with subprocess.Popen([sys.executable, "-uc", hold], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         box.options["pkg_lock_timeout"] = 0
         assert "pkg_lock_timeout" in box.state("pkg.installed", name="tiny")["comment"]
         box.options["pkg_lock_timeout"] = 60
-        threading.Timer(1, holder.kill).start()
+        monkeypatch.setattr(Host, "warn", lambda host, waiting: holder.kill())
         assert box.state("pkg.installed", name="tiny")["result"] is True
 
 

@@ -168,3 +168,16 @@ def test_homebrew_runs_as_its_owner(mac):
     assert changes == {"wget": {"old": "", "new": "1.25.0_1"}, "firefox": {"old": "", "new": "133.0"}}
     assert sh("cat /opt/homebrew/log") == "update\ntap vendor/tools\n"
     mac.converges("pkg.removed", name="firefox")
+
+
+def test_the_functions_for_packages(mac):
+    mac.write("tool.pkg", PACKAGE)
+    mac.write("Own.app/Contents/Info.plist", "")
+    mac.check("""
+        macpackage.get_pkg_id $W/tool.pkg => [com.example.tool.pkg]
+        macpackage.installed_pkgs => []
+        macpackage.install $W/tool.pkg => true
+        macpackage.installed_pkgs => [com.example.tool.pkg]
+        macpackage.install_app $W/Own.app => true
+        $ ls /Applications/Own.app/Contents => Info.plist
+    """)

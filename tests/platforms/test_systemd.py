@@ -126,3 +126,30 @@ def test_instances_of_a_template_are_apart(box):
     unit("each@.service", SLEEPER + WANTED)
     box.converges("service.running", name="each@one", enable=True)
     assert (box.call("service.enabled", "each@one"), box.call("service.enabled", "each@two")) == (True, False)
+
+
+def test_the_functions(box):
+    unit("own.service", f"{SLEEPER}ExecReload=/bin/sh -c 'echo reloaded >>/run/own'\n{WANTED}")
+    box.check("""
+        service.systemctl_reload => true
+        service.offline => false
+        service.available own => true
+        service.missing own => false
+        service.get_disabled => [own, ...]
+        service.enable own => true
+        service.get_enabled => [own, ...]
+        service.get_static => [systemd-journald, ...]
+        service.start own => true
+        service.get_running => [own, ...]
+        service.reload own => true
+        service.force_reload own => true
+        $ cat /run/own => reloaded reloaded
+        service.stop own => true
+        service.disable own => true
+        service.show own => {ActiveState: inactive, UnitFileState: disabled, After: [basic.target, ...], ...}
+        service.mask own => true
+        converges service.unmasked name=own
+        $ systemctl mask own
+        service.unmask own => true
+        $ systemctl is-enabled own || true => disabled
+    """)

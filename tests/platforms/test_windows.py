@@ -108,3 +108,21 @@ def test_a_service_is_managed(box):
     script = box.write("service.py", SERVICE)
     subprocess.run(["sc", "create", "ntd", "binpath=", f"{sys.executable} {script}", "start=", "demand"], check=True)
     check_service(box, "ntd", lambda: box.read("service.py.pid"))
+
+
+def test_the_functions_for_the_registry_and_the_path(box):
+    box.check(r"""
+        reg.set_value HKCU 'Software\Own\Sub' Word tulip
+        reg.key_exists HKCU 'Software\Own' => true
+        reg.list_keys HKCU 'Software\Own' => [Sub]
+        reg.list_values HKCU 'Software\Own\Sub' => [{vname: Word, vdata: tulip, vtype: REG_SZ, ...}]
+        reg.delete_value HKCU 'Software\Own\Sub' Word => true
+        reg.value_exists HKCU 'Software\Own\Sub' Word => false
+        reg.delete_key_recursive HKCU 'Software\Own' => {Deleted: [~ Sub$, ~ Own$], Failed: []}
+        reg.key_exists HKCU 'Software\Own' => false
+        win_path.add 'C:\own' index=0 => true
+        win_path.get_path => ~ ^\["C:\\\\own",
+        win_path.remove 'c:\OWN' => true
+        win_path.exists 'C:\own' => false
+        win_path.rehash => true
+    """)

@@ -79,3 +79,49 @@ def test_databases_queries_and_grants(box, server):
     box.converges("mysql_grants.present", **{**grant, "database": "my_shop.t"}, grant="select (b, a), insert")
     box.converges("mysql_grants.present", **{**grant, "database": "*.*"}, grant="replication client")
     assert "not a privilege" in box.state("mysql_grants.present", grant="select; drop", **grant)["comment"]
+
+
+def test_the_functions(box, server):
+    box.tree("row.sql", "create table t (a int) engine=MyISAM; insert into t values (7);")
+    box.check(r"""
+        mysql.version => ~ MariaDB
+        mysql.status => {Uptime: ~ ^\d+$, ...}
+        mysql.showvariables => [{Variable_name: skip_networking, Value: 'ON'}, ...]
+        mysql.showglobal => [{Variable_name: skip_networking, Value: 'ON'}, ...]
+        mysql.processlist => [{Info: SHOW FULL PROCESSLIST, ...}, ...]
+        mysql.get_master_status => []
+        mysql.get_slave_status => []
+        mysql.slave_lag => -1
+        mysql.plugin_add BLACKHOLE ha_blackhole
+        mysql.plugins_list => [{name: BLACKHOLE, status: ACTIVE}, ...]
+        mysql.plugin_remove BLACKHOLE => true
+        mysql.plugin_status BLACKHOLE => ''
+
+        mysql.db_create stock
+        mysql.db_list => [mysql, stock, ...]
+        mysql.alter_db stock latin1 latin1_bin => true
+        mysql.db_get stock => {character_set: latin1, collate: latin1_bin}
+        state mysql_query.run_file name=q database=stock query_file=salt://row.sql => {result: true, ...}
+        $ mariadb -Ne 'select a from stock.t' => 7
+        mysql.db_tables stock => [t]
+        mysql.db_check stock => ~ "Op": "check".*"OK"
+        mysql.db_repair stock t => ~ "Op": "repair".*"OK"
+        mysql.db_optimize stock => ~ "Op": "optimize".*"status"
+
+        mysql.user_create lee password=tulip
+        mysql.user_list => [{User: lee, Host: localhost}, ...]
+        mysql.user_chpass lee password=orchid => true
+        mysql.user_exists lee password=tulip => false
+        mysql.user_exists lee password=orchid => true
+        mysql.grant_add select stock.* lee => true
+        $ mariadb -u lee -porchid -Ne 'select a from stock.t' => 7
+        mysql.grant_exists select stock.* lee => true
+        mysql.grant_revoke select stock.* lee => true
+        mysql.grant_exists select stock.* lee => false
+        mysql.user_info lee => {User: lee, Super_priv: N, ...}
+        mysql.user_remove lee => true
+        mysql.user_info lee => false
+        mysql.db_remove mysql => ! the server needs
+        mysql.db_remove stock => true
+        mysql.db_exists stock => false
+    """)

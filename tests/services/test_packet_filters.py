@@ -24,6 +24,21 @@ def test_iptables(box):
     box.converges("iptables.delete", **ssh)
     box.converges("iptables.set_policy", name="p", chain="FORWARD", policy="DROP")
     box.converges("iptables.chain_absent", name="web")
+    box.check(r"""
+        iptables.version => ~ ^v1\.
+        iptables.new_chain filter own => true
+        iptables.check_chain filter own => true
+        $ iptables -A own -j RETURN; iptables -A FORWARD -j ACCEPT
+        iptables.check filter own '-j RETURN' => true
+        iptables.flush filter own
+        iptables.check filter own '-j RETURN' => false
+        iptables.delete_chain filter own => true
+        iptables.get_policy filter FORWARD => DROP
+        iptables.save $W/saved
+        iptables.get_saved_policy filter FORWARD $W/saved => DROP
+        converges iptables.flush name=f chain=FORWARD
+        $ iptables -S => -P INPUT ACCEPT -P FORWARD DROP -P OUTPUT ACCEPT
+    """)
 
 
 def test_nftables(box):
@@ -43,6 +58,30 @@ def test_nftables(box):
     box.converges("nftables.table_absent", name="own")
     assert works("nft", "-f", box.path("rules"))
     assert box.state("nftables.append", **web)["changes"] == {}
+    box.check(r"""
+        nftables.version => ~ ^v\d
+        nftables.new_table more => true
+        nftables.list_tables => [{name: more, ...}, ...]
+        nftables.new_chain more c filter forward 0 => true
+        nftables.check_chain more c => true
+        nftables.get_policy more c => accept
+        nftables.build_rule proto=tcp dport=22 jump=drop => ~ ^tcp dport .*22.* drop$
+        $ nft add rule more c tcp dport 22 drop
+        nftables.get_rule_handle more c 'tcp dport 22 drop' => 2
+        nftables.check more c 'tcp dport 23 drop' => false
+        nftables.get_rules => [~ tcp dport 22 drop, ...]
+        nftables.save $W/saved
+        nftables.flush more c => true
+        nftables.check more c 'tcp dport 22 drop' => false
+        $ nft -f saved
+        nftables.check more c 'tcp dport 22 drop' => true
+        state nftables.flush name=f table=more => {result: true, ...}
+        nftables.check more c 'tcp dport 22 drop' => false
+        nftables.delete_chain more c => true
+        $ nft list table more => table ip more { }
+        nftables.delete_table more => true
+        nftables.check_table more => false
+    """)
 
 
 def test_options_follow_their_match_or_target(box):

@@ -88,3 +88,65 @@ def test_tablespaces_clusters_and_data_folders(box, version):
     assert box.call("postgres.cluster_list", verbose=True)[f"{version}/other"]["port"] == 5444
     box.converges("postgres_cluster.absent", name="other", version=version)
     box.converges("postgres_initdb.present", name="/srv/data", password="tulip")
+
+
+def test_the_functions_for_roles_and_databases(box, version):
+    box.check("""
+        postgres.group_create staff => true
+        postgres.group_update staff createdb=True => true
+        postgres.user_create lee
+        postgres.user_update lee groups=staff => true
+        postgres.user_list => {lee: {groups: [staff], ...}, staff: {can create databases: true, ...}, ...}
+        postgres.db_create stock => true
+        postgres.db_alter stock owner=lee => true
+        postgres.db_list => {stock: {Owner: lee, ...}, ...}
+        postgres.schema_create stock old => true
+        postgres.owner_to stock lee => true
+        postgres.schema_list stock => {old: {owner: lee, ...}, ...}
+        postgres.schema_get stock old => {owner: lee, ...}
+        postgres.schema_remove stock old => true
+        postgres.schema_exists stock old => false
+        postgres.privileges_grant staff stock database create
+        postgres.has_privileges staff stock database create => true
+        postgres.privileges_revoke staff stock database create => true
+        postgres.has_privileges staff stock database create => false
+
+        postgres.available_extensions => {hstore: ~ default_version, ...}
+        postgres.get_available_extension hstore => {default_version: ~ ^1, ...}
+        postgres.is_available_extension none => false
+        postgres.create_extension hstore ext_version=1.7 maintenance_db=stock => true
+        postgres.installed_extensions maintenance_db=stock => {hstore: ~ extversion, plpgsql: ~ extversion}
+        postgres.get_installed_extension hstore maintenance_db=stock => {extversion: '1.7', ...}
+        postgres.drop_extension hstore maintenance_db=stock => true
+        postgres.is_installed_extension hstore maintenance_db=stock => false
+        postgres.language_remove plpgsql stock => true
+        postgres.language_exists plpgsql stock => false
+        postgres.language_create plpgsql stock => true
+        postgres.language_list stock => {plpgsql: plpgsql, ...}
+
+        postgres.db_remove stock => true
+        postgres.db_exists stock => false
+        postgres.user_remove lee => true
+        postgres.user_exists lee => false
+        postgres.group_remove staff => true
+        postgres.group_create staff
+        converges postgres_group.absent name=staff
+    """)
+
+
+def test_the_functions_for_storage(box, version):
+    box.check(f"""
+        $ install -d -o postgres /srv/slow /srv/more
+        postgres.tablespace_create slow /srv/slow => true
+        postgres.tablespace_alter slow new_name=old set_option='{{seq_page_cost: 3}}' => true
+        postgres.tablespace_list => {{old: {{Location: /srv/slow, Opts: ~ seq_page_cost=3, ...}}, ...}}
+        postgres.tablespace_remove old => true
+        postgres.tablespace_exists old => false
+        postgres.datadir_exists /srv/more => false
+        postgres.datadir_init /srv/more password=tulip => true
+        postgres.datadir_exists /srv/more => true
+        postgres.cluster_create {version} spare port=5445
+        $ pg_lsclusters -h {version} spare => ~ spare 5445 down
+        postgres.cluster_remove {version} spare
+        postgres.cluster_exists {version} spare => false
+    """)

@@ -1,6 +1,7 @@
 """docker, firewalld, selinux and sysrc, against stand-ins that answer as their manuals show."""
 
 import json
+import shlex
 
 import pytest
 
@@ -150,3 +151,164 @@ def test_without_psql_only_a_local_role_counts_as_absent(box, monkeypatch):
     monkeypatch.setattr("natron.drivers.postgres.program", lambda host, name: None)
     assert box.state("postgres_user.absent", name="shop")["result"] is True
     assert box.state("postgres_user.absent", name="shop", db_host="db.invalid")["result"] is False
+
+
+@pytest.fixture
+def echoing(box):
+    def install(answers):
+        """Each program answers by the start of its words. `$ asked` prints the last call that had no answer."""
+        for program, known in answers.items():
+            cases = "".join(f"{shlex.quote(start)}*) echo {shlex.quote(text)} ;;\n" for start, text in known.items())
+            box.script(program, f'case "$*" in\n{cases}*) echo {program} "$@" >{box.folder}/asked ;;\nesac')
+        box.script("asked", f"cat {box.folder}/asked; rm {box.folder}/asked")
+
+    return install
+
+
+def test_the_functions_of_docker(box, echoing):
+    answers = {
+        "version": '{"Version": "27.1.1"}',
+        "info": '{"Containers": 2}',
+        "container inspect": container(),
+        "image inspect": '[{"Id": "i"}]',
+        "network inspect": '[{"Driver": "bridge", "Containers": {}}]',
+        "volume inspect": '[{"Driver": "local"}]',
+        "ps --all --format={{.Names}}": "web\nold",
+        "ps --no-trunc": '{"ID": "c", "Names": "web"}',
+        "images": "nginx:latest\n<none>:<none>",
+        "create": "d",
+        "logs --tail=1 -- web": "ready",
+        "exec -- web sh -c id -u": "0",
+    }
+    echoing({"docker": answers})
+    box.check("""
+        docker.version => {Version: 27.1.1}
+        docker.info => {Containers: 2}
+        docker.exists web => true
+        docker.state web => running
+        docker.inspect_container web => {Id: c, ...}
+        docker.inspect_image nginx => {Id: i}
+        docker.inspect_network back => {Driver: bridge, ...}
+        docker.inspect_volume data => {Driver: local}
+        docker.list_containers all=True => [old, web]
+        docker.ps => {c: {ID: c, Names: web}}
+        docker.list_tags => ['nginx:latest']
+        docker.logs web 1 => ~ ^ready$
+        docker.run web 'id -u' => '0'
+        docker.create nginx new => {Id: d, Name: new}
+    """)
+    for step, asked in [
+        ("docker.start web", "start -- web"),
+        ("docker.stop web", "stop -- web"),
+        ("docker.restart web", "restart -- web"),
+        ("docker.kill web", "kill -- web"),
+        ("docker.pause web", "pause -- web"),
+        ("docker.unpause web", "unpause -- web"),
+        ("docker.rm web volumes=True", "rm --volumes -- web"),
+        ("docker.rmi a b force=True", "rmi --force -- a b"),
+        ("docker.pull nginx", "pull -- nginx"),
+        ("state docker_container.stopped name=web", "stop -- web"),
+        ("state docker_image.absent name=nginx", "rmi -- nginx:latest"),
+        ("state docker_network.absent name=back", "network rm -- back"),
+        ("state docker_volume.absent name=data", "volume rm -- data"),
+    ]:
+        box.check(f"{step}\n$ asked => docker {asked}")
+
+
+def test_the_functions_of_firewalld(box, echoing):
+    answers = {
+        "--version": "1.3.3",
+        "--state": "running",
+        "--reload": "success",
+        "--get-default-zone": "public",
+        "--permanent --get-zones": "home public",
+        "--permanent --get-services": "app ssh",
+        "--permanent --zone=home --list-ports": "80/tcp 53/udp",
+        "--zone=public --list-services": "ssh",
+        "--permanent --service=app --get-ports": "80/tcp",
+        "--permanent --service=app --get-protocols": "",
+    }
+    echoing({"firewall-cmd": answers})
+    box.check("""
+        firewalld.version => 1.3.3
+        firewalld.reload_rules => success
+        firewalld.default_zone => public
+        firewalld.get_zones => [home, public]
+        firewalld.get_services => [app, ssh]
+        firewalld.list_ports home => [80/tcp, 53/udp]
+        firewalld.list_services permanent=False => [ssh]
+        state firewalld.service name=app ports=[80/tcp] => {result: true, changes: {}, ...}
+    """)
+    for step, asked in [
+        ("firewalld.set_default_zone home", "--set-default-zone=home"),
+        ("firewalld.add_port home 22/tcp", "--permanent --zone=home --add-port=22/tcp"),
+        ("firewalld.remove_port home 22/tcp permanent=False", "--zone=home --remove-port=22/tcp"),
+        ("firewalld.add_service ssh", "--permanent --zone=public --add-service=ssh"),
+        ("firewalld.remove_service ssh home", "--permanent --zone=home --remove-service=ssh"),
+        ("state firewalld.service name=app ports=[80/tcp,81/tcp]", "--permanent --service=app --add-port=81/tcp"),
+    ]:
+        box.check(f"{step}\n$ asked => firewall-cmd {asked}")
+
+
+def test_the_functions_of_selinux(box, echoing):
+    relabelled = f"{box.work} from system_u:object_r:var_t:s0 to system_u:object_r:web_t:s0"
+    policy = {
+        "fcontext -l": "/www(/.*)?     all files    system_u:object_r:var_t:s0 ",
+        "port -l": "http_port_t      tcp      80, 81, 443",
+        "boolean -l": "ftpd_anon_write      (on   ,  off)  Allow ftpd to anon write",
+    }
+    echoing(
+        {
+            "semanage": policy,
+            "semodule": {"-lfull": "100 apache    pp\n100 zebra     pp disabled"},
+            "restorecon": {"-n": f"Would relabel {relabelled}", "-v": f"Relabeled {relabelled}"},
+            "stat": {"-c %C": "system_u:object_r:var_t:s0"},
+            "setsebool": {},
+            "chcon": {},
+        }
+    )
+    box.write("own.pp", "")
+    box.check("""
+        selinux.list_sebool => {ftpd_anon_write: {State: 'on', Default: 'off', Description: Allow ftpd to anon write}}
+        selinux.getsebool none => {}
+        selinux.list_semod => {apache: {Enabled: true, ...}, zebra: {Enabled: false, ...}}
+        selinux.fcontext_get_policy /www(/.*)? => {sel_type: var_t, sel_user: system_u, sel_level: s0, ...}
+        selinux.port_get_policy tcp/81 => {sel_type: http_port_t, protocol: tcp, port: '81'}
+        selinux.port_get_policy udp/81 => null
+        selinux.fcontext_policy_is_applied $W => ~ ^Would relabel
+        selinux.fcontext_apply_policy $W => {changes: {$W: {old: ~ var_t, new: ~ web_t}}}
+        state selinux.fcontext_policy_applied name=$W => {changes: {$W: {old: ~ var_t, new: ~ web_t}}, ...}
+        state selinux.module name=apache => {result: true, changes: {}, ...}
+        file.get_selinux_context $W => system_u:object_r:var_t:s0
+    """)
+    for step, asked in [
+        ("selinux.setsebool ftpd_anon_write False", "setsebool -- ftpd_anon_write off"),
+        ("selinux.setsemod apache Disabled", "semodule -d apache"),
+        ("state selinux.module name=zebra", "semodule -e zebra"),
+        ("selinux.install_semod $W/own.pp", "semodule -i $W/own.pp"),
+        ("state selinux.module_install name=$W/own.pp", "semodule -i $W/own.pp"),
+        ("selinux.remove_semod apache", "semodule -r apache"),
+        ("state selinux.module_remove name=zebra", "semodule -r zebra"),
+        ("selinux.fcontext_add_policy /app d web_t", "semanage fcontext --add --ftype=d --type=web_t -- /app"),
+        ("selinux.fcontext_delete_policy /app d", "semanage fcontext --delete --ftype=d -- /app"),
+        ("state selinux.fcontext_policy_absent name=/www(/.*)?", "semanage fcontext --delete --ftype=a -- /www(/.*)?"),
+        ("selinux.port_add_policy tcp/81 ssh_port_t", "semanage port --modify --type=ssh_port_t --proto=tcp 81"),
+        ("selinux.port_delete_policy udp/53", "semanage port --delete --proto=udp 53"),
+        ("state selinux.port_policy_absent name=tcp/81", "semanage port --delete --proto=tcp 81"),
+        ("file.set_selinux_context $W type=web_t", "chcon -h -t web_t -- $W"),
+        ("file.restorecon $W recursive=True", "restorecon -FR -- $W"),
+    ]:
+        box.check(f"{step}\n$ asked => {asked}")
+
+
+def test_the_functions_of_sysrc(box, echoing):
+    echoing({"sysrc": {"-v": "/etc/rc.conf: sshd_enable: YES"}})
+    box.check("""
+        sysrc.get sshd_enable => {/etc/rc.conf: {sshd_enable: 'YES'}}
+        sysrc.set sshd_enable False
+        $ asked => sysrc -- sshd_enable=NO
+        sysrc.remove sshd_enable jail=web
+        $ asked => sysrc -j web -x -- sshd_enable
+        state sysrc.absent name=sshd_enable => {changes: {old: 'YES', new: null}, ...}
+        $ asked => sysrc -x -- sshd_enable
+    """)

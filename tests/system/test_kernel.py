@@ -31,6 +31,13 @@ def test_sysctl(box):
     box.converges("sysctl.present", name="net.ipv4.ip_local_port_range", value="20000 30000")
     assert box.call("sysctl.show", box.call("sysctl.default_config")) == {"net.ipv4.ip_local_port_range": "20000 30000"}
     assert box.call("sysctl.show")["vm.swappiness"] == "7"
+    box.check("""
+        sysctl.assign vm.swappiness 8 => {vm.swappiness: '8'}
+        sysctl.get vm.swappiness => '8'
+        sysctl.persist vm.swappiness 9 $W/own.conf => Updated
+        sysctl.persist vm.swappiness 9 $W/own.conf => Already set
+        $ cat own.conf /proc/sys/vm/swappiness => vm.swappiness = 9 9
+    """)
 
 
 def test_kmod(box):
@@ -42,6 +49,14 @@ def test_kmod(box):
     assert "crc_itu_t" not in shell("lsmod")
     assert Path("/etc/modules-load.d/salt_managed.conf").read_text() == "#crc-itu-t\n"
     assert box.state("kmod.present", name="nt_none")["result"] is False
+    box.check("""
+        kmod.available => [crc_itu_t, ...]
+        kmod.load crc-itu-t => [crc_itu_t]
+        kmod.lsmod => [{module: crc_itu_t, depcount: '0', deps: [], ...}, ...]
+        kmod.mod_list => [crc_itu_t, overlay]
+        kmod.remove crc-itu-t => [crc_itu_t]
+        kmod.is_loaded crc-itu-t => false
+    """)
 
 
 def test_options_change_in_place(box, scratch):
@@ -78,8 +93,35 @@ def test_devices_and_swap(box, scratch):
     box.converges("mount.swap", name=swap, config=config)
     assert swap in shell("swapon --show")
     assert box.call("mount.swapoff", swap) is True
+    box.check(f"""
+        mount.swapon {swap} priority=3 => {{new: true, ...}}
+        mount.swaps => {{{swap}: {{priority: '3', ...}}}}
+        ps.swap_memory => {{total: {(4 << 20) - 4096}, ...}}
+        mount.mount {scratch}/own {first} mkmnt=True => true
+        mount.remount {scratch}/own {first} opts=ro => true
+        mount.active => {{{scratch}/own: {{device: {first}, fstype: ext4, opts: [ro, ...], ...}}, ...}}
+        mount.get_mount_from_path {scratch}/own/lost+found => {scratch}/own
+        ps.disk_partitions => [{{device: {first}, mountpoint: {scratch}/own, ...}}, ...]
+        status.diskstats => {{{Path(first).name}: {{major: 7, ...}}, ...}}
+        mount.umount {scratch}/own => true
+        mount.get_mount_from_path {scratch}/own => {scratch}
+    """)
     entry = {"name": first, "fs_file": f"{scratch}/n", "mount_by": "label", "config": config}
     box.converges("mount.fstab_present", fs_vfstype="ext4", **entry)
     assert [each["device"] for each in box.call("mount.fstab", config).values()] == [f"{scratch}/2", swap, "LABEL=one"]
     assert box.call("mount.is_mounted", f"{scratch}/n")
     box.converges("mount.fstab_absent", **entry)
+
+
+def test_device_files_and_attributes(box, scratch):
+    box.check(f"""
+        file.mknod_chrdev {scratch}/c 1 3 mode=600
+        file.mknod_blkdev {scratch}/b 7 9 group=disk
+        $ cd {scratch}; stat -c '%A %t %T %G' c b => crw------- 1 3 root brw-rw---- 7 9 disk
+        file.get_devmm {scratch}/b => [7, 9]
+        $ touch {scratch}/f
+        file.chattr {scratch}/f operator=add attributes=i => true
+        $ ! rm {scratch}/f
+        file.chattr {scratch}/f operator=remove attributes=i => true
+        $ rm {scratch}/f
+    """)

@@ -21,6 +21,7 @@ def wheels(box):
     return {"no_index": True, "find_links": str(folder)}
 
 
+@pytest.mark.slow
 def test_life_cycle(box, wheels, monkeypatch):
     env = str(box.folder / "env")
     box.tree("app/requirements.txt", "-r ../base.txt\n")
@@ -43,6 +44,21 @@ def test_life_cycle(box, wheels, monkeypatch):
     box.call("pip.install", "nt-one<2", bin_env=env)
     assert box.state("pip.uptodate", name="all", bin_env=env)["changes"] == {"nt-one==2.0": "Installed"}
     assert list(box.call("pip.list", "nt", env).values()) == ["2.0", "1.0"]
+    box.check(rf"""
+        pip.install nt-one==1.0 bin_env={env}
+        pip.version {env} => ~ ^\d+\.\d
+        pip.list_all_versions nt-one {env} => ['1.0', '2.0']
+        pip.list_upgrades {env} => {{nt_one: '2.0 [wheel]'}}
+        pip.upgrade_available nt-two {env} => false
+        pip.upgrade {env} => {{changes: {{nt-one: {{old: '1.0', new: '2.0'}}}}, ...}}
+        pip.uninstall nt-two bin_env={env} => {{retcode: 0, ...}}
+        pip.is_installed nt-two {env} => false
+        pip.freeze {env} => [nt_one==2.0, ...]
+        virtualenv.get_site_packages {env} => ~ ^{env}/lib/.*/site-packages$
+        virtualenv.get_distribution_path {env} nt-one => ~ ^{env}/lib/.*/site-packages$
+        virtualenv.get_resource_path {env} nt_one data => ~ /site-packages/nt_one/data$
+        state virtualenv.manage name={env} => {{result: true, changes: {{}}, ...}}
+    """)
 
 
 def test_a_password_stays_off_the_command_line_and_out_of_the_report(box):

@@ -154,3 +154,58 @@ def test_a_clone_that_was_cut_short_does_not_pass_for_done(box, commit, clone):
     git(box.work, "clone", "--no-checkout", "origin", "app")
     assert "never checked out" in box.state("git.cloned", **clone)["comment"]
     assert "never checked out" in box.state("git.detached", rev="main", **clone)["comment"]
+
+
+def test_the_functions_for_a_work_tree(box, commit):
+    first = commit("1")
+    box.check(rf"""
+        git.version => ~ ^\d+\.\d+
+        git.revision $W/origin => {first}
+        git.rev_parse $W/origin HEAD opts=--abbrev-ref => main
+        git.symbolic_ref $W/origin HEAD => refs/heads/main
+        git.branch $W/origin side => true
+        $ cd origin; git tag v1; printf edited >version
+        git.list_tags $W/origin => [v1]
+        git.diff $W/origin paths=version => ~ \+edited
+        git.stash $W/origin
+        $ cat origin/version => 1
+        git.stash $W/origin pop
+        $ cat origin/version => edited
+        git.discard_local_changes $W/origin
+        $ cat origin/version => 1
+        git.rm $W/origin version
+        $ git -C origin status --short => D version
+        git.reset $W/origin opts=--hard
+        git.archive $W/origin $W/v1.tar v1 prefix=app/ => true
+        $ tar -tf v1.tar => app/ app/version
+        $ cd origin; git switch -q side; echo new >more; git add more; git commit -qm more; git switch -q main
+        git.merge_tree $W/origin main side => ~ added in remote
+        $ git -C origin commit -q --allow-empty -m empty
+        git.rebase $W/origin side
+        $ git -C origin log --format=%s => empty more 1
+        $ git -C origin switch -q side
+        git.merge $W/origin main
+        $ git -C origin log --format=%s => empty more 1
+        $ cd origin; git worktree add -q ../one; git worktree add -q ../two; rm -r ../two
+        git.worktree_rm $W/one => true
+        git.worktree_prune $W/origin => ~ two
+        $ git -C origin worktree list | wc -l; ls => 1 origin v1.tar
+    """)
+
+
+def test_the_functions_for_remotes(box, commit):
+    first = commit("1")
+    box.check(f"""
+        git.init $W/hub bare=True
+        git.remote_set $W/origin $W/hub => {{fetch: $W/hub, push: $W/hub}}
+        git.remote_get $W/origin other => ! has no remote
+        git.config_get remote.origin.url cwd=$W/origin => $W/hub
+        git.config_get_regex 'remote.*url' cwd=$W/origin => {{remote.origin.url: [$W/hub]}}
+        git.push $W/origin origin main
+        git.ls_remote $W/origin ref=main => {{refs/heads/main: '{first}'}}
+        $ git clone -q hub app; cd origin; echo 2 >version; git commit -qam 2; git push -q origin main
+        git.pull $W/app
+        $ cat app/version => 2
+        git.submodule $W/app add opts='$W/hub lib' git_opts='-c protocol.file.allow=always'
+        $ cat app/lib/version => 2
+    """)
