@@ -156,8 +156,8 @@ class Rig:
     async def connect(self, account="fleet"):
         """Return a new connection to the broker, with the master's rights."""
         from natron.fleet.bus import Connection, trust
-        from natron.fleet.master.accounts import Accounts
         from natron.fleet.master.identity import Identity
+        from natron.fleet.master.nats.accounts import Accounts
 
         accounts = Accounts(identity := Identity(str(self.master.state)))
         token = accounts.master_token(account, int(time.time()) + 3600)

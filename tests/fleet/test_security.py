@@ -18,14 +18,28 @@ from natron.errors import Error
 from natron.fleet import tokens, wire
 from natron.fleet.bus import Connection, Down, Refused, trust
 from natron.fleet.keys import Forged, Keypair, PublicKey
-from natron.fleet.master import control, requests
-from natron.fleet.master.accounts import TOKEN_LIFE_S, Accounts
+from natron.fleet.master import control
+from natron.fleet.master.api import pages
 from natron.fleet.master.identity import Identity
+from natron.fleet.master.minions import requests
+from natron.fleet.master.nats.accounts import TOKEN_LIFE_S, Accounts
 from natron.fleet.minion.uplink import Uplink, UplinkHandler
 from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 ODD_TEXT = ["../../etc/passwd", "/etc/passwd", "a\0b", "x" * 5000, "..", "", "base/../..", "$(touch ran)", "-rf", "a.>"]
+
+OF_OPERATORS = [*(each.__name__ for each in control.HANDLERS), *pages.REQUESTS, "run", "wheel", "backup", "events"]
+OF_OPERATORS += [
+    "errand",
+    "errand_done",
+    "fire",
+    "position",
+    "watch_rollout",
+    "add_token",
+    "token_holder",
+    "drop_token",
+]
 
 
 class Keeper(UplinkHandler):
@@ -170,15 +184,15 @@ async def test_no_handler_answers_a_key_that_is_not_accepted(rig, state):
             await broker.publish(f"up.{nkey}.request", seal.close(f"up.{nkey}.request", packed))
         await broker.flush()
 
-    await ask_all(control.HANDLERS)  # an accepted minion is no operator
-    for _ in control.HANDLERS:
+    await ask_all(OF_OPERATORS)  # an accepted minion is no operator
+    for _ in OF_OPERATORS:
         reply = keys.channel(identity.keys.public).down.open(
             f"to.{nkey}.reply", await asyncio.wait_for(replies.get(), 30)
         )
         assert b"does not know the request" in reply
     shown = {"accepted": {"suspect": str(keys.public)}}
     master.ask("move_keys", shown=shown, state=None if state == "deleted" else state, preserve=False)
-    await ask_all(requests.HANDLERS)
+    await ask_all(requests.SCHEMAS)
     assert await asyncio.to_thread(rig.master.json, "exec", "healthy", "pillar.items") == {"healthy": {}}
     await broker.flush()
     assert replies.empty()

@@ -26,7 +26,8 @@ def main(words: list[str]) -> int:
         return 0
     require_libraries()
     from natron.fleet import daemon, master_user
-    from natron.fleet.master import Master, backup
+    from natron.fleet.master.service import Master
+    from natron.fleet.master.storage import backup
 
     warnings = check(options, "master")
     if not args.restore and not args.write_cluster:
@@ -59,19 +60,19 @@ def _write_cluster(options: MasterOptions, master_folder: str, folder: str) -> N
     import asyncio
 
     from natron.fleet.bus import addresses
-    from natron.fleet.master import broker
     from natron.fleet.master.identity import Identity
+    from natron.fleet.master.nats import server
 
     nodes = addresses(options.broker, options.publish_port)
     if not nodes:
         raise Error("the master's configuration has no `broker`", hint="list the cluster's nodes there")
-    identity, program = Identity(master_folder), broker.find_program(options)
-    if not (syncs := not program or asyncio.run(broker.can_sync(program))):
+    identity, program = Identity(master_folder), server.find_program(options)
+    if not (syncs := not program or asyncio.run(server.can_sync(program))):
         hint = "run 2.10 or later on the nodes, and name such a program in `nats_server` here"
         problem = f"the files are for {program}, which cannot sync each write: a power cut of most nodes loses some"
         print(Error(problem, hint=hint).describe("warning"), file=sys.stderr)
     for node in nodes:
         own = private(os.path.join(folder, node))
         peers = nodes if len(nodes) > 1 else []
-        broker.write_configuration(own, identity, broker.listen_address(node), node=node, peers=peers, syncs=syncs)
-        print(f"{own}: copy it to that node, and there run `nats-server -c {broker.CONFIGURATION}` in it")
+        server.write_configuration(own, identity, server.listen_address(node), node=node, peers=peers, syncs=syncs)
+        print(f"{own}: copy it to that node, and there run `nats-server -c {server.CONFIGURATION}` in it")

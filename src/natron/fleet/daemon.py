@@ -14,7 +14,7 @@ import struct
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from natron.config import Options
 from natron.errors import Error, as_error
@@ -24,10 +24,11 @@ from natron.report import printable
 from natron.util import ipc
 
 log = logging.getLogger("natron")
-Emit = Callable[[Any], None]
-Answer = Callable[[str, dict[str, Any], Emit], Awaitable[Any]]
+T = TypeVar("T")
+Emit = Callable[[object], None]
+Answer = Callable[[str, dict[str, Any], Emit], Awaitable[object]]
 seen_secrets = Secrets()  # of every pillar that has passed through this daemon, earlier values too
-_tasks: set[asyncio.Task[Any]] = set()
+_tasks: set[asyncio.Task[object]] = set()
 
 
 def start_log(options: Options, level: str | None) -> None:
@@ -44,7 +45,7 @@ def start_log(options: Options, level: str | None) -> None:
     log.setLevel(min(handler.level for handler in handlers))
 
 
-def run(main: Coroutine[Any, Any, None], warnings: Iterable[Error] = ()) -> None:
+def run(main: Coroutine[object, None, None], warnings: Iterable[Error] = ()) -> None:
     """Run until SIGTERM or Ctrl-C."""
     for warning in warnings:
         log.warning("%s", warning.describe("warning").replace("\nhint:", ";"))
@@ -68,10 +69,10 @@ class _Printable(logging.Formatter):
         return printable(seen_secrets.hide(super().format(record)))  # it may quote what a peer sent
 
 
-def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+def spawn(work: Coroutine[object, None, T]) -> asyncio.Task[T]:
     """Run in the background. A failure is logged, and ends nothing else."""
 
-    def ended(task: asyncio.Task[Any]) -> None:
+    def ended(task: asyncio.Task[T]) -> None:
         _tasks.discard(task)
         if not task.cancelled() and (exception := task.exception()):
             log.warning("%s", as_error(exception).message, exc_info=None if isinstance(exception, Error) else exception)
@@ -111,10 +112,10 @@ class _Caller:
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self.writer = writer
 
-    def __call__(self, item: Any) -> None:
+    def __call__(self, item: object) -> None:
         self.send({"item": item})
 
-    def send(self, reply: dict[str, Any]) -> None:
+    def send(self, reply: dict[str, object]) -> None:
         if not self.writer.is_closing():
             self.writer.write(ipc.frame(reply))
 
@@ -127,7 +128,7 @@ async def drained(emit: Emit) -> None:
 
 @asynccontextmanager
 async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
-    """Answer the requests of `frames.Client`. One whose caller hangs up is cancelled."""
+    """Answer the requests of `ipc.Client`. One whose caller hangs up is cancelled."""
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def respond(request: dict[str, Any]) -> None:
@@ -164,9 +165,21 @@ async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
             os.unlink(path)
 
 
-def _check_caller(line: socket.socket) -> None:
+def _check_caller(connection: socket.socket) -> None:
     """The folder is private already; where the kernel names the caller, that is checked as well."""
     if sys.platform == "linux":
-        _, uid, _ = struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        _, uid, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         if uid not in (0, os.geteuid()):
             raise Error("only root and the daemon's own user may talk to it")
+
+
+class Watchers(dict[str, list[T]]):
+    """Callbacks by job ID. A job that nobody watches has no entry."""
+
+    def add(self, jid: str, watcher: T) -> None:
+        self.setdefault(jid, []).append(watcher)
+
+    def remove(self, jid: str, watcher: T) -> None:
+        self[jid].remove(watcher)
+        if not self[jid]:
+            del self[jid]

@@ -12,7 +12,9 @@ from natron.schedule import definitions
 from natron.schedule.definitions import Job
 
 _LOOK_AGAIN_S = 30  # since the clock may be set, or the machine suspended
-Strike = Callable[[str, Job, list[str], float], Coroutine[Any, Any, object]]  # gets the name, job, functions and tick
+Strike = Callable[
+    [str, Job, list[str], float], Coroutine[object, None, object]
+]  # gets the name, job, functions and tick
 
 
 class Scheduler:

@@ -7,6 +7,7 @@ import binascii
 import hashlib
 import json
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -24,7 +25,7 @@ class Signer:
         self.key = Ed25519PrivateKey.from_private_bytes(seed)
         self.nkey = nkey(kind, self.key.public_key().public_bytes_raw())
 
-    def mint(self, subject: str, claims: dict[str, Any], **more: Any) -> str:
+    def mint(self, subject: str, claims: Mapping[str, object], **more: object) -> str:
         body = {"iat": int(time.time()), "iss": self.nkey, "sub": subject, "nats": {**claims, "version": 2}, **more}
         body["jti"] = hashlib.sha256(json.dumps(body).encode()).hexdigest()
         signed = b".".join(_encode(json.dumps(part).encode()) for part in ({"typ": "JWT", "alg": "ed25519-nkey"}, body))
@@ -41,11 +42,11 @@ def _encode(data: bytes) -> bytes:
     return base64.urlsafe_b64encode(data).rstrip(b"=")
 
 
-# Operator mode has no anonymous user, so a stranger mints its own token for the lobby. This key is no secret: the
+# Operator mode has no anonymous user, so a stranger mints its own token to enrol. This key is no secret: the `lobby`
 # account confines whatever it signs to the holder's own two subjects. The account's ID has no private key at all.
 LOBBY = nkey(ACCOUNT, hashlib.sha256(b"natron lobby account").digest())
-LOBBY_DOOR = Signer(ACCOUNT, hashlib.sha256(b"natron lobby signing key").digest())
+LOBBY_SIGNER = Signer(ACCOUNT, hashlib.sha256(b"natron lobby signing key").digest())
 
 
 def lobby_token(user: str) -> str:
-    return LOBBY_DOOR.mint(user, {"type": "user", "issuer_account": LOBBY})
+    return LOBBY_SIGNER.mint(user, {"type": "user", "issuer_account": LOBBY})

@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from natron.errors import Error
+from natron.util.data import Data
 
 PROTOCOL = 1
 CHUNK = 256 << 10
@@ -31,6 +32,7 @@ Environment = Annotated[str, Meta(pattern=r"^(?!.*\.\.)\w[\w./+-]{0,254}\Z")]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Token = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Index = Annotated[int, Meta(ge=0, lt=1 << 40)]
+Call = tuple[str, list[Data], dict[str, Data]]  # a function, with its positional and keyword arguments
 
 
 class Endorsed(Struct):
@@ -59,7 +61,7 @@ class Verdict(Struct):
 
 class Job(Struct):
     jid: Jid
-    calls: list[tuple[str, list[Any], dict[str, Any]]]
+    calls: list[Call]
     start_by: float = 0  # by the master's clock
     briefing: dict[str, Any] = {}
     progress: bool = False

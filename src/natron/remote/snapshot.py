@@ -68,14 +68,14 @@ class Sources:
     """The tree and the pillar as they are now. It may be used from several threads."""
 
     def __init__(self, site: Site, configured: Mapping[str, Any], folders: Folders) -> None:
-        self._site, self._folders = site, folders
+        self.site, self._folders = site, folders
         self._options = {"id": "master", **configured}
         self._lock = threading.Lock()
         self._digests = Digests()
 
     def versions(self, *, fetch: bool = False) -> dict[str, str]:
         """Return a digest of each environment, and of the pillar."""
-        environments = self._site.manifest(fetch=fetch).every()
+        environments = self.site.manifest(fetch=fetch).every()
         with self._lock:
             self._digests.begin_round()
             files = {path: self._digests.of(path, os.stat(path)) for path in self._pillar_files()}
@@ -96,7 +96,7 @@ class Sources:
         raise Error("the tree or the pillar keeps changing, so no snapshot of them could be taken")
 
     def _copy(self, folder: str) -> bool:
-        manifest, copies = self._site.manifest(), dict[str, str]()
+        manifest, copies = self.site.manifest(), dict[str, str]()
         for saltenv, listing in manifest.every().items():
             for path, (digest, _, _) in listing["files"].items():
                 copy = _with_parent(os.path.join(_tree(folder, saltenv), path))
@@ -111,7 +111,7 @@ class Sources:
                 os.makedirs(f"{_pillar(folder)}{root}/{path}", exist_ok=True)
         for path in self._pillar_files():
             shutil.copyfile(path, _with_parent(_pillar(folder) + path))
-        index = {"format": FORMAT, "taken": time.time(), "briefing": portable(self._site.briefing())}
+        index = {"format": FORMAT, "taken": time.time(), "briefing": portable(self.site.briefing())}
         index.update(digest=manifest.digest, environments=manifest.environments, pillar_roots=self._pillar_roots())
         index["unlisted"] = manifest.unlisted
         index["refs"] = {str(remote): remote.refs for remote, _ in self._pillar_remotes(fetch=False)}

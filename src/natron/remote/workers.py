@@ -6,9 +6,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from natron.errors import Error
 
@@ -16,12 +16,11 @@ RENDER_S = 120
 T = TypeVar("T")
 
 
-def start(options: Mapping[str, Any]) -> ProcessPoolExecutor:
-    workers = options.get("worker_threads") or os.cpu_count()
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _begin)
+def start(size: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(size or os.cpu_count(), multiprocessing.get_context("spawn"), _begin)
 
 
-def limited(function: Callable[..., T], *arguments: Any) -> T:
+def limited(function: Callable[..., T], *arguments: object) -> T:
     """In a worker, call the function for no longer than a template may take."""
     signal.alarm(RENDER_S)
     try:

@@ -72,7 +72,7 @@ class Server:
 
         from natron.remote import workers
 
-        pool: Executor = self._once("workers", lambda: workers.start(self._options))
+        pool: Executor = self._once("workers", lambda: workers.start(self._options.get("worker_threads") or 0))
         try:
             return pool.submit(workers.limited, render_pillar, self._options, self._folders, host_id, request).result()
         except BrokenExecutor:

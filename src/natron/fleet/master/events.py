@@ -8,21 +8,19 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
 
 from natron.arguments.command_line import parse_duration
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import Emit, drained, log
-from natron.fleet.master.history import Event, History, JobRecord, Returned, stamp
-from natron.fleet.master.redaction import arguments_of, typed_secrets, without_secrets
-from natron.fleet.master.store import HISTORY, Entry
+from natron.fleet.master.jobs.redaction import arguments_of, typed_secrets, without_secrets
+from natron.fleet.master.runners.registry import FAMILIES
+from natron.fleet.master.storage.history import Event, History, JobRecord, Returned, stamp
+from natron.fleet.master.storage.store import HISTORY, Entry, Store
 from natron.host.secrets import HIDDEN, Secrets
 from natron.report import is_state_run
 from natron.report.highstate import split_tag
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 MAX_TAG = 1000
 _COPIED = ("user", "metadata", "schedule", "orchestration_jid", "rollout")  # from a job's extras into its events
@@ -30,9 +28,8 @@ _REMEMBERED_JOBS = 64
 
 
 class Events:
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self.watchers: list[Callable[[str, dict[str, Any]], None]] = []
+    def __init__(self, store: Store, history: History) -> None:
+        self.store, self._history = store, history
 
     async def follow(self, after: int) -> AsyncIterator[tuple[int, list[Event]]]:
         """Yield the events of each entry after that position, with its own, for ever."""
@@ -45,17 +42,38 @@ class Events:
                 events = []
             yield entry.sequence, events
 
-    async def keep(self) -> None:
-        position = self._history.follower.position
-        while self.watchers:
-            try:
-                async for place, events in self.follow(position):
-                    position = place
-                    for event in events:
-                        for watcher in self.watchers:
-                            watcher(event.tag, event.data)
-            except Error as error:
-                log.warning("cannot read the events: %s", error.message)
+    async def position(self, since: object = None) -> int:
+        """Return the place in the history of now, of a time, or of a duration ago."""
+        if since is None:
+            return await self.store.end_of(HISTORY)
+        try:
+            when = datetime.fromisoformat(str(since)).timestamp()
+        except ValueError:
+            when = datetime.now().timestamp() - parse_duration(str(since))
+        return await self.store.end_at(HISTORY, when)
+
+    async def stream(
+        self,
+        emit: Emit,
+        tagmatch: str = "*",
+        since: object = None,
+        after: int | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """Emit the tag and data of each matching event. One who gives a position, `after`, is told each one's too."""
+        matches, start = matcher(tagmatch), await self.position(since) if after is None else after
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                async for place, events in self.follow(start):
+                    for event in (event for event in events if matches(event.tag)):
+                        emit(shown(event) if after is None else (*shown(event), place))
+                    await drained(emit)
+
+    async def fire(self, tag: str, data: dict[str, Data], once: str = "") -> bool:
+        if not isinstance(data, dict) or not 0 < len(tag) <= MAX_TAG:
+            raise Error(f"an event needs a tag of at most {MAX_TAG} characters, and a mapping as its data")
+        await self._history.add_event(tag, data, once)
+        return True
 
     async def _of(self, entry: Entry, returned: dict[str, set[str]]) -> list[Event]:
         history = self._history
@@ -83,7 +101,7 @@ class Events:
         ]
 
 
-def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Any]]]:
+def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Data]]]:
     job, extras = record.job, record.job.extras
     data = {**_common(job), "_stamp": stamp(datetime.strptime(f"{job.jid}Z", "%Y%m%d%H%M%S%f%z").timestamp())}
     if "family" in extras:
@@ -94,7 +112,7 @@ def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"{tag_of(job)}/publish", {**data, "ret": ",".join(job.returners)}
 
 
-def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, Any]]]:
+def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, Data]]]:
     if "family" in job.extras:
         value = HIDDEN if job.extras["private"] else _without_private_steps(returned.value["return"])
         value = without_secrets(value, typed_secrets(job))
@@ -112,7 +130,7 @@ def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, An
             yield f"{tag_of(job)}/sub/{returned.id}/error/{job.calls[0][0]}", failure
 
 
-def shown(event: Event) -> tuple[str, dict[str, Any]]:
+def shown(event: Event) -> tuple[str, dict[str, Data]]:
     """Return the tag and the data as all but the reactor get them."""
     return Secrets(event.secrets).hide(event.tag), without_secrets(event.data, event.secrets)
 
@@ -121,9 +139,8 @@ def tag_of(job: wire.Job) -> str:
     return f"salt/{job.extras.get('family', 'job')}/{job.jid}"
 
 
-def _without_private_steps(value: Any) -> Any:
+def _without_private_steps(value: Data) -> Data:
     """An orchestration repeats what its runners have returned, which their own events may not show."""
-    from natron.fleet.master.runners.registry import FAMILIES
 
     def is_private(tag: str) -> bool:
         module, _, name, function = split_tag(tag)
@@ -140,7 +157,7 @@ def _without_private_steps(value: Any) -> Any:
     }
 
 
-def _common(job: wire.Job) -> dict[str, Any]:
+def _common(job: wire.Job) -> dict[str, Data]:
     functions = [call[0] for call in job.calls]
     copied = {key: job.extras[key] for key in _COPIED if key in job.extras}
     return {"jid": job.jid, "fun": functions if functions[1:] else functions[0], **copied}
@@ -152,39 +169,3 @@ def matcher(pattern: str) -> Callable[[str], bool]:
         expression = re.compile(pattern)
         return lambda tag: fnmatchcase(tag, pattern) or bool(expression.fullmatch(tag))
     return lambda tag: fnmatchcase(tag, pattern)
-
-
-async def position(master: Master, emit: Emit, since: Any = None) -> int:
-    """Return the place in the history of now, of a time, or of a duration ago."""
-    if since is None:
-        return await master.store.end_of(HISTORY)
-    try:
-        when = datetime.fromisoformat(str(since)).timestamp()
-    except ValueError:
-        when = datetime.now().timestamp() - parse_duration(str(since))
-    return await master.store.end_at(HISTORY, when)
-
-
-async def stream(
-    master: Master,
-    emit: Emit,
-    tagmatch: str = "*",
-    since: Any = None,
-    after: int | None = None,
-    seconds: float | None = None,
-) -> None:
-    """Emit the tag and data of each matching event. One who gives a position, `after`, is told each one's too."""
-    matches, start = matcher(tagmatch), await position(master, emit, since) if after is None else after
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            async for place, events in master.events.follow(start):
-                for event in (event for event in events if matches(event.tag)):
-                    emit(shown(event) if after is None else (*shown(event), place))
-                await drained(emit)
-
-
-async def fire(master: Master, emit: Emit, tag: str, data: dict[str, Any], once: str = "") -> bool:
-    if not isinstance(data, dict) or not 0 < len(tag) <= MAX_TAG:
-        raise Error(f"an event needs a tag of at most {MAX_TAG} characters, and a mapping as its data")
-    await master.history.add_event(tag, data, once)
-    return True

@@ -1,29 +1,30 @@
-"""The reactor and Thorium on the master: which events they get, once each. `fleet.automation` does the reacting."""
+"""Give each event once to the reactor and to Thorium. `fleet.automation` does the reacting."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import Coroutine, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from natron import saltyaml
+from natron.config.master import MasterOptions
 from natron.errors import Error, as_error
 from natron.fleet.automation import reactions, thorium
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.daemon import log
-from natron.fleet.master.history import Event, chain
-from natron.fleet.master.leader import advance, lead
-from natron.fleet.master.pool import Pool
-from natron.fleet.master.store import HISTORY
+from natron.fleet.master.events import Events
+from natron.fleet.master.storage.history import Event, History, chain
+from natron.fleet.master.storage.leader import Leader
+from natron.fleet.master.storage.records import Records, Table
+from natron.fleet.master.storage.store import HISTORY, Store
+from natron.fleet.master.tree.pool import Pool
 from natron.util.cache import Cache
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data, as_list
 
 MAX_REPEATS = 10  # of one file in a chain of reactions
 MAX_AGE_S = 3600
@@ -32,24 +33,31 @@ _FINISH_S = 10
 _THORIUM, _CUT = "thorium", "salt/reactor/cut"
 
 
+@dataclass
 class Reactor:
-    def __init__(self, master: Master, cache: Cache) -> None:
-        self._master = master
-        engines = dict(_engines(master.options))
-        self._rules = [*_rules(master.options.get("reactor"), cache), *_rules(engines.get("reactor"), cache)]
+    options: MasterOptions
+    cache: Cache
+    store: Store
+    records: Records
+    history: History
+    events: Events
+    leader: Leader
+
+    def __post_init__(self) -> None:
+        engines = dict(_engines(self.options.engines))
+        self._rules = [*_rules(self.options.reactor, self.cache), *_rules(engines.get("reactor"), self.cache)]
         self._has_thorium = _THORIUM in engines
-        self._rate_limit = master.options.reactor_rate_limit
-        self._thorium_interval = master.options.thorium_interval
-        self._pool = Pool({"worker_threads": 2})
-        self._in_hand: set[asyncio.Task[Any]] = set()
+        self._cursors: Table[int] = self.records["cursors"]
+        self._pool = Pool(2)
+        self._in_hand: set[asyncio.Task[None]] = set()
         self._stopping = False
         self._counts: Counter[tuple[str, str]] = Counter()
         self._counted_since = 0.0
 
     async def keep(self) -> None:
-        start = self._master.history.follower.position
-        duties = [("reactor", self._react)] * bool(self._rules) + [(_THORIUM, self._rule)] * self._has_thorium
-        await asyncio.gather(*(lead(self._master, duty, partial(work, start)) for duty, work in duties))
+        start = self.history.follower.position
+        roles = [("reactor", self._react)] * bool(self._rules) + [(_THORIUM, self._run_thorium)] * self._has_thorium
+        await asyncio.gather(*(self.leader.lead(role, partial(work, start)) for role, work in roles))
 
     async def stop(self) -> None:
         """Finish with the events in hand, so that no master need render them again."""
@@ -59,12 +67,20 @@ class Reactor:
         self._pool.close()
 
     async def _start(self, cursor: str, first: int) -> int:
-        end = await self._master.store.end_of(HISTORY)  # a power cut may have taken the last entries
-        return int(
-            await self._master.records.update("cursors", cursor, lambda old: min(first if old is None else old, end))
-        )
+        end = await self.store.end_of(HISTORY)  # a power cut may have taken the last entries
+        return await self._cursors.change(cursor, lambda old: min(first if old is None else old, end))
 
-    async def _whole(self, work: Coroutine[Any, Any, None]) -> None:
+    async def _advance(self, cursor: str, old: int, new: int) -> None:
+        """Take the history up to `new` for this master. Two that both believe they lead cannot both succeed."""
+
+        def moved(current: int | None) -> int:
+            if current not in (old, None):
+                raise Error("another master has taken these events")
+            return new
+
+        await self._cursors.change(cursor, moved)
+
+    async def _uninterrupted(self, work: Coroutine[object, None, None]) -> None:
         if self._stopping:
             work.close()
             await asyncio.Future()
@@ -80,11 +96,11 @@ class Reactor:
                 for turn, file in enumerate(files):
                     once = f"{new} {index} {event.data['_stamp']} {file} {files[:turn].count(file)}"
                     await self._react_with(file, event, once)
-            await advance(self._master, "reactor", old, new)
+            await self._advance("reactor", old, new)
 
         position = await self._start("reactor", first)
-        async for place, events in self._master.events.follow(position):
-            await self._whole(take(position, place, events))
+        async for place, events in self.events.follow(position):
+            await self._uninterrupted(take(position, place, events))
             position = place
 
     async def _react_with(self, file: str, event: Event, once: str) -> None:
@@ -92,11 +108,11 @@ class Reactor:
             self._counts, self._counted_since = Counter(), time.monotonic()
         # Reactions that a file has brought on itself count together, or a loop could grow with every minion.
         source = (file, "" if file in event.chain else str(event.data.get("id")))
-        excess = self._counts[source] - int(self._rate_limit)
+        excess = self._counts[source] - int(self.options.reactor_rate_limit)
         if _is_stale(event):
             log.warning("%s does not react to %s, which is over an hour old", file, event.tag)
         elif excess < 0 and event.chain.count(file) < MAX_REPEATS:
-            controls = MasterLink(self._master.options, "reactor", (*event.chain, file))
+            controls = MasterLink(self.options, "reactor", (*event.chain, file))
             controls.once = once
             try:
                 started, problems = await self._pool.call(reactions.react, controls, file, event.tag, event.data)
@@ -110,46 +126,45 @@ class Reactor:
             reason = "it reacts too often" if excess == 0 else "it keeps causing its own events"
             log.error("%s is cut off at %s: %s", file, event.tag, reason)
             chain.set(event.chain)
-            await self._master.history.add_event(_CUT, {"file": file, "event": event.tag, "reason": reason}, once)
+            await self.history.add_event(_CUT, {"file": file, "event": event.tag, "reason": reason}, once)
 
-    async def _rule(self, first: int) -> None:
-        master, told = self._master, list[str]()
+    async def _run_thorium(self, first: int) -> None:
+        told: list[str] = []
 
         async def turn(old: int, new: int, events: list[Event]) -> None:
             """The cursor marks the turn in hand, and the registers the last that has ended."""
-            await advance(master, _THORIUM, old, new)
-            registers = master.records[_THORIUM]["turn"]["registers"]
+            await self._advance(_THORIUM, old, new)
+            registers = self.records[_THORIUM]["turn"]["registers"]
             if batch := [
                 (each.tag, each.data) for each in events if _THORIUM not in each.chain and not _is_stale(each)
             ]:
-                controls = MasterLink(master.options, _THORIUM, (_THORIUM,))
+                controls = MasterLink(self.options, _THORIUM, (_THORIUM,))
                 controls.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
                 registers, problems = await self._pool.call(thorium.turn, controls, batch, registers)
                 for problem in (each for each in problems if each not in told):  # a broken rule fails in every turn
                     log.error("a rule of Thorium failed:\n%s", problem)
                 told[:] = problems
-            await master.records.set(_THORIUM, "turn", {"end": new, "registers": registers})
+            await self.records[_THORIUM].put("turn", {"end": new, "registers": registers})
 
         taken, events = await self._start(_THORIUM, first), []  # type: int, list[Event]
-        beginning = {"end": taken, "registers": master.records[_THORIUM].get("registers") or {}}
-        last = await master.records.update(_THORIUM, "turn", lambda old: old or beginning)
-        async for place, found in master.events.follow(min(last["end"], taken)):
+        beginning: dict[str, Data] = {"end": taken, "registers": self.records[_THORIUM].get("registers") or {}}
+        last = await self.records[_THORIUM].change("turn", lambda old: old or beginning)
+        async for place, found in self.events.follow(min(last["end"], taken)):
             events += found
-            is_whole = place >= master.history.follower.position or len(events) >= MAX_BATCH
+            is_whole = place >= self.history.follower.position or len(events) >= MAX_BATCH
             if place == taken or (place > taken and is_whole):  # the first is a turn that was cut short
-                await self._whole(turn(taken, place, events))
+                await self._uninterrupted(turn(taken, place, events))
                 taken, events = place, []
-                await asyncio.sleep(self._thorium_interval)
+                await asyncio.sleep(self.options.thorium_interval)
 
 
 def _is_stale(event: Event) -> bool:
     return time.time() - datetime.fromisoformat(event.data["_stamp"]).timestamp() > MAX_AGE_S
 
 
-def _engines(options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _engines(listed: Data) -> Iterator[tuple[str, Data]]:
     """Yield the name of each engine, and the rules that it brings."""
-    listed = options.get("engines") or []
-    for engine in listed if isinstance(listed, list) else [listed]:
+    for engine in as_list(listed or []):
         for name, settings in engine.items() if isinstance(engine, dict) else [(engine, None)]:
             if name not in ("reactor", _THORIUM):
                 log.warning("the engine %s is not supported, so it is ignored", name)
@@ -159,7 +174,7 @@ def _engines(options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, settings.get("reactor") if isinstance(settings, dict) else None
 
 
-def _rules(given: Any, cache: Cache) -> list[tuple[str, list[str]]]:
+def _rules(given: Data, cache: Cache) -> list[tuple[str, list[str]]]:
     """Return each glob of tags with its files. The list may stand in a file of its own."""
     listed = saltyaml.load_file(given, cache) if isinstance(given, str) else given
     if not isinstance(listed or [], list) or not all(isinstance(item, dict) for item in listed or ()):

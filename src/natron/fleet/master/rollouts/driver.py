@@ -5,31 +5,62 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
 
 from natron.fleet import wire
-from natron.fleet.master.delivery import NOT_CONNECTED, Delivery, Pace
-from natron.fleet.master.history import no_such_job
-from natron.fleet.master.redaction import typed_secrets, without_secrets
-from natron.fleet.master.rollouts import holds, record
-from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Step
+from natron.fleet.daemon import spawn
+from natron.fleet.master.jobs.delivery import NOT_CONNECTED, Dispatcher, Pace
+from natron.fleet.master.jobs.redaction import typed_secrets, without_secrets
+from natron.fleet.master.rollouts import record
+from natron.fleet.master.rollouts.holds import Holds
+from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Rollouts, Step, Stored
+from natron.fleet.master.storage.history import History, no_such_job
+from natron.fleet.master.storage.leader import Leader
+from natron.fleet.master.tree.snapshots import Snapshots
 from natron.report import is_state_run
+from natron.util.data import Data
 
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
-
-Answer = Mapping[str, Any]  # with `return` and `retcode`, or `missing`
+Answer = Mapping[str, Data]  # with `return` and `retcode`, or `missing`
 _ENDINGS = ("failed", "aborted")
 
 
+async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, driver: Callable[[str], Driver]) -> None:
+    """Drive the rollouts that are under way, whichever master began them."""
+    changed, drivers = asyncio.Event(), {}  # type: asyncio.Event, dict[str, asyncio.Task[None]]
+
+    def on_change(name: str, old: Stored | None, new: Stored | None) -> None:
+        changed.set()
+        if (snapshot := (old or {}).get("snapshot")) and snapshot != (new or {}).get("snapshot"):
+            spawn(snapshots.forget(snapshot))
+
+    rollouts.table.watchers.append(on_change)
+    try:
+        while True:
+            drivers = {name: task for name, task in drivers.items() if not task.done()}
+            for name, stored in rollouts.table.items():
+                if stored["phase"] in UNDER_WAY and name not in drivers:
+                    drivers[name] = spawn(leader.lead(f"rollout {name}", driver(name).drive))
+                    drivers[name].add_done_callback(lambda _: changed.set())
+            await changed.wait()
+            changed.clear()
+    finally:
+        for task in drivers.values():
+            task.cancel()
+
+
+@dataclass
 class Driver:
-    def __init__(self, master: Master, rollout_id: str) -> None:
-        self._master = master
-        self._id = rollout_id
+    rollouts: Rollouts
+    holds: Holds
+    snapshots: Snapshots
+    history: History
+    dispatcher: Dispatcher
+    pace: Pace
+    id: str
 
     async def drive(self) -> None:
-        while (rollout := record.read(self._master, self._id)).phase in UNDER_WAY:
-            if not rollout.snapshot and rollout.phase != "undoing" and rollout.wish not in _ENDINGS:
+        while (rollout := self.rollouts.read(self.id)).phase in UNDER_WAY:
+            if not rollout.snapshot and rollout.phase != "undoing" and rollout.next_phase not in _ENDINGS:
                 await self._pin()
             elif rollout.phase == "planning":
                 await self._plan(rollout)
@@ -44,17 +75,19 @@ class Driver:
 
     async def _pin(self) -> None:
         """Give a snapshot to a rollout that was stored without one. If the tree has changed, it needs a new canary."""
-        manifest = (await self._master.snapshots.take(name := self._master.history.new_jid())).manifest
+        manifest = (await self.snapshots.take(name := self.history.new_jid())).manifest
         parts = ("files", "folders", "links")  # of which such a rollout's digest was made
         tree = {saltenv: {key: each[key] for key in parts} for saltenv, each in manifest.environments.items()}
         digests = (manifest.digest, hashlib.sha256(repr(tree).encode()).hexdigest())
 
         def pinned(rollout: Rollout) -> None:
             if rollout.tree not in digests and rollout.phase != "planning" and (waiting := rollout.those("waiting")):
-                rollout.members[rollout.wave :] = record.in_waves(waiting, rollout.orders.canary, rollout.orders.waves)
+                rollout.waves[rollout.wave :] = record.in_waves(
+                    waiting, rollout.settings.canary, rollout.settings.waves
+                )
                 rollout.canary_wave = rollout.wave + 1
-                if not rollout.actions and not rollout.wish:
-                    rollout.wish, rollout.reason = "paused", "the tree has changed since the plan"
+                if not rollout.actions and not rollout.next_phase:
+                    rollout.next_phase, rollout.reason = "paused", "the tree has changed since the plan"
             rollout.snapshot, rollout.tree = name, manifest.digest
 
         await self._change(pinned)
@@ -74,12 +107,12 @@ class Driver:
                 elif not pending:
                     rollout.mark(name, "unchanged")
             rollout.changing = sorted(changing)
-            rollout.members = record.in_waves(rollout.those("waiting"), rollout.orders.canary, rollout.orders.waves)
+            rollout.waves = record.in_waves(rollout.those("waiting"), rollout.settings.canary, rollout.settings.waves)
             rollout.phase = "applying"
             _judge(rollout)
-            for other, clash in record.clashes(self._master, rollout).items():
+            for other, clash in self.rollouts.clashes(rollout).items():
                 if other < rollout.id:  # both were begun in the same instant
-                    rollout.wish, rollout.reason = "failed", clash
+                    rollout.next_phase, rollout.reason = "failed", clash
 
         await self._change(planned)
 
@@ -96,8 +129,8 @@ class Driver:
         await self._settle(answers, "checking", "it failed")
 
     async def _check(self, rollout: Rollout) -> None:
-        await asyncio.sleep(rollout.orders.settle)
-        hosts, check = rollout.those("checking"), rollout.orders.check
+        await asyncio.sleep(rollout.settings.settle)
+        hosts, check = rollout.those("checking"), rollout.settings.check
         answers = await self._job(rollout, "check", rollout.wave, hosts, check) if check else {}
         await self._settle({name: answers.get(name, {"retcode": 0}) for name in hosts}, "done", "its check failed")
 
@@ -113,19 +146,19 @@ class Driver:
 
     async def _go_on(self, before: Rollout) -> None:
         def moved(rollout: Rollout) -> None:
-            if rollout.wish in _ENDINGS:
+            if rollout.next_phase in _ENDINGS:
                 rollout.phase = "undoing" if rollout.undo and rollout.wave else rollout.phase
-            elif rollout.wish:
+            elif rollout.next_phase:
                 rollout.phase = "paused"
-            elif rollout.wave < len(rollout.members):
-                rollout.hosts.update(dict.fromkeys(rollout.members[rollout.wave], "applying"))
+            elif rollout.wave < len(rollout.waves):
+                rollout.hosts.update(dict.fromkeys(rollout.waves[rollout.wave], "applying"))
                 rollout.wave += 1
 
         await (self._end(before) if _ending(before) else self._change(moved))
 
     async def _end(self, before: Rollout) -> None:
         """Its hold is stored first, so that no run slips in between."""
-        await holds.leave(self._master, before, phase := _ending(before))
+        await self.holds.leave(before, phase := _ending(before))
 
         def ended(rollout: Rollout) -> None:
             if _ending(rollout) != phase:  # an operator has been quicker
@@ -134,23 +167,21 @@ class Driver:
                 failure = f"the undo failed on {failures} of {len(rollout.hosts)} hosts"
                 rollout.reason = failure if phase == "done" else f"{rollout.reason}{record.AND}{failure}"
             elif phase == "done":  # which it also stays if there was nothing to undo
-                rollout.wish = rollout.reason = ""
+                rollout.next_phase = rollout.reason = ""
             rollout.phase, rollout.snapshot = phase, ""
 
         if not (await self._change(ended)).snapshot and before.snapshot:
-            await self._master.snapshots.drop(before.snapshot)
+            await self.snapshots.drop(before.snapshot)
 
     async def _undo(self, rollout: Rollout) -> None:
         """Take back the latest wave that has not been taken back."""
         for applied in (step for step in reversed(rollout.jobs) if step.step == "apply"):
-            if hosts := [
-                name for name in rollout.members[applied.wave - 1] if rollout.hosts[name] in ("done", "failed")
-            ]:
+            if hosts := [name for name in rollout.waves[applied.wave - 1] if rollout.hosts[name] in ("done", "failed")]:
                 break
         else:
             await self._end(rollout)
             return
-        returns = await self._master.history.returns(applied.jid)
+        returns = await self.history.returns(applied.jid)
         touched = [name for name in hosts if name not in returns or _may_have_changed(returns[name].value)]
         touched = [name for name in touched if name in returns or name not in rollout.unreached]
         call = ("history.undo", [applied.jid], {"confirm": True, "queue": True})
@@ -171,14 +202,14 @@ class Driver:
         await self._change(undone)
 
     async def _job(
-        self, rollout: Rollout, step: str, wave: int, hosts: list[str], call: tuple[str, list[Any], dict[str, Any]]
+        self, rollout: Rollout, step: str, wave: int, hosts: list[str], call: wire.Call
     ) -> dict[str, Answer]:
         def known(rollout: Rollout) -> str | None:
             return next((each.jid for each in rollout.jobs if (each.step, each.wave) == (step, wave)), None)
 
-        history, resumed = self._master.history, bool(known(rollout))
+        history, resumed = self.history, bool(known(rollout))
         if not resumed:
-            extras: dict[str, Any] = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
+            extras: dict[str, Data] = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
             extras.update({"snapshot": rollout.snapshot} if rollout.snapshot else {})
             extras.update(rollout=rollout.id, step=step, wave=wave)
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
@@ -193,47 +224,49 @@ class Driver:
                 cleaned = {"return": without_secrets(event["return"], secrets)} if "return" in event else {}
                 answers[event["id"]] = {**event, **cleaned}  # what is quoted from it is shown to all
 
-        pace = Pace(float(self._master.options.get("timeout", 10)))
-        await Delivery(self._master, stored, hosts, pace, take).complete(resumed=resumed)
+        await self.dispatcher.delivery(stored, hosts, self.pace, take).complete(resumed=resumed)
         return answers
 
     async def _change(self, edit: Callable[[Rollout], None]) -> Rollout:
-        return await record.change(self._master, self._id, edit)
+        return await self.rollouts.change(self.id, edit)
 
 
-def _state_call(function: str, rollout: Rollout) -> tuple[str, list[Any], dict[str, Any]]:
-    return function, [",".join(rollout.sls)] if rollout.sls else [], {"queue": True, **rollout.orders.keywords}
+def _state_call(function: str, rollout: Rollout) -> wire.Call:
+    return function, [",".join(rollout.sls)] if rollout.sls else [], {"queue": True, **rollout.settings.keywords}
 
 
 def _ending(rollout: Rollout) -> str:
     """Return the phase in which it ends now that no step is in hand, unless it goes on."""
     if rollout.phase == "undoing":
-        return (rollout.ended_as or rollout.wish) if rollout.those("not undone") else "undone"
-    if rollout.wish in _ENDINGS:
-        return "" if rollout.undo and rollout.wave else rollout.ended_as or rollout.wish
-    return "done" if rollout.wave == len(rollout.members) else ""
+        return (rollout.ended_as or rollout.next_phase) if rollout.those("not undone") else "undone"
+    if rollout.next_phase in _ENDINGS:
+        return "" if rollout.undo and rollout.wave else rollout.ended_as or rollout.next_phase
+    return "done" if rollout.wave == len(rollout.waves) else ""
 
 
 def _judge(rollout: Rollout) -> None:
     """Decide, after the plan or a wave, whether the next wave may begin."""
     failed, budget = rollout.those("failed"), rollout.budget()
     is_canary = rollout.wave == rollout.canary_wave
-    if rollout.wish == "aborted":
+    if rollout.next_phase == "aborted":
         return
-    if is_canary and set(failed) & set(rollout.members[rollout.wave - 1]):
-        rollout.wish, rollout.reason = "failed", "the canary failed"
+    if is_canary and set(failed) & set(rollout.waves[rollout.wave - 1]):
+        rollout.next_phase, rollout.reason = "failed", "the canary failed"
     elif len(failed) > budget:
-        rollout.wish, rollout.reason = "failed", f"{len(failed)} of {len(rollout.hosts)} hosts failed, and {budget} may"
-    elif rollout.orders.pause_after in (["canary", "wave"] if is_canary else ["wave"] if rollout.wave else ["plan"]):
-        rollout.wish, rollout.reason = "paused", f"it was to pause after the {rollout.orders.pause_after}"
+        rollout.next_phase, rollout.reason = (
+            "failed",
+            f"{len(failed)} of {len(rollout.hosts)} hosts failed, and {budget} may",
+        )
+    elif rollout.settings.pause_after in (["canary", "wave"] if is_canary else ["wave"] if rollout.wave else ["plan"]):
+        rollout.next_phase, rollout.reason = "paused", f"it was to pause after the {rollout.settings.pause_after}"
 
 
-def _outcomes(answer: Answer) -> list[Mapping[str, Any]]:
+def _outcomes(answer: Answer) -> list[Mapping[str, Data]]:
     value = answer.get("return")
     return [each for each in answer["return"].values() if _is_outcome(each)] if is_state_run(value) else []
 
 
-def _is_outcome(value: Any) -> bool:
+def _is_outcome(value: Data) -> bool:
     return isinstance(value, dict) and {"result", "name", "comment"} <= value.keys()
 
 
@@ -248,16 +281,16 @@ def _problem(answer: Answer) -> str:
     return "\n".join(said) or f"its status was {answer['retcode']}"
 
 
-def _is_pending(outcome: Mapping[str, Any]) -> bool:
+def _is_pending(outcome: Mapping[str, Data]) -> bool:
     return outcome["result"] is not True or bool(outcome.get("unknown") or outcome.get("changes"))
 
 
-def _has_acted(outcome: Mapping[str, Any]) -> bool:
+def _has_acted(outcome: Mapping[str, Data]) -> bool:
     """In a plan, a state with changes says that they are yet to be made, or the plan says that it cannot tell."""
     return outcome["result"] is True and bool(outcome.get("changes")) and not outcome.get("unknown")
 
 
-def _changed_a_file(value: Any) -> bool:
+def _changed_a_file(value: Data) -> bool:
     outcomes = value.items() if is_state_run(value) else ()
     return any(
         str(tag).startswith("file_|-") and _is_outcome(each) and each["result"] and each.get("changes")
@@ -265,7 +298,7 @@ def _changed_a_file(value: Any) -> bool:
     )
 
 
-def _may_have_changed(value: Any) -> bool:
+def _may_have_changed(value: Data) -> bool:
     """A list is a refusal to run. Text tells of a job that was cut short."""
     real = [each for each in _outcomes({"return": value}) if each["result"] is not None]
     return any(each.get("changes") for each in real) or isinstance(value, str)

@@ -1,35 +1,37 @@
-"""All that is known of a rollout. It is stored after every step, so any master can take it up."""
+"""Store all that is known of a rollout after every step, so that any master can take it up."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from natron.arguments.command_line import parse_share
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import seen_secrets
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.fleet.master.storage.history import History
+from natron.fleet.master.storage.records import Records, Table
+from natron.util.data import Data
 
 TABLE = "rollouts1"  # with the version of its format
 UNDER_WAY = ("planning", "applying", "undoing")
 OPEN = (*UNDER_WAY, "paused")
 AND = ", and "  # in a reason, before what has become of the undo
+Stored = dict[str, Any]  # a Rollout in its table, where a few fields can be read without decoding it
+Status = dict[str, Data]  # as users get it
 _MAX_PROBLEMS, _LONGEST_PROBLEM = 100, 1000
 
 
-class Orders(Struct):
-    keywords: dict[str, Any]  # for the state runs
+class Settings(Struct):
+    keywords: dict[str, Data]  # for the state runs
     canary: str
     waves: list[str]
     max_failures: str
-    check: tuple[str, list[Any], dict[str, Any]] | None
+    check: wire.Call | None
     settle: float
     pause_after: str | None
 
@@ -52,14 +54,14 @@ class Rollout(Struct):
     sls: list[str]
     user: str
     started: float
-    orders: Orders
+    settings: Settings = field(name="orders")
     hosts: dict[str, str]
     undo: bool
     tree: str  # the digest of the tree that was planned
     phase: str = "planning"
     reason: str = ""
-    wish: str = ""  # what comes once the wave in hand is over: paused, failed or aborted
-    members: list[list[str]] = []  # of each wave
+    next_phase: str = field(default="", name="wish")  # once the wave in hand is over: paused, failed or aborted
+    waves: list[list[str]] = field(default=[], name="members")
     wave: int = 0  # the latest that has begun, from 1
     canary_wave: int = 1
     jobs: list[Step] = []
@@ -81,22 +83,18 @@ class Rollout(Struct):
     def mark(self, name: str, state: str, problem: str = "") -> None:
         self.hosts[name] = state
         if problem and (name in self.problems or len(self.problems) < _MAX_PROBLEMS):
-            self.problems[name] = "\n".join(
-                filter(
-                    None,
-                    [self.problems.get(name), seen_secrets.hide(problem[: 2 * _LONGEST_PROBLEM])[:_LONGEST_PROBLEM]],
-                )
-            )
+            text = seen_secrets.hide(problem[: 2 * _LONGEST_PROBLEM])[:_LONGEST_PROBLEM]
+            self.problems[name] = "\n".join(filter(None, [self.problems.get(name), text]))
 
     def budget(self) -> int:
-        return math.floor(parse_share(self.orders.max_failures, len(self.hosts)))
+        return math.floor(parse_share(self.settings.max_failures, len(self.hosts)))
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         shown = ("id", "target", "sls", "user", "started", "phase", "reason", "wave", "hosts", "jobs", "problems")
         status = {key: msgspec.to_builtins(getattr(self, key)) for key in (*shown, "actions")}
         if self.phase not in ("planning", "applying", "paused"):
             status["hosts"].update(dict.fromkeys(self.those("waiting"), "not reached"))
-        return {**status, "waves": len(self.members)}
+        return {**status, "waves": len(self.waves)}
 
 
 def in_waves(hosts: list[str], canary: str, sizes: list[str]) -> list[list[str]]:
@@ -111,61 +109,65 @@ def in_waves(hosts: list[str], canary: str, sizes: list[str]) -> list[list[str]]
     return waves
 
 
-def clashes(master: Master, rollout: Rollout) -> dict[str, str]:
-    """Say, by their IDs, which other open rollouts have a host of this one."""
-    return {
-        name: f"{min(shared)} is part of the rollout {name}"
-        for name, other in master.records[TABLE].items()
-        if name != rollout.id and other["phase"] in OPEN and (shared := rollout.hosts.keys() & other["hosts"].keys())
-    }
+class Rollouts:
+    def __init__(self, records: Records, history: History) -> None:
+        self.table: Table[Stored] = records[TABLE]
+        self.history = history
+
+    def clashes(self, rollout: Rollout) -> dict[str, str]:
+        """Say, by their IDs, which other open rollouts have a host of this one."""
+        return {
+            name: f"{min(shared)} is part of the rollout {name}"
+            for name, other in self.table.items()
+            if name != rollout.id
+            and other["phase"] in OPEN
+            and (shared := rollout.hosts.keys() & other["hosts"].keys())
+        }
+
+    def open_with(self, host: str) -> list[Stored]:
+        """Return the open rollouts that have this host, as they are stored."""
+        return [stored for stored in self.table.values() if stored["phase"] in OPEN and host in stored["hosts"]]
+
+    def snapshots_of(self, host: str) -> list[str]:
+        return [stored.get("snapshot", "") for stored in self.open_with(host)]
+
+    def snapshot_in_use(self, host: str) -> str:
+        """Return the snapshot of the rollout that is at work on a host just now, if one is."""
+        for stored in self.open_with(host):
+            if stored["phase"] == "planning" or stored["hosts"][host] in ("applying", "checking"):
+                return str(stored.get("snapshot", ""))
+        return ""
+
+    def statuses(self) -> dict[str, Status]:
+        return {name: self.read(name).status() for name in sorted(self.table)}
+
+    def read(self, rollout_id: str) -> Rollout:
+        if not (stored := self.table.get(rollout_id)):
+            raise Error(f"there is no rollout {rollout_id}", hint="`natron rollout` lists them")
+        return wire.convert(stored, Rollout)
+
+    async def write(self, rollout: Rollout) -> None:
+        await self.table.put(rollout.id, _plain(rollout))
+        await self.history.add_event(f"salt/rollout/{rollout.id}/{rollout.phase}", _told(rollout))
+
+    async def change(self, rollout_id: str, edit: Callable[[Rollout], None]) -> Rollout:
+        """The operator and the rollout itself both change it, so each edit is made to the latest version."""
+
+        def edited(stored: Stored | None) -> Stored:
+            edit(rollout := wire.decode(wire.encode(stored), Rollout))
+            return _plain(rollout)
+
+        before = self.read(rollout_id)
+        await self.table.change(rollout_id, edited)
+        after = self.read(rollout_id)
+        if (before.phase, before.wave) != (after.phase, after.wave):
+            await self.history.add_event(f"salt/rollout/{rollout_id}/{after.phase}", _told(after))
+        return after
 
 
-def open_with(master: Master, host: str) -> list[dict[str, Any]]:
-    """Return the open rollouts that have this host, as they are stored."""
-    return [stored for stored in master.records[TABLE].values() if stored["phase"] in OPEN and host in stored["hosts"]]
+def _plain(rollout: Rollout) -> Stored:
+    return wire.decode(wire.encode(rollout), Stored)
 
 
-def snapshots_of(master: Master, host: str) -> list[str]:
-    return [stored.get("snapshot", "") for stored in open_with(master, host)]
-
-
-def snapshot_in_use(master: Master, host: str) -> str:
-    """Return the snapshot of the rollout that is at work on a host just now, if one is."""
-    for stored in open_with(master, host):
-        if stored["phase"] == "planning" or stored["hosts"][host] in ("applying", "checking"):
-            return str(stored.get("snapshot", ""))
-    return ""
-
-
-def read(master: Master, rollout_id: str) -> Rollout:
-    if not (stored := master.records[TABLE].get(rollout_id)):
-        raise Error(f"there is no rollout {rollout_id}", hint="`natron rollout` lists them")
-    return wire.convert(stored, Rollout)
-
-
-async def write(master: Master, rollout: Rollout) -> None:
-    await master.records.set(TABLE, rollout.id, _plain(rollout))
-    await master.history.add_event(f"salt/rollout/{rollout.id}/{rollout.phase}", _told(rollout))
-
-
-async def change(master: Master, rollout_id: str, edit: Callable[[Rollout], None]) -> Rollout:
-    """The operator and the rollout itself both change it, so each edit is made to the latest version."""
-
-    def edited(stored: Any) -> Any:
-        edit(rollout := wire.decode(wire.encode(stored), Rollout))
-        return _plain(rollout)
-
-    before = read(master, rollout_id)
-    await master.records.update(TABLE, rollout_id, edited)
-    after = read(master, rollout_id)
-    if (before.phase, before.wave) != (after.phase, after.wave):
-        await master.history.add_event(f"salt/rollout/{rollout_id}/{after.phase}", _told(after))
-    return after
-
-
-def _plain(rollout: Rollout) -> Any:
-    return wire.decode(wire.encode(rollout), object)
-
-
-def _told(rollout: Rollout) -> dict[str, Any]:
+def _told(rollout: Rollout) -> Status:
     return {key: value for key, value in rollout.status().items() if key not in ("hosts", "jobs", "problems")}

@@ -3,34 +3,32 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
 
-from natron.fleet.daemon import drained
+from natron.fleet.daemon import Emit, drained
 from natron.fleet.master import events
+from natron.fleet.master.context import Context
 from natron.fleet.master.runners.registry import runner
 from natron.report import printable
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 
 @runner("state.event")
 async def watch(
-    master: Master,
+    context: Context,
     tagmatch: str = "*",
     count: int = -1,
     quiet: bool = False,
     pretty: bool = False,
     *,
-    since: Any = None,
+    since: Data = None,
     follow: bool = True,
-    emit: Any,
+    emit: Emit,
 ) -> None:
     """Print events as they happen; with since=2h, the earlier ones first, and with follow=False only those."""
-    matches, start, now = events.matcher(tagmatch), *[await events.position(master, emit, at) for at in (since, None)]
+    matches, start, now = events.matcher(tagmatch), *[await context.events.position(at) for at in (since, None)]
     if not count or (start >= now and not follow):
         return
-    async for place, found in master.events.follow(start):
+    async for place, found in context.events.follow(start):
         for tag, data in (events.shown(event) for event in found if matches(event.tag)):
             if not quiet:
                 tag = " ".join(printable(tag).split())
@@ -43,6 +41,6 @@ async def watch(
 
 
 @runner("event.send")
-async def send(master: Master, tag: str, data: Any = None, *, emit: Any) -> bool:
+async def send(context: Context, tag: str, data: Data = None) -> bool:
     """Put an event on the bus."""
-    return await events.fire(master, emit, tag, data or {})
+    return await context.events.fire(tag, data or {})

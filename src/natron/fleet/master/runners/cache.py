@@ -3,53 +3,50 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Any
 
-from natron.fleet.master import targets
+from natron.fleet.master.context import Context
 from natron.fleet.master.runners.jobs import collect
 from natron.fleet.master.runners.registry import runner
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 
 @runner("cache.grains")
-async def grains(master: Master, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Any]:
+async def grains(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the grains that minions last sent."""
-    return {name: master.records["grains"].get(name, {}) for name in await targets.resolve(master, tgt, tgt_type)}
+    return {name: context.records.grains.get(name, {}) for name in await context.targets.resolve(tgt, tgt_type)}
 
 
 @runner("cache.mine", private=True)
-async def mine(master: Master, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Any]:
+async def mine(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the mine data of minions."""
-    found = await targets.resolve(master, tgt, tgt_type)
-    return {name: {key: it["value"] for key, it in master.records["mine"].get(name, {}).items()} for name in found}
+    found = await context.targets.resolve(tgt, tgt_type)
+    return {name: {key: it["value"] for key, it in context.records.mine.get(name, {}).items()} for name in found}
 
 
 @runner("mine.get", private=True)
-async def mine_get(master: Master, tgt: str, fun: Any, tgt_type: str = "glob") -> dict[str, Any]:
+async def mine_get(context: Context, tgt: str, fun: Data, tgt_type: str = "glob") -> dict[str, Data]:
     """Return what minions have put into the mine under a name, or under each of several."""
-    held, names = await mine(master, tgt, tgt_type), fun if isinstance(fun, list) else str(fun).split(",")
+    held, names = await mine(context, tgt, tgt_type), fun if isinstance(fun, list) else str(fun).split(",")
     found = {name: {each: entries[name] for each, entries in held.items() if name in entries} for name in names}
     return found if isinstance(fun, list) or names[1:] else found[names[0]]
 
 
 @runner("mine.update")
-async def mine_update(master: Master, tgt: str, tgt_type: str = "glob") -> dict[str, Any]:
+async def mine_update(context: Context, tgt: str, tgt_type: str = "glob") -> dict[str, Data]:
     """Have minions refresh their mine data."""
-    return await collect(master, "mine.update", tgt, tgt_type)
+    return await collect(context, "mine.update", tgt, tgt_type)
 
 
 @runner("cache.pillar", private=True)
-async def pillar(master: Master, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Any]:
+async def pillar(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the pillars of minions, freshly rendered, since none is stored."""
-    return {name: await targets.pillar_of(master, name) for name in await targets.resolve(master, tgt, tgt_type)}
+    return {name: await context.targets.pillar_of(name) for name in await context.targets.resolve(tgt, tgt_type)}
 
 
 def _clearing(name: str, tables: tuple[str, ...]) -> None:
-    async def clear(master: Master, tgt: str, tgt_type: str = "glob") -> bool:
-        for minion_id in await targets.resolve(master, tgt, tgt_type):
-            await asyncio.gather(*(master.records.set(table, minion_id, None) for table in tables))
+    async def clear(context: Context, tgt: str, tgt_type: str = "glob") -> bool:
+        for minion_id in await context.targets.resolve(tgt, tgt_type):
+            await asyncio.gather(*(context.records[table].put(minion_id, None) for table in tables))
         return True
 
     clear.__doc__ = f"Forget the {' and '.join(tables) or 'pillar, which is never stored,'} of minions."
@@ -62,7 +59,7 @@ for _name, _tables in {"grains": ("grains",), "mine": ("mine",), "pillar": (), "
 
 @runner("pillar.show_pillar", private=True)
 async def show_pillar(
-    master: Master, minion: str = "any", saltenv: str | None = None, pillarenv: str | None = None
-) -> Any:
+    context: Context, minion: str = "any", saltenv: str | None = None, pillarenv: str | None = None
+) -> Data:
     """Return a minion's pillar, or say in full why it does not compile."""
-    return await targets.pillar_of(master, minion, saltenv=saltenv, pillarenv=pillarenv, named=bool(pillarenv))
+    return await context.targets.pillar_of(minion, saltenv=saltenv, pillarenv=pillarenv, named=bool(pillarenv))

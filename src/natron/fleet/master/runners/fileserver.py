@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Any
 
+from natron.fleet.master.context import Context
 from natron.fleet.master.runners.registry import runner
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 
 @runner("fileserver.envs")
-async def envs(master: Master) -> list[str]:
+async def envs(context: Context) -> list[str]:
     """Return the environments of the tree."""
-    return sorted((await asyncio.to_thread(master.site.manifest)).environments)
+    return sorted((await asyncio.to_thread(context.site.manifest)).environments)
 
 
 @runner("fileserver.update", "fileserver.clear_cache", "fileserver.clear_file_list_cache", needless=("backend",))
-async def update(master: Master) -> bool:
+async def update(context: Context) -> bool:
     """Fetch the git remotes now. Nothing else of the tree is ever stale."""
-    return bool(await asyncio.to_thread(master.site.manifest, fetch=True))
+    return bool(await asyncio.to_thread(context.site.manifest, fetch=True))
 
 
 def _listing(name: str, part: str) -> None:
-    async def listed(master: Master, saltenv: str = "base") -> Any:
-        found = (await asyncio.to_thread(master.site.manifest)).environments.get(saltenv, {part: {}})[part]
+    async def listed(context: Context, saltenv: str = "base") -> Data:
+        found = (await asyncio.to_thread(context.site.manifest)).environments.get(saltenv, {part: {}})[part]
         return found if part == "links" else sorted(found)
 
     listed.__doc__ = f"Return the {part} of the tree."

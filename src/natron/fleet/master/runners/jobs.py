@@ -4,38 +4,35 @@ from __future__ import annotations
 
 import time
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
 
 from natron.arguments.command_line import parted
 from natron.fleet import wire
-from natron.fleet.master import targets
-from natron.fleet.master.delivery import Delivery, Pace
-from natron.fleet.master.history import JobRecord, no_such_job
-from natron.fleet.master.redaction import arguments_of, return_for_caller
+from natron.fleet.master.context import Context
+from natron.fleet.master.jobs.delivery import Pace
+from natron.fleet.master.jobs.redaction import arguments_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
+from natron.fleet.master.storage.history import JobRecord
 from natron.plan.result import new_jid
 from natron.schedule.definitions import Table
 from natron.schedule.times import Moment
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 _PROGRESS = ("display_progress",)
 
 
 @runner("jobs.list_jobs", needless=_PROGRESS)
 async def list_jobs(
-    master: Master,
+    context: Context,
     search_function: list[str] | None = None,
     search_target: list[str] | None = None,
     search_metadata: Table | None = None,
     start_time: Moment | None = None,
     end_time: Moment | None = None,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Return the jobs that are still kept."""
     found, now = {}, time.time()
     first, last = (new_jid(each.seen_from(now)) if each else None for each in (start_time, end_time))
-    async for record in master.history.jobs():
+    async for record in context.history.jobs():
         if not (first or "") <= record.job.jid <= (last or record.job.jid):
             continue
         job = _described(record)
@@ -49,18 +46,16 @@ async def list_jobs(
 
 
 @runner("jobs.list_jobs_filter")
-async def list_jobs_filter(master: Master, count: int) -> list[Any]:
+async def list_jobs_filter(context: Context, count: int) -> list[Data]:
     """Return the latest jobs."""
-    return [{"JID": jid, **job} for jid, job in (await list_jobs(master)).items()][-count:]
+    return [{"JID": jid, **job} for jid, job in (await list_jobs(context)).items()][-count:]
 
 
 @runner("jobs.list_job", private=True, needless=_PROGRESS)
-async def list_job(master: Master, jid: str) -> dict[str, Any]:
+async def list_job(context: Context, jid: str) -> dict[str, Data]:
     """Return a job with its targets and their returns."""
-    record = await master.history.job(jid)
-    if not record:
-        raise no_such_job(jid)
-    returns = (await master.history.returns(jid)).values()
+    record = await context.history.require_job(jid)
+    returns = (await context.history.returns(jid)).values()
     result = {
         each.id: {"return": return_for_caller(record.job, each), "retcode": each.retcode, "success": not each.retcode}
         for each in returns
@@ -70,47 +65,47 @@ async def list_job(master: Master, jid: str) -> dict[str, Any]:
 
 
 @runner("jobs.print_job", private=True)
-async def print_job(master: Master, jid: str) -> dict[str, Any]:
+async def print_job(context: Context, jid: str) -> dict[str, Data]:
     """Return the same as jobs.list_job, under the job's ID."""
-    return {jid: await list_job(master, jid)}
+    return {jid: await list_job(context, jid)}
 
 
 @runner("jobs.lookup_jid", private=True, needless=_PROGRESS)
-async def lookup_jid(master: Master, jid: str, returned: bool = True, missing: bool = False) -> dict[str, Any]:
+async def lookup_jid(context: Context, jid: str, returned: bool = True, missing: bool = False) -> dict[str, Data]:
     """Return what each minion returned for a job; with missing=True, also who has not."""
-    job = await list_job(master, jid)
+    job = await list_job(context, jid)
     absent = {name: "Minion did not return" for name in job["Minions"] if missing and name not in job["Result"]}
     return {**{name: each["return"] for name, each in job["Result"].items() if returned}, **absent}
 
 
 @runner("jobs.exit_success")
-async def exit_success(master: Master, jid: str) -> dict[str, bool]:
+async def exit_success(context: Context, jid: str) -> dict[str, bool]:
     """Tell for each target of a job whether it has returned and succeeded."""
-    job = await list_job(master, jid)
+    job = await list_job(context, jid)
     return {name: name in job["Result"] and job["Result"][name]["success"] for name in job["Minions"]}
 
 
 @runner("jobs.last_run", private=True)
-async def last_run(master: Master, function: list[str] | None = None, target: list[str] | None = None) -> Any:
+async def last_run(context: Context, function: list[str] | None = None, target: list[str] | None = None) -> Data:
     """Return the latest job of a function or target, with its returns."""
-    jids = await list_jobs(master, function, target)
-    return await print_job(master, max(jids)) if jids else False
+    jids = await list_jobs(context, function, target)
+    return await print_job(context, max(jids)) if jids else False
 
 
 @runner("jobs.active", needless=_PROGRESS)
-async def active(master: Master) -> dict[str, Any]:
+async def active(context: Context) -> dict[str, Data]:
     """Return the jobs that are running, and where."""
-    found: dict[str, Any] = {}
-    for minion_id, jobs in (await collect(master, "saltutil.running")).items():
+    found: dict[str, Data] = {}
+    for minion_id, jobs in (await collect(context, "saltutil.running")).items():
         for running in jobs:
-            if running["jid"] not in found and await master.history.job(running["jid"]):
-                job = await list_job(master, running["jid"])
+            if running["jid"] not in found and await context.history.job(running["jid"]):
+                job = await list_job(context, running["jid"])
                 found[job.pop("jid")] = {"Returned": sorted(job.pop("Result")), **job, "Running": []}
             found.get(running["jid"], {"Running": []})["Running"].append({minion_id: running["pid"]})
     return found
 
 
-def _described(record: JobRecord) -> dict[str, Any]:
+def _described(record: JobRecord) -> dict[str, Data]:
     job, extras = record.job, record.job.extras
     started = time.strftime("%Y, %b %d %H:%M:%S", time.strptime(job.jid[:14], "%Y%m%d%H%M%S"))
     return {
@@ -126,10 +121,11 @@ def _described(record: JobRecord) -> dict[str, Any]:
     }
 
 
-async def collect(master: Master, function: str, target: str = "*", kind: str = "glob") -> dict[str, Any]:
+async def collect(context: Context, function: str, target: str = "*", kind: str = "glob") -> dict[str, Data]:
     """Return what the connected minions return for a function that takes no arguments."""
-    present = await master.router.present(await targets.resolve(master, target, kind))
+    present = await context.router.present(await context.targets.resolve(target, kind))
     job = wire.Job("", [(function, [], {})], extras={"tgt": target, "tgt_type": kind, "user": "master"})
-    events: list[dict[str, Any]] = []
-    await Delivery(master, await master.history.add_job(job, set(present)), present, Pace(), events.append).complete()
+    events: list[dict[str, Data]] = []
+    record = await context.history.add_job(job, set(present))
+    await context.dispatcher.delivery(record, present, Pace(), events.append).complete()
     return {event["id"]: event["return"] for event in events if event.get("retcode") == 0}

@@ -5,111 +5,109 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from natron.errors import Error
 from natron.fleet import stored, wire
 from natron.fleet.client import KEY_LISTS, KEY_STATES, key_states
 from natron.fleet.keys import Keypair, PublicKey
+from natron.fleet.master.context import Context
 from natron.fleet.master.runners.registry import runner
-
-if TYPE_CHECKING:
-    from natron.fleet.master import Master
+from natron.util.data import Data
 
 wheel = partial(runner, family="wheel")
 Names = dict[str, list[str]]  # by Salt's name for the state of their keys
 
 
 @wheel("key.list_all")
-async def list_all(master: Master) -> Names:
+async def list_all(context: Context) -> Names:
     """Return the IDs by the state of their keys."""
-    return {**await list_(master, "all"), "local": ["master.pub"]}
+    return {**await list_(context, "all"), "local": ["master.pub"]}
 
 
 @wheel("key.list")
-async def list_(master: Master, match: str) -> Names:
+async def list_(context: Context, match: str) -> Names:
     """Return the accepted, denied, unaccepted or rejected IDs, or all."""
-    listing = master.minion_keys.listing()
+    listing = context.keys.listing()
     return {KEY_STATES[state]: list(listing[state]) for state in key_states(match)}
 
 
 @wheel("key.name_match", "key.glob_match")
-async def name_match(master: Master, match: Any) -> Names:
+async def name_match(context: Context, match: Data) -> Names:
     """Return the IDs that match globs."""
-    return _names(_matching(master, match, KEY_LISTS["all"]))
+    return _names(_matching(context, match, KEY_LISTS["all"]))
 
 
 @wheel("key.print", "key.key_str")
-async def print_(master: Master, match: Any) -> dict[str, dict[str, str]]:
+async def print_(context: Context, match: Data) -> dict[str, dict[str, str]]:
     """Return the public keys of the IDs that match."""
-    return _shown(master, match, str)
+    return _shown(context, match, str)
 
 
 @wheel("key.finger")
-async def finger(master: Master, match: Any) -> dict[str, dict[str, str]]:
+async def finger(context: Context, match: Data) -> dict[str, dict[str, str]]:
     """Return the fingerprints of the IDs that match."""
-    return _shown(master, match, lambda key: PublicKey.read(key).fingerprint())
+    return _shown(context, match, lambda key: PublicKey.read(key).fingerprint())
 
 
 @wheel("key.finger_master")
-async def finger_master(master: Master) -> dict[str, dict[str, str]]:
+async def finger_master(context: Context) -> dict[str, dict[str, str]]:
     """Return the master's fingerprint."""
-    return {"local": {"master.pub": master.identity.keys.public.fingerprint()}}
+    return {"local": {"master.pub": context.identity.keys.public.fingerprint()}}
 
 
 @wheel("key.master_key_str")
-async def master_key_str(master: Master) -> dict[str, dict[str, str]]:
+async def master_key_str(context: Context) -> dict[str, dict[str, str]]:
     """Return the master's public key."""
-    return {"local": {"master.pub": str(master.identity.keys.public)}}
+    return {"local": {"master.pub": str(context.identity.keys.public)}}
 
 
 @wheel("key.accept", "key.accept_dict")
-async def accept(master: Master, match: Any, include_rejected: bool = False, include_denied: bool = False) -> Names:
+async def accept(context: Context, match: Data, include_rejected: bool = False, include_denied: bool = False) -> Names:
     """Accept the pending keys that match globs, or that a mapping like key.list_all's names."""
     sources = ["pending", *["rejected"] * include_rejected, *["denied"] * include_denied]
-    return await _move(master, match, sources, "accepted")
+    return await _move(context, match, sources, "accepted")
 
 
 @wheel("key.reject", "key.reject_dict")
-async def reject(master: Master, match: Any, include_accepted: bool = False, include_denied: bool = False) -> Names:
+async def reject(context: Context, match: Data, include_accepted: bool = False, include_denied: bool = False) -> Names:
     """Reject the pending keys that match."""
     sources = ["pending", *["accepted"] * include_accepted, *["denied"] * include_denied]
-    return await _move(master, match, sources, "rejected")
+    return await _move(context, match, sources, "rejected")
 
 
 @wheel("key.delete", "key.delete_dict")
-async def delete(master: Master, match: Any) -> Names:
+async def delete(context: Context, match: Data) -> Names:
     """Delete the keys that match, and return those of them that are left."""
-    await _move(master, match, KEY_LISTS["all"], None)
-    return await name_match(master, match)
+    await _move(context, match, KEY_LISTS["all"], None)
+    return await name_match(context, match)
 
 
 @wheel("key.gen", private=True, needless=("keysize",))
-async def gen(master: Master, id_: str | None = None) -> dict[str, str]:
+async def gen(context: Context, id_: str | None = None) -> dict[str, str]:
     """Return a new pair of keys: the contents of a minion's minion.key and minion.pub."""
     pair = Keypair()
     return {"priv": stored.text({"secret": pair.secret.hex()}), "pub": str(pair.public)}
 
 
 @wheel("key.gen_accept", private=True, needless=("keysize",))
-async def gen_accept(master: Master, id_: str, force: bool = False) -> dict[str, str]:
+async def gen_accept(context: Context, id_: str, force: bool = False) -> dict[str, str]:
     """Return a new pair of keys that is accepted for this ID; nothing if it has one, unless forced."""
-    if id_ in master.minion_keys.members and not force:
+    if id_ in context.keys.accepted and not force:
         return {}
-    pair = await gen(master)
+    pair = await gen(context)
     application = wire.convert({"id": id_, "key": pair["pub"]}, wire.Application)
-    await _move(master, {"minions": [id_]}, ["accepted"], None)
-    await master.minion_keys.preseed(application.id, application.key)
+    await _move(context, {"minions": [id_]}, ["accepted"], None)
+    await context.keys.preseed(application.id, application.key)
     return pair
 
 
 @wheel("minions.connected")
-async def connected(master: Master) -> list[str]:
+async def connected(context: Context) -> list[str]:
     """Return the minions that are connected."""
-    return await master.router.present(master.minion_keys.members)
+    return await context.router.present(context.keys.accepted)
 
 
-def _matching(master: Master, match: Any, states: Collection[str]) -> dict[str, dict[str, str]]:
+def _matching(context: Context, match: Data, states: Collection[str]) -> dict[str, dict[str, str]]:
     def is_meant(state: str, name: str) -> bool:
         if isinstance(match, dict):
             return name in match.get(KEY_STATES[state], ())
@@ -119,7 +117,7 @@ def _matching(master: Master, match: Any, states: Collection[str]) -> dict[str, 
 
     if isinstance(match, dict) and not all(isinstance(names, list) for names in match.values()):
         raise Error("match must give a list of IDs for each state", hint="as in {minions_pre: [web1]}")
-    listing = master.minion_keys.listing()
+    listing = context.keys.listing()
     found = {state: {name: key for name, key in listing[state].items() if is_meant(state, name)} for state in states}
     return {state: keys for state, keys in found.items() if keys}
 
@@ -128,14 +126,14 @@ def _names(found: dict[str, dict[str, str]]) -> Names:
     return {KEY_STATES[state]: list(keys) for state, keys in found.items()}
 
 
-def _shown(master: Master, match: Any, show: Callable[[str], str]) -> dict[str, dict[str, str]]:
-    found = _matching(master, match, KEY_LISTS["all"])
+def _shown(context: Context, match: Data, show: Callable[[str], str]) -> dict[str, dict[str, str]]:
+    found = _matching(context, match, KEY_LISTS["all"])
     return {KEY_STATES[state]: {name: show(key) for name, key in keys.items()} for state, keys in found.items()}
 
 
-async def _move(master: Master, match: Any, sources: Collection[str], state: str | None) -> Names:
-    found = _matching(master, match, sources)
+async def _move(context: Context, match: Data, sources: Collection[str], state: str | None) -> Names:
+    found = _matching(context, match, sources)
     for source, keys in reversed(found.items()):  # of two keys under one ID, the denied one comes last
-        await master.minion_keys.move(list(keys), [source], state, preserve=False)
-    await master.enrolment.push_revocations()
+        await context.keys.move(list(keys), [source], state, preserve=False)
+    await context.enrolment.push_revocations()
     return {KEY_STATES[state]: sorted({name for keys in found.values() for name in keys})} if state and found else {}

@@ -1,15 +1,17 @@
-"""The functions that run inside the master. Each takes the master first, as a state takes the host."""
+"""Register the functions that run inside the master. Each takes a `Context` first, as a state takes the host."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
+from natron.util.data import Data
+
+F = TypeVar("F", bound=Callable[..., Awaitable[Data]])
 
 
 class Runner(NamedTuple):
-    function: Callable[..., Awaitable[Any]]
+    function: Callable[..., Awaitable[Data]]
     private: bool  # what it returns may be secret, so no event shows it
     needless: tuple[str, ...]  # Salt's arguments that can make no difference here
 

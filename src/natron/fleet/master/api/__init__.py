@@ -1,0 +1,1 @@
+"""What a master keeps for the HTTP API and the dashboard."""

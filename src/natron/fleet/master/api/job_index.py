@@ -1,0 +1,178 @@
+"""Index the history for the dashboard: the latest jobs, each host's latest returns, and its condition."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections import Counter, OrderedDict, defaultdict
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from natron.errors import Error
+from natron.fleet import wire
+from natron.fleet.daemon import log, spawn
+from natron.fleet.master.api import conditions
+from natron.fleet.master.api.conditions import Finding, Findings
+from natron.fleet.master.jobs.redaction import arguments_of
+from natron.fleet.master.minions.minion_keys import MinionKeys
+from natron.fleet.master.storage.history import History, JobRecord, Returned
+from natron.fleet.master.storage.records import Records
+from natron.fleet.master.storage.store import HISTORY, Entry
+from natron.report import changes, is_state_run
+from natron.runtime.job import is_state_function
+
+TABLE = "verdicts1"  # with the version of its format
+JOBS, RETURNS_A_HOST = 500, 20
+_EARLIER = "earlier"
+
+
+class ReturnSummary(Struct, gc=False):
+    jid: str
+    function: str
+    at: float
+    outcome: str  # failed, to change, changed or ok
+    states: dict[str, int] | None = None  # how many had each verdict
+    sequence: int = 0  # of the return's entry in the history
+
+
+class JobIndex:
+    def __init__(self, records: Records, history: History, keys: MinionKeys) -> None:
+        self.records, self.history, self.keys = records, history, keys
+        self._position = 0
+        self._state_runs: dict[str, ReturnSummary] = {}
+        self._findings: dict[str, Findings] = {}  # as of our position, which lies in the past while we catch up
+        self._unstored: set[str] = set()
+        self.jobs: OrderedDict[str, dict[str, Any]] = OrderedDict()
+        self.hosts: dict[str, tuple[str, ...]] = {}  # the targets of those jobs
+        self.failed: defaultdict[str, set[str]] = defaultdict(set)  # and those that failed
+        self.returns: defaultdict[str, dict[str, ReturnSummary]] = defaultdict(dict)  # by host and job ID
+
+    def lag(self) -> int:
+        """Return how many entries of the history are yet to be read."""
+        return max(0, self.history.follower.position - self._position) if self._position else 0
+
+    def state_run(self, host: str) -> ReturnSummary | None:
+        """The store has the run at which a host's outcome last changed, so that this outlasts the history."""
+        known, stored = self._state_runs.get(host), self.records[TABLE].get(host)
+        return ReturnSummary(**stored) if stored and (not known or stored["at"] > known.at) else known
+
+    def findings(self, host: str) -> Findings | None:
+        """Return None if no state run of the host is known."""
+        if host in self._findings:
+            return self._findings[host]
+        if (stored := self.records[conditions.TABLE].get(host)) is not None:
+            return wire.convert(stored, Findings)
+        run = self.state_run(host)  # all that an earlier release has kept
+        if run and run.outcome in ("failed", "to change"):
+            verdict: conditions.Verdict = "failing" if run.outcome == "failed" else "drifted"
+            return {_EARLIER: Finding(verdict, "its last run", conditions.HIGHSTATE, run.jid, run.at)}
+        return {} if run else None
+
+    def so_far(self, jid: str) -> dict[str, ReturnSummary]:
+        """Return the summaries of a job's returns by host, unless later jobs have pushed some of them out."""
+        summaries = {host: latest[jid] for host, latest in self.returns.items() if jid in latest}
+        return summaries if jid in self.jobs and len(summaries) == sum(self.jobs[jid]["outcomes"].values()) else {}
+
+    async def keep(self) -> None:
+        self.records.keys.watchers.append(self._key_changed)
+        while True:
+            try:
+                async for entry in self.history.follow(self._position):
+                    self._position = entry.sequence
+                    await self._take(entry)
+                    if not self.lag():
+                        await self._store_findings()
+            except Error as error:
+                log.warning("cannot read the history for the dashboard: %s", error.message)
+                await asyncio.sleep(1)
+
+    async def _take(self, entry: Entry) -> None:
+        history = self.history
+        kind, _, jid = entry.subject.removeprefix(f"{HISTORY}.").partition(".")
+        if kind == "job":
+            if not (record := await history.read(entry, JobRecord)).job.extras.get("own"):  # a schedule's are too many
+                self.jobs[jid] = {**described(record), "outcomes": {}}
+                names = tuple(map(sys.intern, sorted(record.targets)))
+                self.hosts[jid] = next((other for other in self.hosts.values() if other == names), names)
+            if len(self.jobs) > JOBS:
+                del self.hosts[oldest := self.jobs.popitem(last=False)[0]]
+                self.failed.pop(oldest, None)
+        elif kind == "return" and (found := await history.job(jid)):
+            for returned in await history.read(entry, list[Returned]):
+                if jid not in self.returns[returned.id]:  # one that was sent again is stored twice
+                    tells = await self._judge(found.job, returned)
+                    await self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
+
+    async def _judge(self, job: wire.Job, returned: Returned) -> bool:
+        """Bring a host's findings up to date, and tell whether the job had a bearing on them."""
+        if returned.id not in self.keys.accepted or not is_state_function(job.calls[0][0]):
+            return False
+        old = {key: each for key, each in (self.findings(returned.id) or {}).items() if key != _EARLIER}
+        function, positionals, _ = job.calls[0]
+        if function == "history.undo":
+            undone = await self.history.job(str(positionals[0])) if positionals else None
+            new = conditions.after_undo(old, job, returned, undone.job if undone else None)
+        else:
+            new = conditions.after_run(old, job, returned, self.history.keep_s)
+        if new is not None:
+            self._findings[returned.id] = new
+            self._unstored.add(returned.id)
+        return new is not None
+
+    async def _store_findings(self) -> None:
+        """Only a change is written, and not each run that confirms them."""
+        for host in list(self._unstored):
+            stored, found = self.records[conditions.TABLE].get(host), self._findings.get(host)
+            if found is not None and (stored is None or stored.keys() != found.keys()):
+                await self.records[conditions.TABLE].put(host, wire.decode(wire.encode(found), object))
+            self._unstored.discard(host)
+
+    async def _returned(self, host: str, told: ReturnSummary, *, is_run: bool) -> None:
+        (latest := self.returns[host])[told.jid] = told
+        if len(latest) > RETURNS_A_HOST:
+            del latest[next(iter(latest))]
+        if job := self.jobs.get(told.jid):
+            job["outcomes"][told.outcome] = job["outcomes"].get(told.outcome, 0) + 1
+            if told.outcome == "failed":
+                self.failed[told.jid].add(host)
+        if is_run:
+            self._state_runs[host] = told
+            stored = self.records[TABLE].get(host)
+            if not stored or (stored["at"] < told.at and stored["outcome"] != told.outcome):
+                await self.records[TABLE].put(host, to_builtins(told))
+
+    def _key_changed(self, host: str, old: object, new: object) -> None:
+        if new is None:
+            self.returns.pop(host, None)
+            self._state_runs.pop(host, None)
+            self._findings.pop(host, None)
+            for table in (TABLE, conditions.TABLE):
+                spawn(self.records[table].put(host, None))
+
+
+def summarise(job: wire.Job, returned: Returned, sequence: int) -> ReturnSummary:
+    function, states = function_of(job), None
+    if is_state_function(function) and is_state_run(returned.value):
+        with suppress(TypeError, LookupError, AttributeError):  # a host may send what only looks like states
+            states = dict(Counter(map(changes.verdict, returned.value.values())))
+    outcome = next((each for each in ("failed", "to change", "changed") if each in (states or ())), "ok")
+    return ReturnSummary(job.jid, function, returned.at, "failed" if returned.retcode else outcome, states, sequence)
+
+
+def described(record: JobRecord) -> dict[str, Any]:
+    job = record.job
+    words = [
+        word
+        for each in arguments_of(job)
+        for word in ([f"{key}={value}" for key, value in each.items()] if isinstance(each, dict) else [str(each)])
+    ]
+    told = {"jid": job.jid, "function": function_of(job), "arguments": " ".join(words)[:300]}
+    by = {"user": job.extras.get("user"), "target": str(job.extras.get("tgt"))[:300]}
+    by.update({key: job.extras[key] for key in ("rollout", "step", "wave") if key in job.extras})
+    return {**told, **by, "targets": len(record.targets) or 1}  # a runner has only the master
+
+
+def function_of(job: wire.Job) -> str:
+    return ",".join(call[0] for call in job.calls)[:200]

@@ -1,0 +1,1 @@
+"""A job from its target to its stored returns."""

@@ -1,0 +1,67 @@
+"""Secrets stay with whoever asked. The store has the real values, and everyone else is shown these copies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Any
+
+from natron.fleet import daemon, wire
+from natron.fleet.master.storage.history import Returned
+from natron.host.secrets import HIDDEN, Secrets
+from natron.host.secrets.recognise import is_innocent, names_a_secret
+from natron.report import is_state_run
+
+_LARGEST_SEARCHED = 1 << 20  # for all the secrets of a fleet, which would hold the master up
+# Who has called the runner in hand through the API. Those at the master's socket could read the pillar's files anyway.
+api_user: ContextVar[str | None] = ContextVar("api_user", default=None)
+
+
+def arguments_of(job: wire.Job) -> list[Any]:
+    """Return them as Salt lists them."""
+    arguments = [[*positionals, *([keywords] if keywords else [])] for _, positionals, keywords in job.calls]
+    listed = arguments[0] if len(arguments) == 1 else arguments
+    return list(without_secrets(listed, [*typed_secrets(job), *daemon.seen_secrets.within(listed)]))
+
+
+def typed_secrets(job: wire.Job) -> list[str]:
+    (secrets := Secrets(job.secrets)).learn_typed([[*positionals, keywords] for _, positionals, keywords in job.calls])
+    return secrets.values()
+
+
+def return_of(job: wire.Job, returned: Returned) -> Any:
+    value = returned.value
+    if "family" in job.extras:
+        value = HIDDEN if job.extras["private"] else value["return"]
+    # The master's own knowledge counts for a minion that is too old to tell, or has not seen a new pillar yet.
+    seen = daemon.seen_secrets.within(value) if len(wire.encode(value)) < _LARGEST_SEARCHED else []
+    return without_secrets(value, [*typed_secrets(job), *returned.secrets, *seen])
+
+
+def return_for_caller(job: wire.Job, returned: Returned) -> Any:
+    if api_user.get() in (None, job.extras.get("user")):
+        return returned.value
+    return (
+        {**returned.value, "return": return_of(job, returned)} if "family" in job.extras else return_of(job, returned)
+    )
+
+
+def without_secrets(value: Any, known: Iterable[str]) -> Any:
+    secrets = Secrets(known)
+    if is_state_run(value) or (isinstance(value, dict) and value.get("out") == "highstate"):  # its host has cleaned it
+        return secrets.hide_within(value) if secrets else value
+    secrets.learn(value)
+    return _without_named(secrets.hide_within(value)) if secrets else value
+
+
+def _without_named(value: Any) -> Any:
+    """This is for values that are too short to search for."""
+    if isinstance(value, list):
+        return list(map(_without_named, value))
+    if not isinstance(value, dict):
+        return value
+    return {key: HIDDEN if _is_named(key, item) else _without_named(item) for key, item in value.items()}
+
+
+def _is_named(key: Any, item: Any) -> bool:
+    return type(item) in (str, int) and bool(item) and names_a_secret(str(key)) and not is_innocent(item)

@@ -1,0 +1,103 @@
+"""Resolve a target to accepted minions. That is done once, on the master, and a job goes to these alone."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from natron.errors import Error
+from natron.fleet.daemon import log
+from natron.fleet.master.minions.minion_keys import MinionKeys
+from natron.fleet.master.storage.records import Table
+from natron.fleet.master.tree.pool import Pillars
+from natron.match import Subject, matches
+from natron.util.data import Data
+
+MATCH_S = 1  # of CPU time, and a millisecond more for each minion
+
+
+class _PillarNeeded(Exception):
+    pass
+
+
+class _Unrendered(Mapping[str, Data]):
+    """Stands in for a pillar, so that none is rendered for a target that does not look at it."""
+
+    def __getitem__(self, key: str) -> Data:
+        raise _PillarNeeded
+
+    def __iter__(self) -> Iterator[str]:
+        raise _PillarNeeded
+
+    def __len__(self) -> int:
+        raise _PillarNeeded
+
+
+@dataclass
+class Targets:
+    keys: MinionKeys
+    grains: Table[dict[Data, Data]]
+    pillars: Pillars
+    nodegroups: Mapping[str, Data]
+
+    async def resolve(
+        self,
+        target: str,
+        kind: str,
+        delimiter: str = ":",
+        *,
+        among: Collection[str] | None = None,
+        pillar: bool = True,
+    ) -> list[str]:
+        grains, nodegroups = self.grains, self.nodegroups
+        candidates = sorted(self.keys.accepted if among is None else among)
+        if kind == "list":
+            return sorted(named(target).intersection(candidates))
+
+        def is_meant(name: str, its_pillar: Mapping[str, Data]) -> bool:
+            try:
+                return matches(target, kind, Subject(name, grains.get(name) or {}, its_pillar, nodegroups), delimiter)
+            except (ValueError, TypeError, RecursionError) as error:
+                log.warning("%s is left out, as its grains cannot be matched: %.200s", name, error)
+                return False
+
+        def matching(pillars: Mapping[str, Mapping[str, Data]]) -> list[str]:
+            with _at_most(MATCH_S + len(candidates) / 1000):
+                return [name for name in candidates if is_meant(name, pillars[name])]
+
+        try:
+            return matching(dict.fromkeys(candidates, _Unrendered()))
+        except _PillarNeeded:
+            if not pillar:
+                raise Error("a minion may not match others by their pillar") from None
+        return matching(dict(zip(candidates, await asyncio.gather(*(self.pillar_of(name) for name in candidates)))))
+
+    async def pillar_of(self, minion_id: str, **chosen: object) -> dict[str, Data]:
+        """A pillar that does not compile is an error: `not I@role:db` must not reach a database by that accident."""
+        rendered = await self.pillars.render(minion_id, self.grains.get(minion_id) or {}, **chosen)
+        if "errors" in rendered:
+            raise Error("\n".join([f"the pillar of {minion_id} does not compile:", *rendered["full"]]))
+        pillar: dict[str, Data] = rendered["pillar"]
+        return pillar
+
+
+@contextmanager
+def _at_most(seconds: float) -> Iterator[None]:
+    """Minions choose patterns and grains, and only a signal stops a regular expression that runs for ever."""
+
+    def out_of_time(number: int, frame: object) -> None:
+        raise Error("the target takes too long to match")
+
+    signal.signal(signal.SIGVTALRM, out_of_time)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def named(target: str) -> set[str]:
+    return set(target.replace(",", " ").split())

@@ -1,0 +1,1 @@
+"""Admit minions, exchange messages with them, and know who is connected."""

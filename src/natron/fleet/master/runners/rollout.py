@@ -1,0 +1,191 @@
+"""Begin, list and steer rollouts."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from natron.arguments.command_line import parse_words, parted
+from natron.errors import Error, did_you_mean
+from natron.fleet.daemon import Emit, drained, wait
+from natron.fleet.master.context import Context
+from natron.fleet.master.jobs.targets import named
+from natron.fleet.master.rollouts import record
+from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Rollout, Settings, Status
+from natron.fleet.master.runners.registry import runner
+from natron.plan.result import new_jid
+from natron.util.data import Data
+
+_PAUSES = ("plan", "canary", "wave")
+_MAX_ACTIONS = 100
+_ORPHANED_S = 24 * 3600  # a snapshot so old that no rollout has was left by a master that died
+
+
+@runner("rollout.start")
+async def start(
+    context: Context,
+    tgt: str,
+    sls: list[str] | None = None,
+    *,
+    tgt_type: str = "glob",
+    canary: str = "1",
+    waves: list[str] | None = None,
+    max_failures: str = "0",
+    check: str | None = None,
+    check_function: list[str] | None = None,
+    settle: float = 0,
+    pause_after: str | None = None,
+    undo: bool = False,
+    pillar: Data = None,
+    saltenv: str | None = None,
+    pillarenv: str | None = None,
+    exclude: Data = None,
+    user: str,
+) -> str:
+    """Begin a rollout, and return its ID."""
+    if pause_after not in (None, *_PAUSES):
+        raise Error(
+            f"it cannot pause after {pause_after}",
+            hint=did_you_mean(pause_after, _PAUSES) or "use plan, canary or wave",
+        )
+    if check and check_function:
+        raise Error("a rollout has one check: a command, or a function")
+    if (check is not None and not check.strip()) or check_function == []:  # as from a variable that is not set
+        raise Error("the check is empty")
+    if not 0 <= settle <= context.history.keep_s:
+        raise Error(f"settle must be from 0 to {context.history.keep_s:.0f} seconds, for which jobs are kept")
+    hosts = sorted(named(tgt)) if tgt_type == "list" else await context.targets.resolve(tgt, tgt_type)
+    if not hosts:
+        raise Error(f"no minion matches {tgt}")
+    call = ("cmd.run", [check], {"python_shell": True}) if check else None
+    call = (check_function[0], *parse_words(check_function[1:])) if check_function else call
+    given = {"pillar": pillar, "saltenv": saltenv, "pillarenv": pillarenv, "exclude": exclude}
+    keywords = {key: value for key, value in given.items() if value is not None}
+    settings = Settings(
+        keywords, canary, parted(waves) or ["10%", "25%", "50%"], max_failures, call, settle, pause_after
+    )
+    states = dict.fromkeys(hosts, "waiting")
+    rollout = Rollout(context.history.new_jid(), tgt, parted(sls), user, time.time(), settings, states, undo, "")
+    rollout.budget(), record.in_waves(hosts, canary, settings.waves)  # so that a bad size is refused now
+    _require_alone(context, rollout)
+    await _tidy(context)
+    rollout.tree, rollout.snapshot = (await context.snapshots.take(rollout.id)).manifest.digest, rollout.id
+    await context.rollouts.write(rollout)
+    return rollout.id
+
+
+@runner("rollout.list")
+async def list_(context: Context) -> dict[str, Status]:
+    """Return the rollouts that are kept."""
+    return context.rollouts.statuses()
+
+
+@runner("rollout.status")
+async def status(context: Context, id_: str) -> Status:
+    """Return how far a rollout has come, with each host's part and the jobs."""
+    return context.rollouts.read(id_).status()
+
+
+@runner("rollout.pause")
+async def pause(context: Context, id_: str, *, user: str) -> Status:
+    """Begin no further wave until the rollout is resumed."""
+
+    def paused(rollout: Rollout) -> None:
+        _require(rollout, "planning", "applying", "paused")
+        if not rollout.next_phase:
+            rollout.next_phase, rollout.reason = "paused", f"it was asked to pause by {user}"
+
+    return await _steer(context, id_, "pause", user, paused)
+
+
+@runner("rollout.resume")
+async def resume(context: Context, id_: str, *, user: str) -> Status:
+    """Go on with a paused rollout, with the tree and the pillar that it began with."""
+
+    def resumed(rollout: Rollout) -> None:
+        _require(rollout, "planning", "applying", "paused")
+        if rollout.phase == "paused":
+            rollout.phase = "applying"
+        if rollout.next_phase in ("", "paused"):
+            rollout.next_phase = rollout.reason = ""
+
+    return await _steer(context, id_, "resume", user, resumed)
+
+
+@runner("rollout.abort")
+async def abort(context: Context, id_: str, undo: bool = False, *, user: str) -> Status:
+    """Stop after the wave in hand. With undo=True, take back what it has done, even if it has ended."""
+
+    def aborted(rollout: Rollout) -> None:
+        _require(rollout, *OPEN, *("done", "failed", "aborted") * undo)
+        if rollout.phase not in OPEN:
+            _require_alone(context, rollout)
+            rollout.ended_as, rollout.reason = rollout.phase, rollout.reason.partition(f"{record.AND}the undo")[0]
+        rollout.undo |= undo
+        if rollout.phase not in UNDER_WAY:
+            rollout.phase = "applying"
+            rollout.hosts.update(dict.fromkeys(rollout.those("not undone"), "failed"))
+            rollout.jobs = [step for step in rollout.jobs if step.step != "undo"]
+        if rollout.ended_as == "done":
+            rollout.next_phase, rollout.reason = "aborted", f"it was taken back by {user}"
+        elif rollout.next_phase not in ("failed", "aborted"):
+            rollout.next_phase, rollout.reason = "aborted", f"it was aborted by {user}"
+
+    return await _steer(context, id_, "undo" if undo else "abort", user, aborted)
+
+
+@runner("rollout.unhold")
+async def unhold(context: Context, id_: str, *, user: str) -> bool:
+    """Let schedules and reactions apply the change that an ended rollout has stopped."""
+    is_kept = id_ in context.rollouts.table or id_ not in context.holds.table  # a hold may outlast its rollout
+    if is_kept:
+        await _steer(context, id_, "unhold", user, lambda it: _require(it, "done", "failed", "aborted", "undone"))
+    await context.holds.table.put(id_, None)
+    return True
+
+
+async def _steer(context: Context, id_: str, action: str, user: str, edit: Callable[[Rollout], None]) -> Status:
+    def steered(rollout: Rollout) -> None:
+        edit(rollout)
+        rollout.actions = [*rollout.actions[1 - _MAX_ACTIONS :], Action(action, user, time.time())]
+
+    return (await context.rollouts.change(id_, steered)).status()
+
+
+async def watch(context: Context, emit: Emit, rollout_id: str) -> None:
+    """Emit the status whenever it changes, until the rollout rests."""
+    changed = asyncio.Event()
+    context.rollouts.table.watchers.append(watcher := lambda name, *_: changed.set() if name == rollout_id else None)
+    try:
+        await context.records.catch_up()
+        while True:
+            changed.clear()
+            emit((rollout := context.rollouts.read(rollout_id)).status())
+            if rollout.phase not in UNDER_WAY:
+                return
+            await drained(emit)
+            await wait(changed, 60)
+    finally:
+        context.rollouts.table.watchers.remove(watcher)
+
+
+async def _tidy(context: Context) -> None:
+    for name, other in list(context.rollouts.table.items()):
+        if other["phase"] not in OPEN and other["started"] < time.time() - context.history.keep_s:
+            await context.rollouts.table.expire(name)
+    await context.holds.drop_outdated()
+    used = {other.get("snapshot") for other in context.rollouts.table.values() if other["phase"] in OPEN}
+    for name in await context.snapshots.names():
+        if name not in used and name < new_jid(time.time() - _ORPHANED_S):
+            await context.snapshots.drop(name)
+
+
+def _require_alone(context: Context, rollout: Rollout) -> None:
+    for clash in context.rollouts.clashes(rollout).values():
+        raise Error(clash, hint="wait for it, or abort it")
+
+
+def _require(rollout: Rollout, *phases: str) -> None:
+    if rollout.phase not in phases:
+        raise Error(f"the rollout {rollout.id} is {rollout.phase}")

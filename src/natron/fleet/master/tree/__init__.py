@@ -1,0 +1,1 @@
+"""Render pillars, and keep snapshots of the tree."""
