@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natron.drivers.crontab import Job, Table
-from natron.drivers.files import edits as edits
+from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
+from natron.drivers.files.ini import Ini
+from natron.drivers.ssh.authorized import Key, edited, listed
 from natron.errors import Error
-from natron.functions.ini import Ini
-from natron.functions.ssh.authorized import Key, edited, listed
-from natron.render import toml
+from natron.render.serializers import FORMATS
 from natron.tree.checksums import Checksum, choose
 
 words = st.text("abk", min_size=1, max_size=3)
@@ -108,4 +108,4 @@ values = st.recursive(
 
 @given(st.dictionaries(st.text(), values, max_size=3))
 def test_toml_is_read_back(data):
-    assert pytest.importorskip("tomllib").loads(toml.dump(data)) == data
+    assert pytest.importorskip("tomllib").loads(FORMATS["toml"].write(data)) == data

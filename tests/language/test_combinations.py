@@ -112,3 +112,20 @@ def test_a_secret_that_is_a_number_is_hidden(box):
     box.pillar("db: {token: 12345678, port: 5432}")
     outcome = box.state("module.run", name="a", **{"pillar.get": ["db"]})
     assert outcome["changes"] == {"pillar.get": {"token": "<hidden>", "port": 5432}}
+
+
+def test_a_second_require_or_onlyif_adds_to_the_first(box):
+    outcomes = box.apply("""
+        bad: test.fail_without_changes
+        good: test.nop
+        required: {test.succeed_with_changes: [require: [bad], require: [good]]}
+        guarded: {test.succeed_with_changes: [onlyif: "false", onlyif: "true"]}
+    """)
+    assert [outcomes[name]["changes"] for name in ("required", "guarded")] == [{}, {}]
+
+
+def test_a_target_that_cannot_be_read_stops_the_run(box):
+    box.tree("top.sls", "base: {'*': [main], 'G@os:Debian and': [main]}")
+    box.tree("main.sls", "a: test.nop")
+    (message,) = box.call("state.apply")
+    assert "top.sls:1: error: the target G@os:Debian and cannot be read" in message

@@ -12,8 +12,8 @@ from natron.drivers.packages import apt_sources, versions
 from natron.drivers.packages.versions import Spec
 from natron.errors import Error
 from natron.host.environment import merge
-from natron.host.unix_login import parse_environment_file
-from natron.host.windows_login import from_registry
+from natron.host.environment.unix import parse_environment_file
+from natron.host.environment.windows import from_registry
 
 debian_versions = st.from_regex(r"([01]:)?[0-2][0-2ab.~+]{0,4}(-[0-2a~.]{1,3})?", fullmatch=True)
 words = st.from_regex(r"[a-z][a-z0-9./-]{0,5}", fullmatch=True)

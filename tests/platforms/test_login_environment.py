@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from platforms.daemons import install, sh
 
-from natron.host import process, unix_login
+from natron.host import process
+from natron.host.environment import unix
 
 pytestmark = pytest.mark.bed("sandbox")
 
@@ -59,7 +60,7 @@ def test_refresh_sees_what_the_profile_reads(box, profile):
 
 
 def test_a_profile_that_hangs_costs_only_its_variables(box, profile, monkeypatch, capsys):
-    monkeypatch.setattr(unix_login, "PROFILE_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(unix, "PROFILE_TIMEOUT_S", 0.2)
     profile.write_text("sleep 600")
     assert box.call("cmd.run", "echo fine") == "fine"
     assert "login profile timed out" in capsys.readouterr().err

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import Specifier
 
-from natron.drivers import alternatives, fstab, mounts, requirements
-from natron.drivers.fstab import Entry
+from natron.drivers import alternatives, mounts, requirements
+from natron.drivers.mounts import fstab
+from natron.drivers.mounts.fstab import Entry
 from natron.errors import Error
 
 fields = st.text(' \t\n\\#/a0,="é', min_size=1, max_size=8)

@@ -11,6 +11,7 @@ from importlib import import_module
 
 from natron import __version__
 from natron.errors import Error, did_you_mean
+from natron.util.startup import postpone_imports
 
 COMMANDS = {
     "apply": "apply a tree to this machine, and show what changed",
@@ -47,6 +48,7 @@ def main(argv: list[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too reports what was done
     if command not in ("master", "minion", "proxy", "api"):
         gc.set_threshold(500_000)  # a run makes many objects and few cycles
+        postpone_imports()
     try:
         return _dispatch(command, words)
     except Error as error:

@@ -8,10 +8,9 @@ from functools import partial
 from typing import Any
 
 from natron.compat.calls import Guarded
-from natron.compat.helpers.exceptions import CommandExecutionError, SaltException
+from natron.compat.helpers.exceptions import call_as_salt
 from natron.compat.states import call_state
 from natron.compat.trust import as_query
-from natron.errors import Error
 from natron.host import Host, read_only
 from natron.util.folders import private
 
@@ -103,10 +102,10 @@ class Dunders:
             "__grains__": grains,
             "__pillar__": pillar,
             "__opts__": Live(lambda: ChainMap(host.options, host.once(_more_options))),
-            "__low__": Live(lambda: host.turn.low),
+            "__low__": Live(lambda: host.current.low),
             "__context__": _Context(host),
             "__proxy__": {},
-            "__env__": host.turn.saltenv,
+            "__env__": host.current.saltenv,
         }
 
     def _function(self, dotted: str) -> Callable[..., Any] | None:
@@ -122,18 +121,6 @@ class Dunders:
         from natron.compat.helpers import Salt
 
         return Salt(self._host, self.values).member(f"salt.utils.{dotted}")
-
-
-def call_as_salt(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    """Call one of our functions, and fail with the exception that modules expect from Salt's."""
-    try:
-        return function(*args, **{key: value for key, value in keywords.items() if not key.startswith("__pub_")})
-    except SaltException:
-        raise
-    except Error as error:
-        failure = CommandExecutionError(error.message)
-        failure.hint, failure.where = error.hint, error.where
-        raise failure from None
 
 
 def _more_options(host: Host) -> dict[str, Any]:

@@ -62,7 +62,11 @@ class CustomState:
     def react(self, low: Low, *, dry_run: bool) -> Result:
         if not hasattr(self._module, "mod_watch"):
             raise Error(f"{self._dotted} cannot react to a change, as its module has no mod_watch")
-        arguments = {**low, "sfun": self._dotted.partition(".")[2], "__reqs__": {"watch": [*self._host.turn.triggers]}}
+        arguments = {
+            **low,
+            "sfun": self._dotted.partition(".")[2],
+            "__reqs__": {"watch": [*self._host.current.triggers]},
+        }
 
         def call() -> Result:
             with self.acting(dry_run):
@@ -109,14 +113,13 @@ class CustomState:
     @contextmanager
     def acting(self, dry_run: bool) -> Iterator[None]:
         host, scope = self._host, vars(self._module)
-        before = host.options.test, scope["__env__"]
-        host.options.test, scope["__env__"] = dry_run, host.turn.saltenv
+        before, scope["__env__"] = scope["__env__"], host.current.saltenv
         host.environment.remember()
         try:
-            with located():
+            with host.using(test=dry_run), located():
                 yield
         finally:
-            host.options.test, scope["__env__"] = before
+            scope["__env__"] = before
             host.changed()
 
     def _result(self, returned: Any) -> Result:
@@ -144,7 +147,7 @@ def _call(function: Callable[..., Any], low: Low) -> Any:
 
 def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> Any:
     """Run a state for `__states__`, and return Salt's mapping for it."""
-    state, dry_run, outer = host.states[dotted], host.options.test, host.turn
+    state, dry_run, outer = host.states[dotted], host.options.test, host.current
     if isinstance(state, CustomState):
         return state.call(values, arguments, dry_run=dry_run)
     module, _, function = dotted.partition(".")
@@ -152,16 +155,14 @@ def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> An
     if len(values) > 1:
         raise Error(f"{dotted} takes only its name by position", hint="give the other arguments by keyword")
     low.update(zip(["name"], values), **arguments, state=module, fun=function)
-    host.turn = outer._replace(low=low, saltenv=arguments.get("saltenv") or outer.saltenv)
+    current = outer._replace(low=low, saltenv=arguments.get("saltenv") or outer.saltenv)
     try:
         for problem in state.problems(low):
             host.warn(problem)
-        with read_only.trusted() if dry_run else nullcontext():
+        with host.using(current=current), read_only.trusted() if dry_run else nullcontext():
             result = state.run(low, dry_run=dry_run)
     except (Error, OSError) as exception:
         result = Result.failure(as_error(exception))
-    finally:
-        host.turn = outer
     return _mapping(low.get("name"), result)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from natron.arguments import BadArgument
 from natron.errors import Error, Where
 from natron.render.source import Document
+from natron.util.data import as_list
 
 ORDERING = frozenset(
     {"require", "require_any", "watch", "watch_any", "prereq"}
@@ -138,7 +139,9 @@ def _read_items(declaration: Declaration, place: Place, items: list[Any]) -> Ite
                 elif key == "names" and not isinstance(value, (list, dict)):
                     yield place.at(index, key).error(f"{state_id}: names is not a list", "use `name` for a single one")
                     continue
-                if key in arguments and key not in PUSHED and arguments[key] != value:
+                if key in ("require", "onlyif") and arguments.get(key, value) != value:  # to drop one is not safe
+                    value = [*as_list(arguments[key]), *as_list(value)]
+                elif key in arguments and key not in PUSHED and arguments[key] != value:
                     declaration.repeated.append(key)
                 arguments[key] = value
         elif not isinstance(item, str):

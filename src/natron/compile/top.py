@@ -9,7 +9,7 @@ from natron import render
 from natron.compile.declarations import Place
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
-from natron.match import BadTarget, Subject, matches
+from natron.match import BadTarget, NoNodegroup, Subject, matches
 from natron.render.source import Source
 from natron.tree import expand_sls, find_sls
 
@@ -119,8 +119,11 @@ def _matching(host: Host, section: _Section, subject: Subject, errors: list[Erro
         try:
             if not matches(target, str(settings.get("match", "compound")), subject):
                 continue
-        except BadTarget as error:
+        except NoNodegroup as error:
             host.warn(place.error(f"{target} matches no host: {error.message}", error.hint))
+            continue
+        except BadTarget as error:
+            errors.append(place.error(f"the target {target} cannot be read: {error.message}", error.hint))
             continue
         for index, item in enumerate(items or ()):
             for saltenv, sls in item.items() if isinstance(item, dict) else [(section.saltenv, item)]:

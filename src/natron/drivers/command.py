@@ -142,7 +142,7 @@ def private_copy(host: Host, contents: Blob, suffix: str, options: Options) -> I
     """Give a script a file that only the account which runs it can read."""
     import tempfile
 
-    account = identity(options.runas or host.turn.runas)
+    account = identity(options.runas or host.current.runas)
     descriptor, path = tempfile.mkstemp(suffix, "natron-")
     try:
         with open(descriptor, "wb") as out:
@@ -198,7 +198,7 @@ def _execute(host: Host, argv: Sequence[str], options: Options) -> Outcome:
 
 
 def _launch(host: Host, options: Options) -> Launch:
-    user = options.runas or host.turn.runas
+    user = options.runas or host.current.runas
     if options.cwd and not os.path.isabs(options.cwd):
         raise Error(f"the working directory {options.cwd} is not an absolute path")
     env = dict.fromkeys(LOCALE_CATEGORIES.split(), "C") if options.reset_system_locale and os.name != "nt" else {}
@@ -239,5 +239,5 @@ def _tidy(text: str, options: Options) -> str:
 def _render(host: Host, text: str, options: Options) -> str:
     from natron import render
 
-    source = render.Source("<command>", host.tree, options.saltenv or host.turn.saltenv, text=text)
+    source = render.Source("<command>", host.tree, options.saltenv or host.current.saltenv, text=text)
     return render.template(host, source, options.template or "jinja")

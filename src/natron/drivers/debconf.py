@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from natron.drivers import debconf
 from natron.errors import Error
 from natron.host import Host
 
@@ -49,3 +50,15 @@ def _entries(host: Host, file: str) -> list[dict[str, str]]:
     except PermissionError:  # only root may read the passwords
         return []
     return [dict(line.split(": ", 1) for line in block.split("\n") if ": " in line) for block in text.split("\n\n")]
+
+
+def as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def read_answers(
+    host: Host, url: str, template: str | None, context: dict[str, Any], saltenv: str | None = None
+) -> list[debconf.Answer]:
+    from natron.drivers.sources import contents
+
+    return debconf.parse(contents(host, url, template, context, saltenv).text())

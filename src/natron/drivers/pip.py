@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from natron.drivers import requirements as specs
 from natron.drivers.requirements import normalize
 from natron.errors import Error
 from natron.host import Host
@@ -186,3 +187,18 @@ def _copy(host: Host, url: str, folder: str) -> str:
             if (other := posixpath.normpath(posixpath.join(posixpath.dirname(path), included))) not in paths:
                 paths.append(other)
     return os.path.join(folder, paths[0].lstrip("/"))
+
+
+class Several(tuple[str, ...]):
+    """Requirements or files: a list, or text with commas."""
+
+    @classmethod
+    def parse(cls, value: Any) -> Several:
+        if not isinstance(value, (list, tuple)):
+            return cls(specs.split(str(value or "")))
+        if any(isinstance(each, dict) for each in value):
+            raise Error("expected a list of text, not of mappings", hint="write `- django == 4.2`")
+        return cls(map(str, value))
+
+
+NONE = Several()

@@ -17,6 +17,6 @@ def contents(host: Host, url: str, template: str | None, context: Mapping[str, A
         return Blob(path=file)
     from natron import render
 
-    path, saltenv = split_url(url, saltenv or host.turn.saltenv)
+    path, saltenv = split_url(url, saltenv or host.current.saltenv)
     source = render.Source(file, host.tree, saltenv, path if url.startswith("salt://") else "")
     return Blob.of(render.template(host, source, template, context))

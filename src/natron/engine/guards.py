@@ -18,7 +18,7 @@ def objection(host: Host, low: Low) -> str | None:
     """Return why the state is not to run, if a guard says so."""
     if "creates" in low and (paths := as_list(low["creates"])) and all(host.files.exists(str(path)) for path in paths):
         return f"{paths[0]} exists" if len(paths) == 1 else "All files in creates exist"
-    if host.turn.unsettled and ("onlyif" in low or "unless" in low) and _cannot_start(host, low):
+    if host.current.unsettled and ("onlyif" in low or "unless" in low) and _cannot_start(host, low):
         return None  # An earlier state may provide what is lacking, so a dry run assumes that this one runs.
     if "onlyif" in low and not all(_passes(host, low, "onlyif", check) for check in as_list(low["onlyif"])):
         return "onlyif condition is false"

@@ -13,7 +13,7 @@ from natron.compile.nodes import Node
 from natron.engine import requisites
 from natron.engine.run import Run
 from natron.errors import Error, as_error
-from natron.host import Host, Turn
+from natron.host import CurrentState, Host
 from natron.host.executor import Executor
 from natron.host.files import Blob, Files
 from natron.host.overlay import Overlay
@@ -89,29 +89,24 @@ class PlanRun(Run):
         self._executor = PlanExecutor(host)
 
     def complete(self) -> dict[str, dict[str, Any]]:
-        outer = self._host.executor, self._host.files, self._host.options.test
-        self._host.executor, self._host.files, self._host.options.test = self._executor, self._executor.files, True
         try:
-            return super().complete()
+            with self._host.using(executor=self._executor, files=self._executor.files, test=True):
+                return super().complete()
         finally:
-            self._host.executor, self._host.files, self._host.options.test = outer
             self._executor.files.close()
             self._host.reload(grains=self._executor.anything_pending)
 
-    def _turn(self, node: Node, triggers: list[Node]) -> Turn:
+    def _current(self, node: Node, triggers: list[Node]) -> CurrentState:
         cwd = str(node.low.get("cwd", os.sep))
         only_planned = self._executor.files.is_dir(cwd) and not os.path.isdir(cwd)  # so no guard can run there
-        return super()._turn(node, triggers)._replace(unsettled=self._executor.uncertain or only_planned)
+        return super()._current(node, triggers)._replace(unsettled=self._executor.uncertain or only_planned)
 
     def _is_fatal(self, node: Node) -> bool:
         return bool(node.low.get("failhard", self._host.options.failhard))
 
     def _predict(self, node: Node) -> Result:
-        self._host.executor = Executor()  # the target's own turn is yet to come
-        try:
+        with self._host.using(executor=Executor()):  # the target itself is yet to be planned
             return super()._predict(node)
-        finally:
-            self._host.executor = self._executor
 
     def _annotated(self, node: Node, result: Result) -> Result:
         unknown = self._unknown(node, result)
@@ -170,7 +165,7 @@ class PlanRun(Run):
         source = str(node.low.get("source") or node.low["name"])
         if node.low["state"] != "cmd" or not source.startswith("salt://"):
             return None
-        found = self._host.tree.find(*split_url(source, self._turn(node, []).saltenv))
+        found = self._host.tree.find(*split_url(source, self._current(node, []).saltenv))
         return found and Blob(path=found).digest()
 
     def _fires(self, kind: str, target: Node) -> bool:

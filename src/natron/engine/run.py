@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from natron.compile.graph import predecessors
 from natron.compile.nodes import Node
-from natron.engine import requisites, run_state
+from natron.engine import requisites
 from natron.engine.outcome import outcome
+from natron.engine.run_state import run_state
 from natron.errors import Error, Interrupted
-from natron.host import Host, Link, Turn
+from natron.host import CurrentState, Host, Link
 from natron.match import Subject, matches
 from natron.plan.result import Low, Outcome, Result, State, new_jid
 
@@ -171,13 +172,15 @@ class Run:
         def act(state: State, low: Low) -> Result:
             return state.run(self._aggregated(node, state, low), dry_run=dry_run, triggered=bool(triggers))
 
-        return run_state.take(self._host, self._turn(node, triggers), act, dry_run=dry_run)
+        return run_state(self._host, self._current(node, triggers), act, dry_run=dry_run)
 
-    def _turn(self, node: Node, triggers: list[Node]) -> Turn:
+    def _current(self, node: Node, triggers: list[Node]) -> CurrentState:
         low = node.low
         required = [target.low for kind in ("require", "watch") for target in node.needs.get(kind, ())]
         saltenv = str(low.get("saltenv") or low["__env__"])
-        return Turn(saltenv, low, required, [trigger.low for trigger in triggers], low.get("runas"), self._unsettled)
+        return CurrentState(
+            saltenv, low, required, [trigger.low for trigger in triggers], low.get("runas"), self._unsettled
+        )
 
     def _refusal(self, node: Node) -> Result | None:
         """Return the result of a state that this host's settings keep from running."""
@@ -236,10 +239,8 @@ class Run:
                 )
             if refusal := self._refusal(node) or requisites.failure(node, self._results):
                 return refusal
-            context = self._turn(node, triggers)
-            return run_state.take(
-                self._host, context, lambda state, low: state.react(low, dry_run=dry_run), dry_run=dry_run
-            )
+            context = self._current(node, triggers)
+            return run_state(self._host, context, lambda state, low: state.react(low, dry_run=dry_run), dry_run=dry_run)
 
         if triggers or "__unheard__" in node.low:
             self._step(listener, react)

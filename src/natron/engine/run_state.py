@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from natron.arguments import BadArgument
 from natron.engine import guards, slots
 from natron.errors import Interrupted, as_error
-from natron.host import Host, Turn
+from natron.host import CurrentState, Host
 from natron.plan.result import Low, Result, State
 
 
@@ -21,28 +21,26 @@ class Retry(NamedTuple):
     until: bool = True
 
 
-def take(host: Host, turn: Turn, act: Callable[[State, Low], Result], *, dry_run: bool) -> Result:
+def run_state(host: Host, current: CurrentState, act: Callable[[State, Low], Result], *, dry_run: bool) -> Result:
     """Run `act` with the host set up for the state. Whatever goes wrong fails this state alone."""
-    low = dict(turn.low)
-    outer, providers, mask = host.turn, host.providers, None
-    host.turn = turn
+    low, mask = dict(current.low), None
     try:
-        if low.get("provider"):
-            host.providers = {**providers, **_providers(low)}
-            host.changed()
-        if low.get("umask") is not None:
-            mask = os.umask(guards.umask(low))
-        if low.get("retry") and not dry_run:
-            return _with_retries(host, low, act)
-        return _attempt(host, low, act, dry_run=dry_run)
+        providers = {**host.providers, **_providers(low)} if low.get("provider") else None
+        with host.using(current=current, providers=providers):
+            if providers:
+                host.changed()
+            if low.get("umask") is not None:
+                mask = os.umask(guards.umask(low))
+            if low.get("retry") and not dry_run:
+                return _with_retries(host, low, act)
+            return _attempt(host, low, act, dry_run=dry_run)
     except (Exception, KeyboardInterrupt) as exception:
         return Result.failure(as_error(exception))
     finally:
         if mask is not None:
             os.umask(mask)
-        if host.providers is not providers:
+        if low.get("provider"):
             host.changed()
-        host.turn, host.providers = outer, providers
 
 
 def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_run: bool) -> Result:
@@ -57,7 +55,9 @@ def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_r
     except Exception as exception:
         return Result.failure(as_error(exception))
     return (
-        result if low["name"] is host.turn.low["name"] else result._replace(extra={**result.extra, "name": low["name"]})
+        result
+        if low["name"] is host.current.low["name"]
+        else result._replace(extra={**result.extra, "name": low["name"]})
     )
 
 
@@ -80,7 +80,9 @@ def _retry(host: Host, given: Any) -> Retry:
     settings = given if isinstance(given, dict) else {}
     valid = {key: value for key, value in settings.items() if key in Retry._fields and isinstance(value, (int, float))}
     for key in settings.keys() - valid.keys():
-        host.warn(f"{host.turn.low['__id__']}: `{key}: {settings[key]}` in retry is not understood, so it is ignored")
+        host.warn(
+            f"{host.current.low['__id__']}: `{key}: {settings[key]}` in retry is not understood, so it is ignored"
+        )
     return Retry(**valid)  # type: ignore[arg-type]
 
 

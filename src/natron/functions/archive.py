@@ -32,7 +32,7 @@ class Call(NamedTuple):
     runas: str | None = None
 
     def rendered(self, host: Host, word: str) -> str:
-        source = Source("<argument>", host.tree, host.turn.saltenv, text=word)
+        source = Source("<argument>", host.tree, host.current.saltenv, text=word)
         return render.template(host, source, self.template).removesuffix("\n") if self.template else word
 
     def run(self, host: Host, argv: list[str], cwd: str | None = None) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron import beacons, saltyaml
+from natron.beacons.editing import checked, configured, switched
 from natron.functions import saltutil
 from natron.host import Host
 from natron.schedule.stored import ALL, Orders, answer
@@ -99,23 +100,6 @@ def save(host: Host) -> Answer:
     """Keep the changes to the beacons past a restart."""
     (changes := Orders(host, "beacons").changes).save()
     return answer(f"Saved the beacons to {changes.path}")
-
-
-def configured(host: Host) -> dict[str, Any]:
-    return {name: entry for name, entry in Orders(host, "beacons").all().items() if name != ALL}
-
-
-def checked(host: Host, name: str, entry: Any) -> list[dict[Any, Any]]:
-    beacons.parse(host, name, entry)
-    return beacons.as_list(entry)
-
-
-def switched(entry: Any, enabled: bool) -> Any:
-    items = beacons.as_list(entry)
-    if all(item.get("enabled", True) for item in items) == enabled:
-        return entry
-    rest = filter(None, ({key: value for key, value in item.items() if key != "enabled"} for item in items))
-    return [*rest, *[{"enabled": False}] * (not enabled)]
 
 
 def _change(host: Host, entries: Mapping[str, Any], test: bool) -> Answer:

@@ -243,7 +243,7 @@ def tty(host: Host, device: str, echo: str = "") -> dict[str, str]:
 def _with_default_shell(host: Host, options: Options) -> Options:
     if options.python_shell is not None:
         return options
-    typed = str(host.options.get("__cli_function__", "")).startswith("cmd.") and not host.turn.low
+    typed = str(host.options.get("__cli_function__", "")).startswith("cmd.") and not host.current.low
     return options._replace(python_shell=typed)
 
 

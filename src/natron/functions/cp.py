@@ -50,7 +50,7 @@ def list_master(host: Host, saltenv: str | None = None, prefix: str = "") -> lis
 
     Example: prefix=nginx/files
     """
-    return host.tree.files(saltenv or host.turn.saltenv, prefix)
+    return host.tree.files(saltenv or host.current.saltenv, prefix)
 
 
 def list_master_dirs(host: Host, saltenv: str | None = None, prefix: str = "") -> list[str]:
@@ -59,7 +59,7 @@ def list_master_dirs(host: Host, saltenv: str | None = None, prefix: str = "") -
     Example: prefix=nginx
     """
     prefix = prefix.strip("/")
-    nearby = host.tree.folders(saltenv or host.turn.saltenv, posixpath.dirname(prefix))
+    nearby = host.tree.folders(saltenv or host.current.saltenv, posixpath.dirname(prefix))
     return [path for path in nearby if not prefix or f"{path}/".startswith(f"{prefix}/")]
 
 
@@ -68,7 +68,7 @@ def list_master_symlinks(host: Host, saltenv: str | None = None, prefix: str = "
 
     Example: prefix=nginx
     """
-    return host.tree.links(saltenv or host.turn.saltenv, prefix)
+    return host.tree.links(saltenv or host.current.saltenv, prefix)
 
 
 def list_states(host: Host, saltenv: str | None = None) -> list[str]:
@@ -76,7 +76,7 @@ def list_states(host: Host, saltenv: str | None = None) -> list[str]:
 
     Example: saltenv=staging
     """
-    return sls_names(host.tree, saltenv or host.turn.saltenv)
+    return sls_names(host.tree, saltenv or host.current.saltenv)
 
 
 def cache_file(
@@ -119,7 +119,7 @@ def cache_dir(
     include_pat, exclude_pat: A glob, or E@ and a regular expression, for paths in the tree.
     Example: salt://nginx/files include_pat='*.conf'
     """
-    folder, saltenv = split_url(path, saltenv or host.turn.saltenv)
+    folder, saltenv = split_url(path, saltenv or host.current.saltenv)
     wanted = [each for each in host.tree.files(saltenv, folder) if _matches(each, include_pat or "*")]
     return [host.tree.find(each, saltenv) for each in wanted if not (exclude_pat and _matches(each, exclude_pat))]
 
@@ -221,7 +221,7 @@ def get_template(
     file = cache_file(host, path, saltenv)
     if not file:
         return ""
-    inside, saltenv = split_url(path if path.startswith("salt://") else "", saltenv or host.turn.saltenv)
+    inside, saltenv = split_url(path if path.startswith("salt://") else "", saltenv or host.current.saltenv)
     text = render.template(host, render.Source(file, host.tree, saltenv, inside), template, variables)
     return _write(host, Blob.of(text), dest or cache_path(host, path), makedirs or not dest)
 
@@ -235,7 +235,7 @@ def get_dir(
     Example: salt://nginx/sites /etc/nginx
     """
     path, dest = (_rendered(host, each, template, saltenv) for each in (path, dest))
-    folder, saltenv = split_url(path, saltenv or host.turn.saltenv)
+    folder, saltenv = split_url(path, saltenv or host.current.saltenv)
     above = posixpath.dirname(folder.rstrip("/"))
 
     def target(inside: str) -> str:
@@ -272,7 +272,7 @@ def _matches(path: str, pattern: str) -> bool:
 
 
 def _rendered(host: Host, text: str, engine: str | None, saltenv: str | None) -> str:
-    source = render.Source("<path>", host.tree, saltenv or host.turn.saltenv, text=text)
+    source = render.Source("<path>", host.tree, saltenv or host.current.saltenv, text=text)
     return render.template(host, source, engine) if engine else text
 
 

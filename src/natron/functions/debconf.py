@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.drivers import debconf
+from natron.drivers.debconf import as_text, read_answers
 from natron.host import Host
 
 __all__ = ["get_selections", "set_", "set_file", "set_template", "show"]
@@ -58,15 +59,3 @@ def set_template(
     """
     debconf.store(host, read_answers(host, path, template, {**(defaults or {}), **(context or {})}, saltenv))
     return True
-
-
-def as_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
-
-
-def read_answers(
-    host: Host, url: str, template: str | None, context: dict[str, Any], saltenv: str | None = None
-) -> list[debconf.Answer]:
-    from natron.drivers.sources import contents
-
-    return debconf.parse(contents(host, url, template, context, saltenv).text())

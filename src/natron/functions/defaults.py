@@ -22,7 +22,7 @@ def get(host: Host, key: str, default: Any = "") -> Any:
 
     formula, _, path = key.partition(":")
     for form in ("yaml", "json"):
-        if file := host.tree.find(f"{formula}/defaults.{form}", host.turn.saltenv):
+        if file := host.tree.find(f"{formula}/defaults.{form}", host.current.saltenv):
             text = Text.written(file, saltyaml.read_text(file))
             defaults = text.as_json() if form == "json" else text.as_yaml(host.cache)
             return data.traverse(defaults, path, default) if path else defaults

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping
 from typing import Any
 
-from natron.errors import Error
+from natron.drivers.environ import get, items, setenv, setval
 from natron.host import Host
 
 __all__ = ["get", "has_value", "item", "items", "refresh", "setenv", "setval"]
-
-
-def get(host: Host, key: str, default: Any = "") -> Any:
-    """Return a variable's value.
-
-    Example: PATH
-    """
-    return host.environment.current().get(key.upper() if sys.platform == "win32" else key, default)
 
 
 def has_value(host: Host, key: str, value: str | None = None) -> bool:
@@ -37,68 +27,9 @@ def item(host: Host, keys: list[str], default: Any = "") -> dict[str, Any]:
     return {key: get(host, key, default) for key in keys}
 
 
-def items(host: Host) -> dict[str, str]:
-    """Return all variables."""
-    return host.environment.current()
-
-
 def refresh(host: Host) -> dict[str, Any]:
     """Evaluate the login environment anew, and return the variables that changed."""
     before = host.environment.current()
     host.environment.refresh()
     after = host.environment.current()
     return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
-
-
-def setval(host: Host, key: str, val: Any, false_unsets: bool = False, permanent: Any = False) -> str | None:
-    """Set a variable for the rest of the run, and return its value.
-
-    false_unsets: The value False removes the variable; otherwise it makes it empty.
-    permanent: On Windows, also write the user's registry, or with `HKLM` the system's.
-    Example: STAGE blue
-    """
-    value = as_value(key, val, false_unsets)
-    if hive := permanent_hive(permanent):
-        from natron.host.windows_login import store
-
-        store(hive, key, value)
-    host.environment.set(key, value)
-    return value
-
-
-def setenv(
-    host: Host,
-    environ: Any,
-    false_unsets: bool = False,
-    clear_all: bool = False,
-    update_minion: bool = False,
-    permanent: Any = False,
-) -> dict[str, str | None]:
-    """Set several variables for the rest of the run, and return their values.
-
-    clear_all: Empty, or with `false_unsets` remove, all the others.
-    update_minion: Later runs in this process get them too.
-    Example: '{STAGE: blue}'
-    """
-    if not isinstance(environ, Mapping):
-        raise Error("expected a mapping of names to values")
-    others = [key for key in host.environment.current() if key not in environ] if clear_all else []
-    values = {key: setval(host, key, False, false_unsets) for key in others}
-    values.update({str(key): setval(host, str(key), value, false_unsets, permanent) for key, value in environ.items()})
-    if update_minion:
-        host.environment.hand_on(values)
-    return values
-
-
-def as_value(key: str, value: Any, false_unsets: bool) -> str | None:
-    if not key or "=" in key:
-        raise Error(f"{key!r} is not the name of a variable")
-    if value is False:
-        return None if false_unsets else ""
-    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
-        raise Error(f"the value of {key} must be text or False", hint="put it in quotes")
-    return str(value)
-
-
-def permanent_hive(permanent: Any) -> str | None:
-    return None if not permanent or sys.platform != "win32" else "HKLM" if permanent == "HKLM" else "HKCU"

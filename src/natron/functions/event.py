@@ -2,73 +2,12 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from typing import Any
 
-from natron.arguments.values import flag
-from natron.errors import Error
+from natron.drivers.events import fire_master, send
 from natron.host import Host
-from natron.util.data import plain
 
 __all__ = ["fire", "fire_master", "send"]
-
-
-def send(
-    host: Host,
-    tag: str,
-    data: Any = None,
-    preload: Any = None,
-    with_env: Any = False,
-    with_grains: Any = False,
-    with_pillar: Any = False,
-    with_env_opts: bool = False,
-    **more: Any,
-) -> bool:
-    """Send an event to the master. Other keywords become part of its data.
-
-    preload: Keys that stand beside `data` in the event.
-    with_env, with_grains, with_pillar: Add all of these, or the keys in a list.
-    with_env_opts: Add saltenv and pillarenv.
-    Example: myco/deployed version=1.2
-    """
-    if not isinstance(data or {}, Mapping):
-        raise Error("an event's data must be a mapping")
-    added: dict[str, Any] = {}
-    if with_env:
-        added["environ"] = _chosen(os.environ, with_env)
-    if with_grains:
-        added["grains"] = _chosen(host.grains, with_grains)
-    if with_pillar:
-        added["pillar"] = _chosen(host.pillar, with_pillar)
-    if with_env_opts:
-        added |= {"saltenv": host.turn.saltenv, "pillarenv": host.options.pillarenv}
-    if host.options.get("__cli_function__") == "event.send" and "__jid__" in host.options:
-        added |= {"__pub_jid": host.options["__jid__"], "__pub_fun": "event.send"}
-    return fire_master(host, {**added, **more, **(data or {})}, tag, preload)
-
-
-def _chosen(values: Mapping[str, Any], keys: Any) -> dict[str, Any]:
-    return {
-        key: values[key] for key in (keys if isinstance(keys, list) else values if flag(keys) else ()) if key in values
-    }
-
-
-def fire_master(host: Host, data: Any, tag: str, preload: Any = None) -> bool:
-    """Send an event to the master.
-
-    Example: '{version: 1.2}' myco/deployed
-    """
-    if not isinstance(preload or {}, Mapping):
-        raise Error("preload must be a mapping")
-    if host.master:
-        # By the job's ID the master tells that a reaction has come round again.
-        beside = {**(preload or {}), **({"jid": jid} if (jid := host.options.get("__jid__")) else {})}
-        fields = {"tag": tag, "data": plain(data), **({"beside": plain(beside)} if beside else {})}
-        host.master.ask("event", **fields, **({"secrets": found} if (found := host.secrets.within(fields)) else {}))
-    else:
-        host.log("info", f"the event {tag} goes nowhere, as there is no master")
-    return True
 
 
 def fire(host: Host, data: Any, tag: str) -> bool:

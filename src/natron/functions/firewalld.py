@@ -2,6 +2,14 @@
 
 from __future__ import annotations
 
+from natron.drivers.firewall.firewalld import (
+    command,
+    default_zone,
+    get_services,
+    get_zones,
+    reload_rules,
+    set_default_zone,
+)
 from natron.host import Host
 
 __all__ = [
@@ -23,34 +31,6 @@ __all__ = [
 def version(host: Host) -> str:
     """Return firewalld's version."""
     return command(host, "--version")
-
-
-def reload_rules(host: Host) -> str:
-    """Make the permanent configuration the running one."""
-    return command(host, "--reload")
-
-
-def default_zone(host: Host) -> str:
-    """Return the default zone."""
-    return command(host, "--get-default-zone")
-
-
-def set_default_zone(host: Host, zone: str) -> str:
-    """Set the default zone.
-
-    Example: public
-    """
-    return command(host, f"--set-default-zone={zone}")
-
-
-def get_zones(host: Host, permanent: bool = True) -> list[str]:
-    """Return the zones' names."""
-    return command(host, "--get-zones", permanent=permanent).split()
-
-
-def get_services(host: Host, permanent: bool = True) -> list[str]:
-    """Return the names of the services that firewalld knows."""
-    return command(host, "--get-services", permanent=permanent).split()
 
 
 def list_ports(host: Host, zone: str, permanent: bool = True) -> list[str]:
@@ -96,7 +76,3 @@ def remove_service(host: Host, service: str, zone: str | None = None, permanent:
     Example: https public
     """
     return command(host, f"--zone={zone or default_zone(host)}", f"--remove-service={service}", permanent=permanent)
-
-
-def command(host: Host, *words: str, permanent: bool = False) -> str:
-    return host.run(["firewall-cmd", *["--permanent"] * permanent, *words]).stdout.strip()

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from natron.engine.apply import FAILED, REFUSED, take_back
 from natron.engine.lock import exclusive
 from natron.errors import Error
-from natron.functions.state.request import FAILED, REFUSED, take_back
 from natron.host import Host
 from natron.journal.reader import PastRun, find_run, past_runs
 

@@ -38,5 +38,7 @@ def import_json(host: Host, path: str) -> Any:
 
 
 def _imported(host: Host, statement: str, path: str) -> Any:
-    source = render.Source("<argument>", host.tree, host.turn.saltenv, text=statement + "{{ {'found': found} | json }}")
+    source = render.Source(
+        "<argument>", host.tree, host.current.saltenv, text=statement + "{{ {'found': found} | json }}"
+    )
     return render.document(host, source, {"path": path}, default="jinja|json").data["found"]

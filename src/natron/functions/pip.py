@@ -6,28 +6,12 @@ import re
 from typing import Any
 
 from natron.drivers import requirements as specs
-from natron.drivers.pip import Manner, Pip, Sources
-from natron.errors import Error
+from natron.drivers.pip import NONE, Manner, Pip, Several, Sources
 from natron.host import Host
 from natron.host.shell import Variables
 
 __all__ = ["freeze", "install", "is_installed", "list_", "list_all_versions", "list_upgrades", "normalize"]
 __all__ += ["uninstall", "upgrade", "upgrade_available", "version"]
-
-
-class Several(tuple[str, ...]):
-    """Requirements or files: a list, or text with commas."""
-
-    @classmethod
-    def parse(cls, value: Any) -> Several:
-        if not isinstance(value, (list, tuple)):
-            return cls(specs.split(str(value or "")))
-        if any(isinstance(each, dict) for each in value):
-            raise Error("expected a list of text, not of mappings", hint="write `- django == 4.2`")
-        return cls(map(str, value))
-
-
-NONE = Several()
 
 
 def install(
@@ -156,9 +140,9 @@ def list_all_versions(
     """
     sources = Sources(index_url, extra_index_url, pre_releases=True)
     printed = Pip(bin_env, user, cwd).run(host, "index", "versions", "--", pkg, sources=sources).stdout
-    phases = (include_alpha, include_beta, include_rc)
+    phases = {"a": include_alpha, "b": include_beta, "rc": include_rc}
     offered = "".join(re.findall(r"Available versions: (.*)", printed)).replace(",", " ").split()
-    versions = ((text, specs.Version.read(text)) for text in reversed(offered))
+    versions = ((text, specs.version_of(text)) for text in reversed(offered))
     return [text for text, each in versions if not each or not each.pre or phases[each.pre[0]]]
 
 

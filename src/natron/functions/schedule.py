@@ -12,7 +12,8 @@ from natron.functions import config
 from natron.host import Host
 from natron.schedule import definitions
 from natron.schedule.definitions import ISO
-from natron.schedule.stored import ALL, Orders, answer, as_stored, ask_daemon
+from natron.schedule.editing import build_schedule_item, complete, jobs
+from natron.schedule.stored import ALL, Orders, answer, ask_daemon
 
 __all__ = [
     "add", "build_schedule_item", "delete", "disable", "disable_job", "enable", "enable_job", "is_enabled",
@@ -63,20 +64,6 @@ def list_(
         if not show_disabled and isinstance(entry, Mapping) and not entry.get("enabled", True):
             del shown[name]
     return saltyaml.dump({"schedule": shown}, default_flow_style=False) if return_yaml else shown
-
-
-def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]:
-    """Check a job, and return it as it would stand in the schedule.
-
-    Example: nightly function=state.apply cron='0 3 * * *'
-    """
-    if not definitions.entries({name: options}):
-        raise Error(f"{name} cannot be the name of a job")
-    entry = complete(name, options)
-    definitions.parse(entry, whens(host))
-    for problem in definitions.ignored_options(entry):
-        host.warn(problem)
-    return entry
 
 
 def add(host: Host, name: str, *, edit: Edit, **options: Any) -> Answer:
@@ -218,23 +205,6 @@ def reload(host: Host) -> Answer:
     Orders(host, "schedule").changes.revert()
     ask_daemon(host, "review")
     return answer(["Reloaded the schedule"])
-
-
-def jobs(host: Host) -> dict[str, dict[str, Any]]:
-    entries = definitions.entries(Orders(host, "schedule").all())
-    return {name: complete(name, entry if isinstance(entry, Mapping) else {}) for name, entry in entries.items()}
-
-
-def complete(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a job in the one spelling that is stored and compared."""
-    given = {definitions.SYNONYMS.get(key, key): value for key, value in entry.items() if value is not None}
-    return as_stored({"enabled": True, "jid_include": True, "maxrunning": 1, **given, "name": name})
-
-
-def whens(host: Host) -> dict[str, Any]:
-    """Return the times that the grains and the pillar have given names to."""
-    sources = (source.get("whens") for source in (host.grains, host.pillar))
-    return {name: when for each in sources if isinstance(each, Mapping) for name, when in each.items()}
 
 
 def _with_time(host: Host, name: str, key: str, text: str, form: str) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def renderer(
 
     if (path is None) == (string is None):
         raise Error("slsutil.renderer takes either a path or a string")
-    saltenv, sls = variables.get("saltenv") or host.turn.saltenv, variables.get("sls", "")
+    saltenv, sls = variables.get("saltenv") or host.current.saltenv, variables.get("sls", "")
     if path is None:
         source = render.Source("<string>", host.tree, saltenv, sls=sls, text=string)
     else:
@@ -159,7 +159,7 @@ def file_exists(host: Host, path: str, saltenv: str | None = None) -> bool:
 
     Example: nginx/defaults.yaml
     """
-    return host.tree.find(path, saltenv or host.turn.saltenv) is not None
+    return host.tree.find(path, saltenv or host.current.saltenv) is not None
 
 
 def dir_exists(host: Host, path: str, saltenv: str | None = None) -> bool:
@@ -168,7 +168,7 @@ def dir_exists(host: Host, path: str, saltenv: str | None = None) -> bool:
     Example: nginx/files
     """
     path = path.strip("/")
-    return path in host.tree.folders(saltenv or host.turn.saltenv, posixpath.dirname(path))
+    return path in host.tree.folders(saltenv or host.current.saltenv, posixpath.dirname(path))
 
 
 def path_exists(host: Host, path: str, saltenv: str | None = None) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
@@ -49,8 +50,8 @@ class Link(Protocol):
         """Return the answer, or raise the Error that the other side gave."""
 
 
-class Turn(NamedTuple):
-    """The state whose turn it is. Outside a state run, only `saltenv` is set."""
+class CurrentState(NamedTuple):
+    """The state that is being run. Outside a state run, only `saltenv` is set."""
 
     saltenv: str
     low: Mapping[str, Any] = {}  # Salt's low data: all arguments as written, with __id__, __sls__, state and fun
@@ -82,7 +83,7 @@ class Host(ABC):
         self.progress = Progress()
         self.executor = Executor()
         self.master: Link | None = None  # a minion has one, and so has the master's own host
-        self.turn = Turn(options.saltenv or "base")
+        self.current = CurrentState(options.saltenv or "base")
         self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too
         self.retcode = 0  # a function that returns a value and yet has failed says so here
         self._facts: dict[Callable[[Host], Any], Any] = {}
@@ -139,6 +140,30 @@ class Host(ABC):
         from natron.host.environment import Environment
 
         return Environment(self)
+
+    @contextmanager
+    def using(
+        self,
+        *,
+        files: Files | None = None,
+        executor: Executor | None = None,
+        current: CurrentState | None = None,
+        providers: dict[str, str] | None = None,
+        test: bool | None = None,
+    ) -> Iterator[None]:
+        """Stand these in for a while. A copy would not do, since functions and modules are bound to this host."""
+        outer = self.files, self.executor, self.current, self.providers, self.options.test
+        self.files, self.executor, self.current = (
+            files or self.files,
+            executor or self.executor,
+            current or self.current,
+        )
+        self.providers = self.providers if providers is None else providers
+        self.options.test = self.options.test if test is None else test
+        try:
+            yield
+        finally:
+            self.files, self.executor, self.current, self.providers, self.options.test = outer
 
     def fact(self, collector: Callable[[Host], T]) -> T:
         """Return `collector(self)`, remembered until the next change to the machine."""

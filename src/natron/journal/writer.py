@@ -277,15 +277,13 @@ def journalling(
     if isinstance(host.executor, Journal):
         yield
         return
-    outer = host.executor, host.files
-    host.executor = kept = Journal(host, run, host.secrets.hide(what), undoes, undoable)
-    host.files = JournalledFiles(kept)
+    kept = Journal(host, run, host.secrets.hide(what), undoes, undoable)
     if undoes:
         kept.note({})  # even one with nothing to restore marks its run as undone
     try:
-        yield
+        with host.using(executor=kept, files=JournalledFiles(kept)):
+            yield
     finally:
-        host.executor, host.files = outer
         kept.close(failed=bool(host.retcode))
 
 

@@ -100,7 +100,7 @@ def _check(host: LintHost, names: Sequence[str], reached: set[str]) -> Iterator[
 
 
 def _highstates(host: LintHost, names: Sequence[str]) -> Iterator[Highstate]:
-    high, saltenv = Highstate(host), host.turn.saltenv
+    high, saltenv = Highstate(host), host.current.saltenv
     for name in names:
         high.add_sls(name, saltenv)
     if names:

@@ -168,7 +168,7 @@ def syntax_error(host: Host, file: str) -> Error | None:
     """Return what is wrong with a template on every host, or with an SLS file that has no template in it."""
     text, is_sls = "\n".join(read_lines(file)), file.endswith(".sls")
     pipeline = text[2:].partition("\n")[0] if is_sls and text.startswith("#!") else host.options.renderer
-    source = render.Source(file, host.tree, host.turn.saltenv)
+    source = render.Source(file, host.tree, host.current.saltenv)
     try:
         if is_sls and not re.search(r"\{[{%#]", text) and re.fullmatch(r"\s*(jinja\s*\|\s*)?yaml\s*", pipeline):
             render.document(host, source)

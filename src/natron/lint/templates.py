@@ -8,7 +8,7 @@ from typing import Any
 from natron.arguments import BadArgument
 from natron.compile.nodes import Node
 from natron.errors import Error
-from natron.host import Host, Turn
+from natron.host import CurrentState, Host
 from natron.render import Source
 from natron.states.file.access import Access
 from natron.states.file.contents import Template
@@ -31,7 +31,7 @@ def check(host: Host, node: Node, accumulators: list[Node]) -> Iterator[Error]:
         message = f"the template engine {engine} is not supported"
         yield BadArgument("template", message, hint="use jinja or py", rule="unknown-function")
         return
-    host.turn = Turn(saltenv_of(node), low)
+    host.current = CurrentState(saltenv_of(node), low)
     for url, source in _sources(host, node):
         known = variables(host, low["name"], url, Access()) | {key: low.get(key) for key in ("user", "group", "mode")}
         try:

@@ -67,7 +67,7 @@ def template(host: Host, source: Source, engine: str = "jinja", context: Mapping
 
 def transform(host: Host, renderer: str, data: Any) -> Any:
     """Pass data through a renderer that works on data, such as gpg."""
-    return _unwrapped(_apply(host, renderer, "", data, Source("<data>", host.tree, host.turn.saltenv), {}))
+    return _unwrapped(_apply(host, renderer, "", data, Source("<data>", host.tree, host.current.saltenv), {}))
 
 
 def _refuse_unlisted(host: Host, renderer: str) -> None:

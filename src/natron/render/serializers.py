@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from natron import saltyaml
 from natron.errors import Error, did_you_mean
-from natron.render import toml
 from natron.render.filters.formats import jsonable
 
 
@@ -36,6 +35,23 @@ def _format(name: str) -> Format:
     if name.lower() not in FORMATS:
         raise Error(f"there is no serializer {name}", hint=did_you_mean(name, FORMATS) or f"use {', '.join(FORMATS)}")
     return FORMATS[name.lower()]
+
+
+def _write_toml(data: Any) -> str:
+    import tomlkit
+
+    def without_nulls(value: Any) -> Any:  # which TOML lacks
+        if isinstance(value, Mapping):
+            return {str(key): without_nulls(item) for key, item in value.items() if item is not None}
+        return list(map(without_nulls, value)) if isinstance(value, (list, tuple)) else value
+
+    return tomlkit.dumps(without_nulls(data)).strip("\n")
+
+
+def _read_toml(text: str) -> Any:
+    import tomlkit
+
+    return tomlkit.loads(text).unwrap()
 
 
 def _write_yaml(data: Any, **style: Any) -> str:
@@ -112,5 +128,5 @@ FORMATS = {
     "keyvalue": Format(_write_pairs, _read_pairs),
     "plist": Format(_write_plist, _read_plist),
     "python": Format(_write_python, _read_python),
-    "toml": Format(toml.dump, toml.load),
+    "toml": Format(_write_toml, _read_toml),
 }

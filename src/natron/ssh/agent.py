@@ -23,12 +23,14 @@ from natron.runtime.job import call
 from natron.ssh import frames
 from natron.util.cache import Cache
 from natron.util.folders import Folders, own_folders
+from natron.util.startup import postpone_imports
 
 T = TypeVar("T")
 
 
 def main(home: str) -> None:
     gc.set_threshold(100_000)
+    postpone_imports()
     signal.signal(signal.SIGHUP, lambda number, frame: None)  # the state in hand is finished, even if the line drops
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     link = Line(home)

@@ -1,4 +1,4 @@
-"""What a host needs of natron, with Jinja2, MarkupSafe and PyYAML in pure Python, as one archive."""
+"""What a host needs of natron, with its libraries in pure Python, as one archive."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from natron.errors import Error
 from natron.host.files import Blob, Files
 from natron.util.folders import private
 
-_PACKAGES = ("natron", "jinja2", "markupsafe", "yaml")
+_PACKAGES = ("natron", "jinja2", "markupsafe", "yaml", "packaging", "tomlkit")
 _CONTROLLERS_OWN = {"natron/cli", "natron/fleet", "natron/web", "natron/ssh/rosters", "natron/ssh/enrolment"}
 _KEPT_FOR_S = 24 * 3600
 

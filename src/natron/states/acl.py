@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Generator
 from functools import partial
 
+from natron.drivers import acl
+from natron.drivers.acl import Listing
 from natron.drivers.files.paths import AbsPath
-from natron.functions import acl
-from natron.functions.acl import Listing
 from natron.host import Host, owners
 from natron.plan import Missing, Plan, Report, Step
 from natron.states.file.steps import change

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.functions import aliases
+from natron.drivers import aliases
 from natron.host import Host
 from natron.plan import Change, Plan
 from natron.states.file.steps import change

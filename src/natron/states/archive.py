@@ -10,9 +10,9 @@ from typing import Any
 from natron.drivers.archives import FILE, FOLDER, LINK, Member, Reading, scratch
 from natron.drivers.files.operations import make_folder
 from natron.drivers.files.paths import AbsPath, Path, is_within, refuse_needed
+from natron.drivers.files.sources import candidates, first_found
 from natron.drivers.unpacking import Destination, kinds, refuse, trimmed
 from natron.errors import Error
-from natron.functions.file.sources import candidates, first_found
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import shown

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.functions import beacons
+from natron.beacons import editing as beacons
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
 from natron.schedule.stored import Orders

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from natron.drivers import debconf
+from natron.drivers.debconf import as_text, read_answers
 from natron.errors import Error
-from natron.functions.debconf import as_text, read_answers
 from natron.host import Host
 from natron.plan import Change, Plan
 

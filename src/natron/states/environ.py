@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from natron.functions import environ
+from natron.drivers import environ
 from natron.host import Host
 from natron.plan import Change, Plan
 
@@ -46,7 +46,7 @@ def setenv(
 
 
 def _stored(hive: str, name: str) -> Any:
-    from natron.host.windows_login import KEYS
+    from natron.host.environment.windows import KEYS
 
     value = KEYS[hive].read(name)
     return value.data if value else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, NamedTuple
 
-from natron.functions import event
+from natron.drivers import events as event
 from natron.host import Host
 from natron.plan import Note, Plan
 from natron.states.file.steps import change

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from natron.drivers import prerequisites
+from natron.drivers.firewall import firewalld
 from natron.errors import Error
-from natron.functions import firewalld
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Plan, Report
 from natron.states.file.steps import change

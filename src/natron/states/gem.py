@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from natron.drivers import prerequisites
+from natron.drivers import gem, prerequisites
+from natron.drivers.gem import Options, Ruby
 from natron.errors import Error
-from natron.functions import gem
-from natron.functions.gem import Options, Ruby
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Plan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.functions.hosts import Hosts
+from natron.drivers.hosts import Hosts
 from natron.host import Host
 from natron.plan import Note, Plan, Report
 from natron.states.file.steps import plan_rewrite

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from natron.drivers.files.edits import regex
+from natron.drivers.http import Request, patiently
 from natron.errors import Error
-from natron.functions.http import Request, patiently
 from natron.host import Host
 from natron.host.urls import hide_credentials, shown
 from natron.plan import Change, Plan, Report

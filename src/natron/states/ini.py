@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.drivers.files.documents import Document
+from natron.drivers.files.ini import Ini
 from natron.drivers.files.paths import AbsPath
-from natron.functions.ini import Ini
 from natron.host import Host
 from natron.plan import Plan, Report
 from natron.states.file.access import Access, plan_parent

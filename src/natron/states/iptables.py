@@ -9,9 +9,9 @@ from typing import Any
 
 from natron.arguments.values import flag, flag_or
 from natron.drivers import prerequisites
-from natron.drivers.iptables import program, rule_words, run
+from natron.drivers.firewall import iptables
+from natron.drivers.firewall.iptables_rules import program, rule_words, run
 from natron.errors import Error
-from natron.functions import iptables
 from natron.host import Host
 from natron.plan import Change, Plan
 from natron.states.file.steps import change

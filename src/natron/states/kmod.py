@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.functions import kmod
+from natron.drivers import kmod
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change

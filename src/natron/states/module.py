@@ -27,7 +27,7 @@ def run(host: Host, name: str, *, returner: str | None = None, **arguments: Any)
     """
     calls = {key: items for key, items in arguments.items() if "." in key}
     for key in arguments.keys() - calls.keys() if calls else ():
-        host.warn(f"{host.turn.low.get('__id__', name)}: {key} stands beside the functions, so it is ignored")
+        host.warn(f"{host.current.low.get('__id__', name)}: {key} stands beside the functions, so it is ignored")
     for key, items in calls.items():
         function = key.partition(":")[0]  # `cmd.run:first` lets a function be called twice
         call = partial(host.functions[function], *_positionals(key, items), **_keywords(items))
@@ -71,8 +71,8 @@ def _older_form(host: Host, name: str, arguments: dict[str, Any]) -> Callable[[]
     if not isinstance(more := given.pop("kwargs", None) or {}, dict):
         raise BadArgument("kwargs", "kwargs is not a mapping")
     given.update(more)
-    if "runas" in wanted.defaults and host.turn.runas:
-        given.setdefault("runas", host.turn.runas)
+    if "runas" in wanted.defaults and host.current.runas:
+        given.setdefault("runas", host.current.runas)
     if missing := [key for key in wanted.required[len(values) :] if key not in given]:
         raise Error(f"{name} needs {', '.join('m_name' if key == 'name' else key for key in missing)}")
     if not wanted.more_keywords:

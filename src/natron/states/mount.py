@@ -6,13 +6,14 @@ import re
 from functools import partial
 from typing import Any, NamedTuple
 
-from natron.drivers import fstab, mounts
+from natron.drivers import mounts
 from natron.drivers.files.documents import Document
 from natron.drivers.files.paths import AbsPath
-from natron.drivers.fstab import Entry
+from natron.drivers.mounts import fstab
+from natron.drivers.mounts import operations as functions
+from natron.drivers.mounts.fstab import Entry
+from natron.drivers.mounts.operations import DEFAULTS, FSTAB, Options
 from natron.errors import Error
-from natron.functions import mount as functions
-from natron.functions.mount import DEFAULTS, FSTAB, Options
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change, plan_rewrite

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from natron.drivers.mysql import Connection, Server
-from natron.functions.mysql.databases import alter_db, db_create, db_exists, db_get, db_remove
+from natron.drivers.mysql.databases import alter_db, db_create, db_exists, db_get, db_remove
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change

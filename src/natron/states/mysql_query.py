@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from natron.drivers.mysql import Connection, Server
+from natron.drivers.mysql import queries as server
+from natron.drivers.mysql.databases import db_exists
 from natron.errors import Error
-from natron.functions.mysql import server
-from natron.functions.mysql.databases import db_exists
 from natron.host import Host
 from natron.host.files import Blob
 from natron.plan import Change, Missing, Plan, Report

@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.arguments.values import flag
 from natron.drivers import prerequisites
-from natron.functions import nftables
+from natron.drivers.firewall import nftables
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change

@@ -6,8 +6,7 @@ import re
 from functools import partial
 from typing import Any
 
-from natron.drivers import prerequisites
-from natron.functions import npm
+from natron.drivers import npm, prerequisites
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.shell import Variables

@@ -6,10 +6,9 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from natron.drivers.pip import Manner, Pip, Sources
+from natron.drivers.pip import NONE, Manner, Pip, Several, Sources
 from natron.drivers.requirements import Requirement, normalize
 from natron.errors import Error
-from natron.functions.pip import NONE, Several
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.urls import shown

@@ -5,14 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from natron.drivers import prerequisites
+from natron.drivers.postgres.clusters import Cluster, cluster_create, cluster_exists, cluster_list, cluster_remove
 from natron.errors import Error
-from natron.functions.postgres.clusters import (
-    Cluster,
-    cluster_create,
-    cluster_exists,
-    cluster_list,
-    cluster_remove,
-)
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change

@@ -6,11 +6,7 @@ from functools import partial
 
 from natron.drivers import prerequisites
 from natron.drivers.postgres import program
-from natron.functions.postgres.clusters import (
-    DataFolder,
-    datadir_exists,
-    datadir_init,
-)
+from natron.drivers.postgres.clusters import DataFolder, datadir_exists, datadir_init
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change

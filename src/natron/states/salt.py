@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
+from natron.drivers.events import controls
 from natron.errors import Error, did_you_mean
-from natron.functions.saltutil import controls
 from natron.host import Host
 from natron.plan import JID, Change, Note, Plan, Report
 from natron.report import is_state_run
@@ -254,7 +254,7 @@ def _judged(host: Host, targets: Targets, job: dict[str, Any], report: Report, e
 
 def _call(host: Host, name: str, arg: Any, kwarg: Any, keywords: dict[str, Any]) -> tuple[Any, ...]:
     positionals, named = split_arguments(arg, kwarg)
-    chosen = {"saltenv": host.turn.low["saltenv"]} if "saltenv" in host.turn.low else {}
+    chosen = {"saltenv": host.current.low["saltenv"]} if "saltenv" in host.current.low else {}
     return name, positionals, {**chosen, **keywords, **named}
 
 

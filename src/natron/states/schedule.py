@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.functions import schedule
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
+from natron.schedule import editing as schedule
 from natron.schedule.stored import Orders
 
 __all__ = ["absent", "disabled", "enabled", "present"]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.drivers import prerequisites
-from natron.functions import selinux
+from natron.drivers import prerequisites, selinux
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Note, Plan
 from natron.states.file.steps import change

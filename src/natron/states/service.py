@@ -86,7 +86,7 @@ def dead(
     manager = services.manager(host, name, patience)
     if not manager.exists(name):
         yield Note(f"{name} is not installed")
-        if host.turn.unsettled and not triggered:  # As in Salt, a watch stops only what is running.
+        if host.current.unsettled and not triggered:  # As in Salt, a watch stops only what is running.
             yield Change(f"stop {name} if an earlier state installs it", partial(manager.stop, name), {})
         return
     if not _is_stopped(manager, name, sig):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
-from natron.functions.ssh import authorized
-from natron.functions.ssh.authorized import Key
-from natron.functions.ssh.keys import KeyFile
+from natron.drivers.ssh import authorized
+from natron.drivers.ssh.authorized import Key
+from natron.drivers.ssh.keys import KeyFile
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Plan, Report

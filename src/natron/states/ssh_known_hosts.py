@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.drivers.ssh import known
 from natron.errors import Error
-from natron.functions.ssh import known
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Change, Plan

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.functions import sysctl
+from natron.drivers import sysctl
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change
@@ -24,5 +24,5 @@ def present(host: Host, name: str, *, value: str, config: str | None = None) -> 
         yield Missing(f"the kernel setting {name}", hint="check its name, or require the module that provides it")
     if text != document.text or not sysctl.is_set(host, name, value):
         act = partial(sysctl.persist, host, name, value, config)
-        report = {name: host.turn.low.get("value", value)}  # a number stays a number
+        report = {name: host.current.low.get("value", value)}  # a number stays a number
         yield change(f"set {name} to {value}", act, report, document.path, predicted={})

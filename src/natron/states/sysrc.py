@@ -5,8 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from natron.drivers import prerequisites
-from natron.functions import sysrc
+from natron.drivers import prerequisites, sysrc
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change

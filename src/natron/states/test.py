@@ -29,7 +29,7 @@ _PRETENCE = {"testing": {"old": "Unchanged", "new": "Something pretended to chan
 def nop(host: Host, name: str, *, comment: str = "Success!", triggered: bool = False, **anything: Any) -> Plan:
     """Succeed and change nothing, whatever the arguments."""
     if triggered:
-        changed = [f"{low['state']}: {low['__id__']}" for low in host.turn.triggers]
+        changed = [f"{low['state']}: {low['__id__']}" for low in host.current.triggers]
         yield Note("Watch statement fired.", {"Requisites with changes": changed})
     else:
         yield Note(comment)

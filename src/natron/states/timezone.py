@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from natron.functions import timezone
+from natron.drivers import timezone
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change

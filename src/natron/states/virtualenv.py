@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 from natron.drivers.files.paths import AbsPath
-from natron.drivers.pip import Manner, Pip, Sources
+from natron.drivers.pip import NONE, Manner, Pip, Several, Sources
 from natron.drivers.requirements import Requirement
-from natron.functions.pip import NONE, Several
-from natron.functions.virtualenv import Recipe, create, interpreter
+from natron.drivers.virtualenv import Recipe, create, interpreter
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.host.shell import Variables

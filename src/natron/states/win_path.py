@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.functions import win_path
+from natron.drivers import win_path
 from natron.host import Host
 from natron.plan import Change, Diff, Plan
 

@@ -52,7 +52,7 @@ def fetch(
         return _download(host, url, checksum, verify_ssl=verify_ssl, use_etag=use_etag)
     file = find_local(host, url, saltenv)
     if file is None:
-        place = f" in the environment {split_url(url, saltenv or host.turn.saltenv)[1]}"
+        place = f" in the environment {split_url(url, saltenv or host.current.saltenv)[1]}"
         raise NotFound(f"the source {url} was not found{place if url.startswith('salt://') else ''}")
     if checksum:
         blob = (not url.startswith("salt://") and host.files.blob(file)) or Blob(path=file)  # as a plan would leave it
@@ -63,7 +63,7 @@ def fetch(
 def find_local(host: Host, url: str, saltenv: str | None = None) -> str | None:
     """Return the file of a source that needs no download, if it exists."""
     if url.startswith("salt://"):
-        return host.tree.find(*split_url(url, saltenv or host.turn.saltenv))
+        return host.tree.find(*split_url(url, saltenv or host.current.saltenv))
     path = local_path(url)
     return path if host.files.is_file(path) else None
 
@@ -77,7 +77,7 @@ def require(host: Host, url: str, saltenv: str | None = None, *, verify_ssl: boo
             _refuse_other_than_file(url, answer)
         return
     if url.startswith("salt://"):
-        path, environment = split_url(url, saltenv or host.turn.saltenv)
+        path, environment = split_url(url, saltenv or host.current.saltenv)
         found = bool(host.tree.find(path, environment) or host.tree.files(environment, path))
     else:
         found = host.files.exists(local_path(url))

@@ -63,7 +63,7 @@ class Salt:
     def _built_in(self, module: str, name: str) -> Any:
         """Return our function even if the tree replaces it, since the replacement may be what is asking."""
         from natron.arguments import signature
-        from natron.compat.dunders import call_as_salt
+        from natron.compat.helpers.exceptions import call_as_salt
         from natron.compat.trust import as_query
 
         try:

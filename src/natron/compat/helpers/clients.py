@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from natron.arguments.command_line import split_arguments
-from natron.compat.dunders import call_as_salt
+from natron.compat.helpers.exceptions import call_as_salt
 from natron.functions import saltutil
 from natron.host import Host
 

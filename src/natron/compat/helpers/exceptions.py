@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from natron.errors import Error
@@ -33,3 +34,15 @@ MEMBERS: dict[str, Any] = {
     **{name: type(name, (SaltException,), {}) for name in _PLAIN.split()},
     "ArgumentValueError": type("ArgumentValueError", (CommandExecutionError,), {}),
 }
+
+
+def call_as_salt(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """Call one of our functions, and fail with the exception that modules expect from Salt's."""
+    try:
+        return function(*args, **{key: value for key, value in keywords.items() if not key.startswith("__pub_")})
+    except SaltException:
+        raise
+    except Error as error:
+        failure = CommandExecutionError(error.message)
+        failure.hint, failure.where = error.hint, error.where
+        raise failure from None

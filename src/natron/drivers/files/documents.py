@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import stat
+import time
 from typing import Any, NamedTuple
 
 from natron.drivers.files.operations import copy_file
@@ -80,3 +81,7 @@ def _codec(data: bytes, encoding: str | None) -> str:
     if name in ("utf-16", "utf-32") and data:
         return f"{name}-be" if data.startswith(_MARK.encode(f"{name}-be")) else f"{name}-le"
     return "utf-8" if name == "utf-8-sig" and data else name
+
+
+def dated_suffix() -> str:
+    return time.strftime(".%Y-%m-%d-%H-%M-%S")

@@ -7,7 +7,7 @@ import os
 import stat
 import time
 
-from natron.drivers.files.paths import existing, is_within, refuse_needed
+from natron.drivers.files.paths import Path, existing, is_within, refuse_needed
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
@@ -156,3 +156,28 @@ def _set_access(host: Host, path: str, mode: int | None, uid: int, gid: int) -> 
             host.files.chown(path, uid, gid)
         if mode is not None:
             host.files.chmod(path, mode)
+
+
+def get_hash(host: Host, path: Path, form: str = "sha256", chunk_size: int = 65536) -> str:
+    """Return a file's checksum.
+
+    chunk_size: Has no bearing on the result.
+    Example: /etc/hosts sha512
+    """
+    try:
+        return (host.files.blob(path) or Blob(path=path)).digest(form)
+    except (ValueError, TypeError):
+        raise Error(f"{form} is not a kind of checksum") from None
+
+
+def touch(host: Host, name: Path, atime: float | None = None, mtime: float | None = None) -> bool:
+    """Create a file, or set its times.
+
+    Example: /var/log/app.log
+    """
+    path = host.files.follow(name)
+    if not host.files.exists(path):
+        host.files.replace(path, Blob(b""))
+    now = time.time()
+    host.files.set_times(path, now if atime is None else atime, now if mtime is None else mtime)
+    return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -84,3 +85,12 @@ def _identity(host: Host, path: str) -> object:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def parse_size(text: str) -> tuple[str, int, int]:
+    """Return the sign, the bytes and the unit of a size such as +10m."""
+    found = re.fullmatch(r"([+-]?)(\d+)\s*([bkmgt]?)(?:i?b)?", text.strip().lower())
+    if not found:
+        raise Error(f"{text} is not a size", hint="write it like 512, 20k or 1g")
+    unit = 1 << 10 * "bkmgt".index(found[3] or "b")
+    return found[1], int(found[2]) * unit, unit

@@ -140,7 +140,8 @@ def _custom(
     host: Session, controls: MasterLink, function: str, positionals: list[Any], keywords: dict[str, Any]
 ) -> Any:
     from natron.compat import Extensions
-    from natron.compat.dunders import Callables, call_as_salt
+    from natron.compat.dunders import Callables
+    from natron.compat.helpers.exceptions import call_as_salt
 
     def find(dotted: str) -> Callable[..., Any] | None:
         return own.function("runners", dotted) or partial(call_as_salt, built_in, dotted)

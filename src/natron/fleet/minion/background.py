@@ -197,11 +197,12 @@ class Background:
 
 
 def _survey(host: Host) -> Mapping[str, Any] | None:
-    from natron.functions import config, schedule
+    from natron.functions import config
+    from natron.schedule.editing import whens as whens_of
 
     try:
         given = {kind: Orders(host, kind).given() for kind in ("schedule", "beacons")}
-        mine, whens = config.merge(host, "mine_functions"), schedule.whens(host)
+        mine, whens = config.merge(host, "mine_functions"), whens_of(host)
         restricted = restrictions.of(host)
     except Error as error:
         host.warn(f"the pillar's schedule and beacons stay as they were:\n{error.describe()}")

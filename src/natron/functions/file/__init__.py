@@ -16,15 +16,17 @@ __all__, __getattr__ = exports(
             check_perms chgrp chown get_gid get_group get_mode get_uid get_user gid_to_group group_to_gid lchown
             set_mode uid_to_user user_to_uid
         """,
-        "attributes": "chattr get_selinux_context lsattr restorecon set_selinux_context",
+        "attributes": "chattr get_selinux_context restorecon set_selinux_context",
         "entries": """
             copy link makedirs makedirs_perms mkdir mknod mknod_blkdev mknod_chrdev mknod_fifo move remove rename rmdir
-            symlink touch
+            symlink
         """,
         "editing": """
             append blockreplace comment comment_line line patch prepend psed replace sed seek_write truncate uncomment
             write
         """,
+        "natron.drivers.files.attributes": "lsattr",
+        "natron.drivers.files.operations": "touch",
         "searching": "contains contains_glob contains_regex grep search sed_contains",
         "finding": "find",
         "backups": "delete_backup list_backup list_backups list_backups_dir remove_backup restore_backup",

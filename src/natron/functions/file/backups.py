@@ -7,23 +7,12 @@ import stat
 import time
 from typing import Any
 
+from natron.drivers.files.backups import SUFFIX, folder_of, keep
 from natron.drivers.files.operations import copy_file
 from natron.drivers.files.paths import Path, existing
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
-from natron.util.folders import private
-
-_SUFFIX = ".versions"
-
-
-def keep(host: Host, path: str) -> None:
-    blob, info = host.files.blob(path), host.files.stat(path)
-    if blob and info:
-        folder = _folder(host, path)
-        host.files.make_folders(folder)
-        copy = os.path.join(folder, str(time.time_ns()))
-        copy_file(host, host.files.follow(path), copy, blob, stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid)
 
 
 def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, dict[str, Any]]:
@@ -46,8 +35,8 @@ def list_backups_dir(host: Host, path: Path, limit: int | None = None) -> dict[s
 
     Example: /etc
     """
-    names = Files().names(_folder(host, path).removesuffix(_SUFFIX))
-    files = [name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)]
+    names = Files().names(folder_of(host, path).removesuffix(SUFFIX))
+    files = [name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)]
     return {name: list_backups(host, Path(os.path.join(path, name)), limit) for name in files}
 
 
@@ -77,13 +66,8 @@ def delete_backup(host: Host, path: Path, backup_id: int) -> dict[str, Any]:
 list_backup, remove_backup = list_backups, delete_backup
 
 
-def _folder(host: Host, path: str) -> str:
-    below = host.files.resolve(path).replace(":", "").lstrip("/\\")
-    return os.path.join(private(host.folders.state, "backups-1"), below + _SUFFIX)
-
-
 def _versions(host: Host, path: str) -> list[str]:
-    folder = _folder(host, path)
+    folder = folder_of(host, path)
     return [os.path.join(folder, name) for name in reversed(Files().names(folder)) if name.isdecimal()]
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 import shlex
-import time
 from typing import Any
 
-from natron.drivers.files import edits as edits
+from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
-from natron.drivers.files.documents import Document
+from natron.drivers.files.documents import Document, dated_suffix
 from natron.drivers.files.edits import Line, Replacement
 from natron.drivers.files.paths import Path, existing
 from natron.functions.file.sources import unified_diff
@@ -227,10 +226,6 @@ def patch(host: Host, originalfile: Path, patchfile: Path, options: str = "", dr
 
 def sed_escaped(text: str, everything: bool = False) -> str:
     return re.sub(r"([/^$.\[\]()|*+?{}])" if everything else r"(/)", r"\\\1", text)
-
-
-def dated_suffix() -> str:
-    return time.strftime(".%Y-%m-%d-%H-%M-%S")
 
 
 def _joined(lines: Any) -> str:

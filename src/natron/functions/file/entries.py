@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-import time
 from typing import Any
 
 from natron.drivers.files.operations import (
@@ -19,7 +18,6 @@ from natron.drivers.files.operations import (
 from natron.drivers.files.paths import AbsPath, Path, existing, refuse_root
 from natron.errors import Error
 from natron.host import Host, owners
-from natron.host.files import Blob
 from natron.host.owners import Mode
 
 
@@ -60,19 +58,6 @@ def makedirs_perms(
     Example: /opt/app/logs app app 750
     """
     mkdir(host, name, user, group, None if mode is None else Mode.parse(mode))
-
-
-def touch(host: Host, name: Path, atime: float | None = None, mtime: float | None = None) -> bool:
-    """Create a file, or set its times.
-
-    Example: /var/log/app.log
-    """
-    path = host.files.follow(name)
-    if not host.files.exists(path):
-        host.files.replace(path, Blob(b""))
-    now = time.time()
-    host.files.set_times(path, now if atime is None else atime, now if mtime is None else mtime)
-    return True
 
 
 def symlink(host: Host, src: Path, path: AbsPath, force: bool = False, atomic: bool = False) -> bool:

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from natron.drivers.files.edits import regex
-from natron.drivers.files.paths import Path, refuse_root
+from natron.drivers.files.paths import Path, parse_size, refuse_root
 from natron.errors import Error, did_you_mean
 from natron.host import Host, owners
 
@@ -115,15 +115,6 @@ def _test(host: Host, key: str, value: str) -> Test:
         wanted = regex(value, re.MULTILINE)
         return lambda path, info: stat.S_ISREG(info.st_mode) and wanted.search(host.files.text(path) or "")
     raise Error(f"{key} is not a criterion of find", hint=did_you_mean(key, _CRITERIA))
-
-
-def parse_size(text: str) -> tuple[str, int, int]:
-    """Return the sign, the bytes and the unit of a size such as +10m."""
-    found = re.fullmatch(r"([+-]?)(\d+)\s*([bkmgt]?)(?:i?b)?", text.strip().lower())
-    if not found:
-        raise Error(f"{text} is not a size", hint="write it like 512, 20k or 1g")
-    unit = 1 << 10 * "bkmgt".index(found[3] or "b")
-    return found[1], int(found[2]) * unit, unit
 
 
 def _alternatives(pattern: str) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import stat
 from typing import Any
 
+from natron.drivers.files.attributes import attributes, ordered, set_attributes
 from natron.drivers.files.paths import Path, existing
-from natron.functions.file.attributes import attributes, ordered, set_attributes
 from natron.host import Host, owners
 from natron.host.owners import Mode
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from natron.drivers.files.operations import get_hash
 from natron.drivers.files.paths import AbsPath, Path, existing
 from natron.errors import Error
 from natron.host import Host
@@ -152,18 +153,6 @@ def readlink(host: Host, path: AbsPath, canonicalize: bool = False) -> str:
     if target is None:
         raise Error(f"{path} is not a link")
     return host.files.resolve(path) if canonicalize else target
-
-
-def get_hash(host: Host, path: Path, form: str = "sha256", chunk_size: int = 65536) -> str:
-    """Return a file's checksum.
-
-    chunk_size: Has no bearing on the result.
-    Example: /etc/hosts sha512
-    """
-    try:
-        return (host.files.blob(path) or Blob(path=path)).digest(form)
-    except (ValueError, TypeError):
-        raise Error(f"{form} is not a kind of checksum") from None
 
 
 def get_sum(host: Host, path: Path, form: str = "sha256") -> str:

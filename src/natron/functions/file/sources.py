@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from natron import render
-from natron.errors import Error
+from natron.drivers.files.sources import first_found
 from natron.host import Host
 from natron.host.files import Blob
-from natron.host.urls import Unreachable, shown
 from natron.render.source import Source
 from natron.tree import fetch
-
-T = TypeVar("T")
 
 
 def source_list(host: Host, source: Any, source_hash: Any, saltenv: str | None) -> list[Any]:
@@ -80,7 +76,7 @@ def apply_template_on_contents(
 
     Example: 'port {{ port }}' jinja '{port: 80}' '{}' base
     """
-    source = Source("<contents>", host.tree, saltenv or host.turn.saltenv, text=contents)
+    source = Source("<contents>", host.tree, saltenv or host.current.saltenv, text=contents)
     return render.template(host, source, template, {**(defaults or {}), **(context or {})})
 
 
@@ -114,43 +110,3 @@ def unified_diff(old: str, new: str, *names: str) -> str:
     import difflib
 
     return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), *names[:2]))  # type: ignore[arg-type]
-
-
-def candidates(source: Any) -> Iterator[tuple[str, str | None]]:
-    """Yield each URL of a `source`, with the checksum that it has of its own."""
-    for entry in source if isinstance(source, list) else [source]:
-        if isinstance(entry, Mapping):
-            yield from ((str(url), str(checksum) if checksum else None) for url, checksum in entry.items())
-        else:
-            yield str(entry), None
-
-
-def first_found(
-    source: Any, source_hash: str | None, attempt: Callable[[str, str | None], T], *, checked: bool = True
-) -> T:
-    """Return what `attempt` makes of the first source that exists, and of its checksum.
-
-    A server that is down has not said that its file is absent, so only a mirror with the same checksum may stand in.
-    """
-    down: Unreachable | None = None
-    wanted = None
-    for url, own_hash in candidates(source):
-        checksum = own_hash or source_hash
-        contents = (checksum, fetch.file_name(url) if "/" in str(checksum) else "")
-        if down and contents != wanted:
-            continue
-        try:
-            return attempt(url, checksum)
-        except fetch.NotFound:
-            if not isinstance(source, list):
-                raise
-        except Unreachable as error:
-            if not (checksum and checked):
-                raise
-            down, wanted = down or error, contents
-    raise down or none_found(source)
-
-
-def none_found(source: Any) -> Error:
-    urls = ", ".join(shown(url) for url, _ in candidates(source))
-    return fetch.NotFound(f"none of the sources was found: {urls}")

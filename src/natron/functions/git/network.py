@@ -8,8 +8,8 @@ from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address
+from natron.drivers.git.calls import Call, operand
 from natron.errors import Error
-from natron.functions.git.calls import Call, operand
 from natron.host import Host
 
 

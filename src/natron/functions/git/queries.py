@@ -8,7 +8,7 @@ from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login
-from natron.functions.git.calls import Call, operand
+from natron.drivers.git.calls import Call, operand
 from natron.host import Host
 
 _STATES = {"M": "modified", "D": "deleted", "A": "new", "??": "untracked"}

@@ -2,31 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.files.paths import AbsPath
-from natron.functions.git.calls import Call, operand
+from natron.drivers.git.calls import Call, operand
 from natron.host import Host
-
-
-def init(
-    host: Host,
-    cwd: AbsPath,
-    bare: bool = False,
-    template: str | None = None,
-    separate_git_dir: str | None = None,
-    shared: Any = None,
-    *,
-    call: Call,
-) -> str:
-    """Create a repository.
-
-    Example: /srv/git/app.git bare=True
-    """
-    sharing = f"0{shared}" if type(shared) is int else str(shared).lower()
-    given = {"template": template, "separate-git-dir": separate_git_dir, "shared": None if shared is None else sharing}
-    options = [f"--{name}={value}" for name, value in given.items() if value is not None]
-    return call(host, None, "init", *["--bare"] * bare, *options, "--", cwd)
 
 
 def add(host: Host, cwd: AbsPath, filename: str, call: Call) -> str:

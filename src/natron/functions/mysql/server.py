@@ -2,30 +2,13 @@
 
 from __future__ import annotations
 
-import re
-import time
 from typing import Any
 
 from natron.drivers.mysql import Connection, Refused, Row, Server, identifier, literal
+from natron.drivers.mysql.queries import query
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree.fetch import fetch
-
-
-def query(host: Host, database: str, query: str, *, via: Connection) -> dict[str, Any]:
-    """Run SQL, and return its columns and rows as text, or how many rows it changed.
-
-    Example: shop 'select * from orders'
-    """
-    start = time.monotonic()
-    ending = "" if re.search(r"(?im)^\s*delimiter\s", query) else "\n;"  # The text may have chosen another.
-    text = f"{query}{ending}\nDELIMITER ;\nSELECT ROW_COUNT();"
-    *table, _, (affected,) = Server(host, via).script(text, database)
-    spent = time.monotonic() - start
-    timing = {"query time": {"human": f"{spent * 1000:.1f}ms", "raw": f"{spent:.5f}"}}
-    if not table and int(affected) >= 0:
-        return {**timing, "rows affected": int(affected)}
-    return {**timing, "columns": table[0] if table else [], "results": table[1:], "rows returned": len(table[1:])}
 
 
 def file_query(host: Host, database: str, file_name: str, *, via: Connection) -> dict[str, Any]:

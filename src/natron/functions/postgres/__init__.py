@@ -7,7 +7,9 @@ from natron.util.lazy import exports
 __all__, __getattr__ = exports(
     __name__,
     {
-        "clusters": "cluster_create cluster_exists cluster_list cluster_remove datadir_exists datadir_init",
+        "natron.drivers.postgres.clusters": """
+            cluster_create cluster_exists cluster_list cluster_remove datadir_exists datadir_init
+        """,
         "databases": """
             db_alter db_create db_exists db_list db_remove owner_to psql_query tablespace_alter tablespace_create
             tablespace_exists tablespace_list tablespace_remove version

@@ -5,8 +5,6 @@ The tree's own Python is used where it lies, so syncing only lists and reloads i
 
 from __future__ import annotations
 
-from natron.errors import Error
-from natron.host import Host, Link
 from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
@@ -21,11 +19,3 @@ __all__, __getattr__ = exports(
         "master": "cmd revoke_auth runner wheel",
     },
 )
-
-
-def controls(host: Host) -> Link:
-    if host.options["__role"] != "master" or not host.master:
-        raise Error(
-            "this works only on the master", hint="that is, in an orchestration, a reactor, a runner or a pillar"
-        )
-    return host.master

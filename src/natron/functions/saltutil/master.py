@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from natron.arguments.command_line import split_arguments
+from natron.drivers.events import controls
 from natron.errors import Described, Error
-from natron.functions.saltutil import controls
 from natron.host import Host
 
 

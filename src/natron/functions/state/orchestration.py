@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from natron.functions.state.request import INTERRUPTED, Names
+from natron.engine.apply import INTERRUPTED, Names
 from natron.host import Host
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
 from natron.compile.top import assignments
+from natron.engine.apply import Names, Request, answer, compiled, from_names, from_top
 from natron.errors import Error, did_you_mean
-from natron.functions.state.request import Names, Request, answer, compiled, from_names, from_top
 from natron.host import Host
 from natron.host.secrets import HIDDEN
 from natron.host.secrets.recognise import names_a_secret
@@ -86,7 +86,7 @@ def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | Non
     """Return the shortest chain of includes to an SLS, and the match that it starts from."""
     tops = [] if mods else assignments(host)
     starts = [(each.saltenv, each.sls, f"{each.target} ({each.place.where()})") for each in tops]
-    starts += [(host.turn.saltenv, name, "the command line") for name in mods or ()]
+    starts += [(host.current.saltenv, name, "the command line") for name in mods or ()]
     chains = {
         (env, sls): (match, [sls]) for env, glob, match in reversed(starts) for sls in expand_sls(host.tree, glob, env)
     }

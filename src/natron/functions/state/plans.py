@@ -6,11 +6,11 @@ import os
 from typing import Any
 
 from natron.compile.nodes import Node
+from natron.engine.apply import Names, Request, execute, named_or_top
+from natron.engine.disabled import list_disabled
 from natron.engine.plan_run import PlanRun, ReviewedRun
 from natron.engine.run import Run
 from natron.errors import Error, Errors
-from natron.functions.state.disabled import list_disabled
-from natron.functions.state.request import Names, Request, execute, named_or_top
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan.result import Outcome

@@ -10,8 +10,8 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
 from natron.engine import lock
+from natron.engine.apply import Names, Request, compiled, execute, from_names, from_top, named_or_top
 from natron.errors import Error, did_you_mean
-from natron.functions.state.request import Names, Request, compiled, execute, from_names, from_top, named_or_top
 from natron.host import Host
 from natron.render.source import Source
 
@@ -133,13 +133,13 @@ def running(host: Host, concurrent: bool = False) -> list[str]:
 
 def _from_data(host: Host, request: Request, data: Any) -> list[Node]:
     high = Highstate(host)
-    high.add_data(data, host.turn.saltenv)
+    high.add_data(data, host.current.saltenv)
     return compiled(host, request, high)
 
 
 def _from_file(host: Host, request: Request, file: str, text: str | None) -> list[Node]:
     if text is None and not os.path.isfile(file):
         raise Error(f"there is no file {file}")
-    high, saltenv = Highstate(host), host.turn.saltenv
+    high, saltenv = Highstate(host), host.current.saltenv
     high.add_document(render.document(host, Source(file, host.tree, saltenv, text=text)), file, saltenv)
     return compiled(host, request, high)

@@ -7,8 +7,7 @@ from typing import Any
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
 from natron.compile.top import assignments
-from natron.errors import Error
-from natron.functions.state.request import (
+from natron.engine.apply import (
     REFUSED,
     Names,
     Request,
@@ -19,6 +18,7 @@ from natron.functions.state.request import (
     named_or_top,
     sound,
 )
+from natron.errors import Error
 from natron.host import Host
 from natron.plan.result import Low
 from natron.report.graphs import dot

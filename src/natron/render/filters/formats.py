@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -109,7 +108,7 @@ def json_query(data: Any, expr: str) -> Any:
     try:
         return import_module("jmespath").search(expr, data)
     except ImportError:
-        hint = f"run {sys.executable} -m pip install jmespath"
+        hint = "install natron[json-query]"
         raise Error("json_query needs the package jmespath", hint=hint) from None
 
 

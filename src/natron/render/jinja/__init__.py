@@ -11,7 +11,6 @@ from natron.host import Host
 from natron.render.source import Source
 from natron.render.text import Text
 from natron.render.variables import run_variables
-from natron.util.lazy import postponed
 
 if TYPE_CHECKING:
     from natron.render.jinja.environment import Environment
@@ -21,16 +20,6 @@ SETTINGS = {
     **dict.fromkeys(["comment_start_string", "comment_end_string", "newline_sequence"], str),
     **dict.fromkeys(["line_statement_prefix", "line_comment_prefix"], str),
     **dict.fromkeys(["trim_blocks", "lstrip_blocks", "keep_trailing_newline"], bool),
-}
-# Importing these would take half of the time that Jinja and the filters need.
-_SELDOM_USED = {
-    "hashlib": "sha1",
-    "inspect": "getattr_static",
-    "ipaddress": "",
-    "json": "",
-    "random": "choice randrange",
-    "tempfile": "",
-    "urllib.parse": "quote_from_bytes",
 }
 _OLD_OPTIONS = {"jinja_trim_blocks": "trim_blocks", "jinja_lstrip_blocks": "lstrip_blocks"}
 _HEADER = r"\A(#![^\n]*\n)?#jinja2:([^\n]*)\n?"
@@ -113,8 +102,7 @@ def _checked(host: Host, given: Any, origin: str, where: Where | None = None) ->
 def _environment(host: Host, settings: dict[str, Any]) -> Environment:
     known, key = host.once(_environments), frozenset(settings.items())
     if key not in known:
-        with postponed(_SELDOM_USED):
-            from natron.render.jinja.environment import Environment
+        from natron.render.jinja.environment import Environment
 
         try:
             known[key] = Environment(host, settings)

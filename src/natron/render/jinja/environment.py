@@ -12,41 +12,22 @@ from jinja2.environment import TemplateModule
 from jinja2.sandbox import SandboxedEnvironment
 
 from natron import saltyaml
-from natron.errors import Error, Where
+from natron.errors import Error
 from natron.host import Host
 from natron.render import filters
-from natron.render.jinja import tracking
+from natron.render.jinja import internals, tracking
+from natron.render.jinja.context import MAX_CHARACTERS, Render
 from natron.render.jinja.watchdog import watched
 from natron.render.source import Source
 from natron.render.text import Mark, Text
 from natron.render.variables import Functions, template_variables
-from natron.util.lazy import postponed
 
 FORMAT = 5  # raise it when the compiler's output changes
 MAX_STEPS = 2_000_000  # passes through loops, macro calls and imports in one render
-MAX_CHARACTERS = 256 * 1024 * 1024
 MAX_POWER_BITS = 1_000_000
 
 _PILLAR_WORDS = ("pillar", "config.get", "config.option", "config.merge")
 _DICT_METHODS = frozenset(dir(dict))
-
-
-class Render:
-    """What lasts for one render of one file. As in Salt, no imported value outlives it."""
-
-    def __init__(self, source: Source, variables: dict[str, Any]) -> None:
-        self.source = source
-        self.variables = variables
-        self.imported: dict[str, jinja2.Template] = {}
-        self.files: dict[str, str] = {}
-        self.parts: dict[int, Text] = {}
-        self.steps = 0
-
-    def join(self, pieces: Iterable[str]) -> Text:
-        pieces = list(pieces)
-        if sum(map(len, pieces)) > MAX_CHARACTERS:
-            raise Error(f"the template gives more than {MAX_CHARACTERS:,} characters")
-        return Text("".join(pieces), pieces, self.files, self.parts)
 
 
 class Environment(SandboxedEnvironment):
@@ -58,7 +39,6 @@ class Environment(SandboxedEnvironment):
         undefined = jinja2.Undefined if host.options.allow_undefined else jinja2.StrictUndefined
         super().__init__(undefined=undefined, optimized=False, cache_size=0, **settings)
         self.host = host
-        self.first_importers: dict[Where, Where] = {}
         self._flavour = f"jinja {FORMAT} {jinja2.__version__} {sorted(settings.items())}"
         self._compiled: dict[tuple[str, str, str], CodeType] = {}
         self._outermost: dict[int, jinja2.Template] = {}  # Unlike imported ones, they hold nothing of a render.
@@ -88,7 +68,7 @@ class Environment(SandboxedEnvironment):
         except Exception as error:
             from natron.render.jinja.faults import explain
 
-            raise explain(self, render, error) from None
+            raise explain(self.host, self, render, error) from None
         finally:
             self._render = outer or render
 
@@ -160,7 +140,7 @@ class Environment(SandboxedEnvironment):
     def call(self, context: jinja2.runtime.Context, function: Any, /, *values: Any, **keywords: Any) -> Any:
         result = super().call(context, function, *values, **keywords)
         if self.host.secrets or self._render.source.is_pillar:
-            given = {key: value for key, value in keywords.items() if key not in ("_loop_vars", "_block_vars")}
+            given = {key: value for key, value in keywords.items() if key not in internals.CALL_KEYWORDS}
             tracking.called(self.host, function, values, given, result, in_pillar=self._render.source.is_pillar)
         return result
 
@@ -186,8 +166,7 @@ class Environment(SandboxedEnvironment):
 
     def _code(self, path: str, file: str, text: str, shift: int = 0) -> CodeType:
         def build() -> CodeType:
-            with postponed({"pprint": ""}):  # which only a tag that we lack would use
-                from natron.render.jinja.compiler import compile_template
+            from natron.render.jinja.compiler import compile_template
 
             return compile_template(self, path, file, text, shift)
 
@@ -198,7 +177,7 @@ class Environment(SandboxedEnvironment):
 
     def _text(self, value: Any) -> Text | None:
         if isinstance(value, TemplateModule):
-            return self._render.join(value._body_stream)
+            return self._render.join(internals.pieces_of(value))
         if not isinstance(value, str):
             raise Error(f"only text can be loaded, and this is {value!s:.40}")
         return self._render.parts.get(id(value))

@@ -6,32 +6,30 @@ import re
 from collections.abc import Mapping
 from traceback import walk_tb
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import jinja2
-from jinja2.utils import missing
+from jinja2 import Environment
 
 from natron.errors import Error, Unavailable, Where, did_you_mean
+from natron.host import Host
+from natron.render.jinja import internals
+from natron.render.jinja.context import Render
 from natron.render.variables import Functions, Module
 
-if TYPE_CHECKING:
-    from natron.render.jinja.environment import Environment, Render
-
-_TEMPLATE = "__jinja_template__"
 _TAGS = ("if", "for", "set", "macro", "call", "filter", "block", "with", "raw")
 _OTHER_TAGS = ("elif", "else", "import", "from", "include", "extends", "endload")
 
 
-def explain(environment: Environment, render: Render, error: Exception) -> Error:
+def explain(host: Host, environment: Environment, render: Render, error: Exception) -> Error:
     stack = list(walk_tb(error.__traceback__))
     if isinstance(error, jinja2.TemplateRuntimeError) and str(error).startswith(("No filter ", "No test ")):
         stack.pop()  # Jinja's stand-in for it, which has no line of its own
-    inside = [(frame, line) for frame, line in stack if _TEMPLATE in frame.f_globals]
-    places = [_place(render, frame, line) for frame, line in inside]
+    inside = [(frame, template, line) for frame, line in stack if (template := internals.template_of(frame))]
+    places = [_place(render, template, line) for _, template, line in inside]
     if isinstance(error, Error):
         fault = error
     elif isinstance(error, jinja2.UndefinedError) and inside:
-        fault = _undefined(environment, error, stack[-1][0].f_locals.get("self"), inside[-1][0])
+        fault = _undefined(host, environment, error, stack[-1][0], inside[-1][0])
     elif isinstance(error, jinja2.TemplateNotFound):
         source = render.source
         hint = did_you_mean(error.name, source.tree.files(source.saltenv))
@@ -49,25 +47,28 @@ def explain(environment: Environment, render: Render, error: Exception) -> Error
     fault.where = fault.where or (places[-1] if places else Where(render.source.file))
     if places and places[0].file != fault.where.file:
         # Naming only the first importer lets one fault in a shared file be reported once.
-        importer = environment.first_importers.setdefault(fault.where, places[0])
+        importer = host.once(_first_importers).setdefault(fault.where, places[0])
         fault.hint = "; ".join(filter(None, [fault.hint, f"reached from {importer}"]))
     return fault
 
 
-def _place(render: Render, frame: FrameType, line: int) -> Where:
-    template = frame.f_globals[_TEMPLATE]
-    text = render.files.get(template.filename, "")
-    return Where.within(template.filename, text, template.get_corresponding_lineno(line))
+def _first_importers(host: Host) -> dict[Where, Where]:
+    return {}
 
 
-def _undefined(environment: Environment, error: jinja2.UndefinedError, value: object, frame: FrameType) -> Error:
-    if not isinstance(value, jinja2.Undefined) or value._undefined_hint:
+def _place(render: Render, template: jinja2.Template, line: int) -> Where:
+    file = template.filename or ""
+    return Where.within(file, render.files.get(file, ""), template.get_corresponding_lineno(line))
+
+
+def _undefined(
+    host: Host, environment: Environment, error: jinja2.UndefinedError, raiser: FrameType, frame: FrameType
+) -> Error:
+    if not (lookup := internals.undefined_in(raiser)):
         return _misspelt(environment, error.message or "")
-    owner, name, host = value._undefined_obj, value._undefined_name, environment.host
-    if owner is missing:
-        local = [key.split("_", 2)[2] for key in frame.f_locals if re.match(r"l_\d+_", key)]
-        shared = frame.f_locals["context"].get_all() if "context" in frame.f_locals else ()
-        return Error(f"the variable {name} is not defined", hint=did_you_mean(name, [*local, *shared]))
+    owner, name = lookup
+    if owner is internals.NO_OWNER:
+        return Error(f"the variable {name} is not defined", hint=did_you_mean(name, internals.variables_in(frame)))
     if isinstance(owner, (Functions, Module)):
         dotted = f"{owner}.{name}" if isinstance(owner, Module) else str(name)
         try:

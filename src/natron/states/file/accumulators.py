@@ -18,9 +18,9 @@ def accumulated(host: Host, name: str, *, filename: str, text: Any) -> Plan:
     """
     if text is None:
         raise Error("there is no text to gather")
-    if not (host.turn.low.get("require_in") or host.turn.low.get("watch_in")):
+    if not (host.current.low.get("require_in") or host.current.low.get("watch_in")):
         raise Error("no state waits for this text", hint=f"add `require_in: [file: {filename}]`")
-    gatherer = host.turn.low.get("__id__")
+    gatherer = host.current.low.get("__id__")
     items = text if isinstance(text, list) else [text]
     host.once(_accumulators).setdefault(filename, []).extend((gatherer, name, item) for item in items)
     yield Note(f"gathered {name} for {filename}")
@@ -30,7 +30,9 @@ def gathered(host: Host, filename: str, *, awaited: bool = False) -> dict[str, l
     """awaited: Only what the present state requires or watches, since a file may have several blocks."""
     found: dict[str, list[Any]] = {}
     for gatherer, name, item in host.once(_accumulators).get(filename, ()):
-        ours = not awaited or any((low["__id__"], str(low["name"])) == (gatherer, name) for low in host.turn.required)
+        ours = not awaited or any(
+            (low["__id__"], str(low["name"])) == (gatherer, name) for low in host.current.required
+        )
         if ours and item not in found.setdefault(name, []):
             found[name].append(item)
     return found

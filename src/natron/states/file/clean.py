@@ -29,7 +29,7 @@ def strays(host: Host, folder: str, ours: Iterable[str], exclude_pat: list[str] 
     def within(places: Iterable[str]) -> set[str]:
         return {os.path.join(folder, place[len(real) :]) for place in places if place.startswith(real)}
 
-    named = (str(low["name"]) for low in host.turn.required if low.get("state") == "file")
+    named = (str(low["name"]) for low in host.current.required if low.get("state") == "file")
     required, excluded = within(place for name in named for place in _places(host, name)), matcher(exclude_pat)
 
     def is_spared(path: str) -> bool:

@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from natron import render
+from natron.drivers.files.sources import first_found
 from natron.errors import Error
-from natron.functions.file.sources import first_found
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import shown
@@ -60,7 +60,7 @@ class Download(NamedTuple):
         return first_found(source, self.source_hash, one, checked=not self.skip_verify)
 
     def _one(self, host: Host, destination: str, signing: Signing | None, url: str, given: str | None) -> Fetched:
-        saltenv = self.saltenv or host.turn.saltenv
+        saltenv = self.saltenv or host.current.saltenv
         checksum = None
         remote = fetch.is_remote(url)
         if given and not self.skip_verify and (remote or fetch.find_local(host, url, saltenv)):
@@ -109,7 +109,7 @@ class Template(NamedTuple):
         return self.render_source(host, Source(fetched.file, host.tree, saltenv, path, text=text), variables)
 
     def render_text(self, host: Host, text: str, variables: Mapping[str, Any]) -> str:
-        return self.render_source(host, Source("<contents>", host.tree, host.turn.saltenv, text=text), variables)
+        return self.render_source(host, Source("<contents>", host.tree, host.current.saltenv, text=text), variables)
 
     def blob(self, host: Host, fetched: Fetched, variables: Callable[[], Mapping[str, Any]]) -> Blob:
         """Return a source's contents, rendered if it is a template."""

@@ -7,13 +7,12 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from natron.drivers.files import edits as edits
+from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
-from natron.drivers.files.documents import Document
+from natron.drivers.files.documents import Document, dated_suffix
 from natron.drivers.files.edits import Assignments, Line, Replacement
 from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
-from natron.functions.file.editing import dated_suffix
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from natron.drivers.files import operations
+from natron.drivers.files import operations as entries
 from natron.drivers.files.paths import AbsPath, Path
 from natron.errors import Error
-from natron.functions.file import entries
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode, octal

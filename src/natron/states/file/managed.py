@@ -67,7 +67,7 @@ def managed(
     """
     if inline.given() + bool(source) > 1:
         raise Error("give only one of source, contents, contents_pillar and contents_grains")
-    if str(host.turn.low.get("name")).endswith("/"):
+    if str(host.current.low.get("name")).endswith("/"):
         raise Error(f"{name}/ is the name of a folder", hint="name the file itself, or use file.directory")
     keeps_mode = mode == ModeOrKeep.KEEP  # type: ignore[comparison-overlap]
     if keeps_mode and not source:
@@ -106,7 +106,7 @@ def managed(
 def variables(host: Host, name: str, source: str | None, access: Access, attrs: str | None = None) -> dict[str, Any]:
     """Return what a template knows of its state: some arguments, and all that the state itself does not take."""
     declared = _declared()
-    low = host.turn.low if source else {}  # as in Salt, `contents` do not get them
+    low = host.current.low if source else {}  # as in Salt, `contents` do not get them
     found = {key: value for key, value in low.items() if key not in declared and not key.startswith("__")}
     mode = None if access.mode is None else octal(access.mode)
     found.update(name=name, source=source, user=access.user, group=access.group, mode=mode, attrs=attrs)

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from natron.drivers.files.paths import AbsPath, refuse_needed
+from natron.drivers.files.sources import candidates, none_found
 from natron.errors import Error
-from natron.functions.file.sources import candidates, none_found
 from natron.host import Host
 from natron.host.owners import Mode
 from natron.plan import Plan, nested
@@ -78,9 +78,9 @@ def recurse(
     keep_source: Has no bearing, since the tree's files are read where they are.
     Example: {name: /srv/www, source: "salt://site", clean: true}
     """
-    if "mode" in host.turn.low:
+    if "mode" in host.current.low:
         raise Error("file.recurse takes no `mode`", hint="use file_mode and dir_mode")
-    entries = _entries(host, source, saltenv or host.turn.saltenv, selection)
+    entries = _entries(host, source, saltenv or host.current.saltenv, selection)
     for_folders = yield from owner.resolve(host, dir_mode)
     keeps_mode = file_mode == ModeOrKeep.KEEP  # type: ignore[comparison-overlap]
     for_files = for_folders.with_mode(file_mode)  # type: ignore[arg-type]

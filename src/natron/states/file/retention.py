@@ -11,9 +11,8 @@ from typing import Any
 
 from natron.drivers.files.edits import regex
 from natron.drivers.files.operations import DAY_S, empty_folders
-from natron.drivers.files.paths import AbsPath, refuse_root
+from natron.drivers.files.paths import AbsPath, parse_size, refuse_root
 from natron.errors import Error, did_you_mean
-from natron.functions.file.finding import parse_size
 from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
 from natron.states.file.steps import removal

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from natron.drivers.files.documents import Document, encode
+from natron.drivers.files.operations import get_hash
 from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
-from natron.functions.file.queries import get_hash
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import Mode

@@ -60,7 +60,7 @@ class Writing(NamedTuple):
         if any(self.check_cmd or ()):
             self._check(host, new, access)
         if (self.backup or host.options.backup_mode) in ("minion", "both", "master"):
-            from natron.functions.file import backups
+            from natron.drivers.files import backups
 
             backups.keep(host, path)
         host.files.replace(path, new, mode=access.mode, uid=access.uid, gid=access.gid)
@@ -131,7 +131,7 @@ def plan_file(
 
 def plan_marks(host: Host, path: str, steps: Plan, attrs: str | None, label: Mapping[str, Any] | None) -> Plan:
     """Plan attributes and an SELinux label around the other steps for a file."""
-    from natron.functions.file import attributes
+    from natron.drivers.files import attributes
 
     planned = list(steps)
     exists = host.files.exists(path)

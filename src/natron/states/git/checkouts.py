@@ -7,9 +7,8 @@ from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address, is_repository
+from natron.drivers.git.calls import Call, init, operand
 from natron.errors import Error
-from natron.functions.git.calls import Call, operand
-from natron.functions.git.work import init
 from natron.host import Host
 from natron.plan import Change, Plan, Report
 from natron.states.file.steps import change

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address, is_repository
+from natron.drivers.git.calls import operand
 from natron.errors import Error
-from natron.functions.git.calls import operand
 from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
 from natron.states.git import clones

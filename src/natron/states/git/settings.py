@@ -9,8 +9,8 @@ from typing import Any
 from natron.drivers.files.edits import regex
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Login, setting_name
+from natron.drivers.git.settings import Settings, values_of
 from natron.errors import Error
-from natron.functions.git.settings import Settings, values_of
 from natron.host import Host
 from natron.plan import Missing, Plan, Step
 from natron.states.file.steps import assumed, change

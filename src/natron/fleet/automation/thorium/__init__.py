@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from natron.compile import graph
+from natron.engine.apply import from_top
 from natron.engine.run import Run
 from natron.errors import Error
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.fleet.automation.thorium._memory import NOT_MET, memory
-from natron.functions.state.request import from_top
 from natron.remote import portable
 from natron.runtime.lookup import States
 

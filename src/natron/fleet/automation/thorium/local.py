@@ -6,7 +6,7 @@ from typing import Any
 
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
-from natron.functions.saltutil import controls
+from natron.drivers.events import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
 

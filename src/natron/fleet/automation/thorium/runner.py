@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from natron.arguments.command_line import split_arguments
-from natron.functions.saltutil import controls
+from natron.drivers.events import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from natron.host import registry
-from natron.host.environment import Snapshot, Variables
+from natron.host.environment.variables import Snapshot, Variables
 
 KEYS = {
     "HKLM": registry.Key("HKLM", r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment"),

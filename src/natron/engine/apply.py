@@ -1,4 +1,4 @@
-"""What the `state` functions share: their common arguments, and how a refusal or a run becomes a return value."""
+"""The main routine of a state run: compile, take the lock, open the journal, run, and undo if that is asked for."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
 from natron.compile.top import NoTop, assignments
+from natron.engine.disabled import list_disabled
 from natron.engine.lock import exclusive
 from natron.engine.run import Run
 from natron.errors import Error, Errors
-from natron.functions.state.disabled import list_disabled
 from natron.host import Host
 from natron.host.restrictions import check_state_run
 from natron.journal.writer import journalling
@@ -183,7 +183,7 @@ def compiled(host: Host, request: Request, high: Highstate) -> list[Node]:
 def from_names(host: Host, names: Names) -> Highstate:
     high = Highstate(host)
     for name in names:
-        high.add_sls(name, host.turn.saltenv)
+        high.add_sls(name, host.current.saltenv)
     return high
 
 

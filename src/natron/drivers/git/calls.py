@@ -1,10 +1,11 @@
-"""The arguments that the functions of `git` share."""
+"""The arguments that git's states and functions share."""
 
 from __future__ import annotations
 
 import shlex
 from typing import Any, NamedTuple
 
+from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login
 from natron.errors import Error
 from natron.host import Host
@@ -49,3 +50,23 @@ def operand(word: str | None) -> str | None:
     if word and word.startswith("-"):
         raise Error(f"{word} would be taken for an option")
     return word
+
+
+def init(
+    host: Host,
+    cwd: AbsPath,
+    bare: bool = False,
+    template: str | None = None,
+    separate_git_dir: str | None = None,
+    shared: Any = None,
+    *,
+    call: Call,
+) -> str:
+    """Create a repository.
+
+    Example: /srv/git/app.git bare=True
+    """
+    sharing = f"0{shared}" if type(shared) is int else str(shared).lower()
+    given = {"template": template, "separate-git-dir": separate_git_dir, "shared": None if shared is None else sharing}
+    options = [f"--{name}={value}" for name, value in given.items() if value is not None]
+    return call(host, None, "init", *["--bare"] * bare, *options, "--", cwd)

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from natron.drivers.fstab import is_bind, unescape
+from natron.drivers.mounts.fstab import is_bind, unescape
 from natron.errors import Error
 from natron.host import Host
 

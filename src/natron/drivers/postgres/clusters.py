@@ -1,4 +1,4 @@
-"""Data folders, and Debian's clusters."""
+"""initdb's data folders, and Debian's clusters."""
 
 from __future__ import annotations
 

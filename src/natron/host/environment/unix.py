@@ -8,7 +8,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from natron.errors import Error
-from natron.host.environment import Snapshot, Variables, folders, login_seed, merge_folders
+from natron.host.environment.variables import Snapshot, Variables, folders, login_seed, merge_folders
 from natron.host.identity import Identity
 
 if TYPE_CHECKING:
