@@ -98,8 +98,8 @@ def test_a_bad_value_fails_its_state_at_the_line_of_the_extend_that_gave_it(box)
 
 
 def test_a_repeated_argument_is_warned_of(box, capsys):
-    box.apply("a: test.nop\nb: test.nop\nc:\n  test.nop:\n    - require: [a]\n    - require: [b]\n")
-    assert "main.sls:6: warning: c: require is given twice" in capsys.readouterr().err
+    box.apply("a: test.nop\nb: test.nop\nc:\n  test.nop:\n    - watch: [a]\n    - watch: [b]\n")
+    assert "main.sls:6: warning: c: watch is given twice" in capsys.readouterr().err
 
 
 def test_includes_past_the_limit_are_refused(box):
