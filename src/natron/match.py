@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
-from natron.util.data import LONGEST_NUMBER
+from natron.util.data import LONGEST_NUMBER, Data
 
 MAX_NESTING = 100  # of parentheses and nodegroups
 MAX_RANGE = 200_000
@@ -21,9 +21,9 @@ MAX_WORDS = 1_000_000  # of a compound target, with its nodegroups written out
 
 class Subject(NamedTuple):
     id: str
-    grains: Mapping[str, Any]
-    pillar: Mapping[str, Any]
-    nodegroups: Mapping[str, Any] = {}
+    grains: Mapping[str, Data]
+    pillar: Mapping[str, Data]
+    nodegroups: Mapping[str, Data] = {}
 
 
 class BadTarget(Error):
@@ -34,7 +34,7 @@ class NoNodegroup(BadTarget):
     """A nodegroup that is not defined here, as when a master's tree is applied without it."""
 
 
-def matches(target: Any, kind: str, subject: Subject, delimiter: str = ":") -> bool:
+def matches(target: Data, kind: str, subject: Subject, delimiter: str = ":") -> bool:
     if kind == "compound":
         return _Compound(_expand(_words(target), subject.nodegroups), subject).evaluate()
     if kind == "nodegroup":
@@ -74,7 +74,7 @@ KINDS = ("compound", "nodegroup", "list", "glob", "pcre", "range", "ipcidr", *_B
 _LETTERS = {"G": "grain", "P": "grain_pcre", "I": "pillar", "J": "pillar_pcre", "L": "list", "S": "ipcidr", "E": "pcre"}
 
 
-def _holds(data: Any, parts: list[str], delimiter: str, compare: _Compare, *, top: bool = True) -> bool:
+def _holds(data: Data, parts: list[str], delimiter: str, compare: _Compare, *, top: bool = True) -> bool:
     """Follow `parts` as keys for as long as they lead somewhere; the rest is the pattern for the value there."""
     if isinstance(data, (list, tuple)):
         indexed = len(parts) > 1 and _is_number(parts[0]) and int(parts[0]) < len(data)
@@ -85,7 +85,7 @@ def _holds(data: Any, parts: list[str], delimiter: str, compare: _Compare, *, to
         return compare(str(data), delimiter.join(parts))
     if len(parts) == 1:
         return not top and (parts[0] in data or (parts[0] == "*" and bool(data)))
-    key: Any = int(parts[0]) if _is_number(parts[0]) and parts[0] not in data else parts[0]
+    key: Data = int(parts[0]) if _is_number(parts[0]) and parts[0] not in data else parts[0]
     below = data.values() if key == "*" else [data[key]] if key in data else []
     return any(_holds(value, parts[1:], delimiter, compare, top=False) for value in below)
 
@@ -132,11 +132,11 @@ def expand_range(target: str) -> frozenset[str]:
         raise BadTarget(f"{target} is not a range: {error}") from None
 
 
-def _words(target: Any) -> list[str]:
+def _words(target: Data) -> list[str]:
     return [str(word) for word in target] if isinstance(target, (list, tuple)) else str(target).split()
 
 
-def _expand(words: list[str], nodegroups: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[str]:
+def _expand(words: list[str], nodegroups: Mapping[str, Data], above: tuple[str, ...] = ()) -> Iterator[str]:
     for word in words:
         if not word.startswith("N@"):
             yield word

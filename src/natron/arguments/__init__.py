@@ -4,7 +4,7 @@ Annotations are read as text, since Python 3.9 cannot evaluate `X | None`. With 
 
     str, int, float, bool   the value is converted, so `8080` will do for a `str`; see `values.py`
     list[str]               a lone value becomes a list of one
-    FlagOr, or Any = False  a flag or anything else; a quoted `"false"` is false
+    FlagOr, or Data = False  a flag or anything else; a quoted `"false"` is false
     a class with `parse`    gets `parse(value)`
     any other NamedTuple    is a group: its fields are arguments of their own
     anything else           is passed as it is
@@ -23,9 +23,10 @@ from typing import Any, NamedTuple
 
 from natron.arguments.values import CONVERTERS, flag_or
 from natron.errors import Error
+from natron.util.data import Data
 
-FlagOr = Any
-REQUIRED: Any = object()
+FlagOr = Data
+REQUIRED: Data = object()
 _TAKES_MORE_POSITIONALS, _TAKES_MORE_KEYWORDS = 0x04, 0x08  # flags of a code object
 
 
@@ -33,8 +34,8 @@ class Parameter(NamedTuple):
     key: str  # as the user writes it
     name: str  # as Python knows it
     annotation: str
-    default: Any
-    convert: Callable[[Any], Any] | None = None
+    default: Data
+    convert: Callable[[Data], Data] | None = None
     group: Callable[..., Any] | None = None
     members: tuple[Parameter, ...] = ()
 
@@ -66,13 +67,13 @@ class Signature:
         self._required = [key for key, default in self._defaults.items() if default is REQUIRED]
         self._as_they_are = _plain_counts(parameters[: count - 1], parameters[count - 1 :])
 
-    def unknown(self, arguments: Mapping[str, Any]) -> list[str]:
+    def unknown(self, arguments: Mapping[str, Data]) -> list[str]:
         """Return the keys that the function does not honour. `**ignored` takes them without honouring them."""
         if self.more_keywords not in (None, "ignored"):
             return []
         return list(filterfalse(self.parameters.__contains__, arguments))
 
-    def bind(self, host: object, values: Sequence[Any], arguments: Mapping[str, Any]) -> Callable[[], Any]:
+    def bind(self, host: object, values: Sequence[Data], arguments: Mapping[str, Data]) -> Callable[[], Data]:
         if not arguments and len(values) in self._as_they_are:  # as with most calls in templates
             return partial(self._function, host, *values)
         surplus = values[len(self._order) :]
@@ -91,7 +92,7 @@ class Signature:
             keywords.update((str(key), value) for key, value in arguments.items() if key not in self.parameters)
         return partial(self._function, host, *map(filled.get, self._positional), *surplus, **keywords)
 
-    def convert(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def convert(self, arguments: Mapping[str, Data]) -> dict[str, Data]:
         """Return the value of each parameter, among the other arguments."""
         filled, converters = {**self._defaults, **arguments}, self._converters
         for key in filter(converters.__contains__, arguments):
@@ -121,13 +122,13 @@ class BadArgument(Error):
         self.key = key
 
 
-def _parameter(name: str, annotation: Any, default: Any, scope: Mapping[str, Any]) -> Parameter:
+def _parameter(name: str, annotation: Any, default: Data, scope: Mapping[str, Data]) -> Parameter:
     text = getattr(annotation, "__forward_arg__", None) or getattr(annotation, "__name__", None) or str(annotation)
     plain = Parameter(name.removesuffix("_"), name, text, default)
     kind = text.removesuffix(" | None")
     if kind in CONVERTERS:
         return plain._replace(convert=CONVERTERS[kind])
-    if kind == "FlagOr" or (kind == "Any" and isinstance(default, bool)):
+    if kind == "FlagOr" or (kind in ("Data", "Any") and isinstance(default, bool)):
         return plain._replace(convert=flag_or)
     named = scope.get(kind)
     if hasattr(named, "parse"):
@@ -155,7 +156,7 @@ def _flatten(parameters: Sequence[Parameter]) -> Iterator[Parameter]:
         yield from _flatten(parameter.members) if parameter.group else [parameter]
 
 
-def _groups(parameters: Sequence[Parameter]) -> Iterator[tuple[str, Any, list[str]]]:
+def _groups(parameters: Sequence[Parameter]) -> Iterator[tuple[str, Data, list[str]]]:
     """Yield each group's key, class and members' keys, inner groups first."""
     for parameter in parameters:
         if parameter.group:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
 from natron import saltyaml
 from natron.errors import Error
+from natron.util.data import Data
 
 _CONSTANTS = {
     **dict.fromkeys(("true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"), True),
@@ -18,7 +18,7 @@ _CONSTANTS = {
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def parse_words(words: Iterable[str], verbatim: Collection[str] = ()) -> tuple[list[Any], dict[str, Any]]:
+def parse_words(words: Iterable[str], verbatim: Collection[str] = ()) -> tuple[list[Data], dict[str, Data]]:
     """Return the positional and the keyword arguments. Keywords named in `verbatim` stay text."""
     positionals, keywords = [], {}
     for word in words:
@@ -29,7 +29,7 @@ def parse_words(words: Iterable[str], verbatim: Collection[str] = ()) -> tuple[l
     return positionals, keywords
 
 
-def parse_value(word: str) -> Any:
+def parse_value(word: str) -> Data:
     """Read constants, numbers, quoted text, `[lists]` and `{mappings}`. All else stays as it was typed."""
     if word in _CONSTANTS:
         return _CONSTANTS[word]
@@ -44,12 +44,12 @@ def parse_value(word: str) -> Any:
     return value if isinstance(value, expected) else word
 
 
-def split_arguments(arg: Any, kwarg: Mapping[str, Any] | None) -> tuple[list[Any], dict[str, Any]]:
+def split_arguments(arg: Data, kwarg: Mapping[str, Data] | None) -> tuple[list[Data], dict[str, Data]]:
     """Read the `arg` and `kwarg` of Salt's clients. In `arg`, `key=value` and a `__kwarg__` mapping are keywords."""
     if not isinstance(kwarg or {}, Mapping):
         raise Error("kwarg must be a mapping")
-    positionals: list[Any] = []
-    keywords: dict[str, Any] = {}
+    positionals: list[Data] = []
+    keywords: dict[str, Data] = {}
     for item in arg if isinstance(arg, (list, tuple)) else [] if arg is None else [arg]:
         if isinstance(item, Mapping) and item.get("__kwarg__"):
             keywords.update((key, value) for key, value in item.items() if key != "__kwarg__")

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from natron.arguments import REQUIRED, Signature
 from natron.plan.result import SET_BY_ENGINE
+from natron.util.data import Data
 
 
 class Parameters(NamedTuple):
     required: list[str]
-    defaults: dict[str, Any]
+    defaults: dict[str, Data]
     more_positionals: str | None
     more_keywords: str | None
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from natron.errors import Error
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "none", "null", "")
 
 
-def text(value: Any) -> str:
+def text(value: Data) -> str:
     if type(value) is str:
         return value
     if isinstance(value, (list, dict)):
@@ -19,11 +18,11 @@ def text(value: Any) -> str:
     return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
 
-def texts(value: Any) -> list[str]:
+def texts(value: Data) -> list[str]:
     return [text(item) for item in (value if isinstance(value, (list, tuple, set)) else [value])]
 
 
-def flag(value: Any) -> bool:
+def flag(value: Data) -> bool:
     """Quotes make no difference, so `"false"` is false."""
     if value is True or not value:
         return bool(value)
@@ -32,13 +31,13 @@ def flag(value: Any) -> bool:
     raise Error(f"{_shown(value)} is neither true nor false", hint="write true or false")
 
 
-def flag_or(value: Any) -> Any:
+def flag_or(value: Data) -> Data:
     """For what may be a flag or something else, such as a path: a word that is plainly a flag becomes one."""
     word = value.strip().lower() if isinstance(value, str) else None
     return True if word in _TRUE[:3] else False if word in _FALSE[:3] else value
 
 
-def whole(value: Any) -> int:
+def whole(value: Data) -> int:
     try:
         if not isinstance(value, bool) and (not isinstance(value, float) or value.is_integer()):
             return int(value)
@@ -47,7 +46,7 @@ def whole(value: Any) -> int:
     raise Error(f"{_shown(value)} is not a whole number")
 
 
-def number(value: Any) -> float:
+def number(value: Data) -> float:
     try:
         if value is not True and (found := float(value)) == found:  # false stands for 0, as in `timeout: false`
             return found
@@ -56,12 +55,12 @@ def number(value: Any) -> float:
     raise Error(f"{_shown(value)} is not a number")
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Data) -> str:
     return kind_of(value) if isinstance(value, (list, dict)) else ascii(value)
 
 
 # By the text of an annotation.
-CONVERTERS: dict[str, Callable[[Any], Any]] = {
+CONVERTERS: dict[str, Callable[[Data], Data]] = {
     "str": text,
     "list[str]": texts,
     "bool": flag,

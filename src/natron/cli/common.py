@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from natron import config
 from natron.cli import COMMANDS, USAGE_ERROR
@@ -16,6 +16,7 @@ from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
 from natron.host import Host
 from natron.util.cache import Cache
+from natron.util.data import Data
 from natron.util.folders import own_folders
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def read_role(args: argparse.Namespace, role: str, kind: type[Kind]) -> Kind:
 
 
 def open_session(
-    args: argparse.Namespace, options: Mapping[str, Any] | None = None, daemon: str | None = None
+    args: argparse.Namespace, options: Mapping[str, Data] | None = None, daemon: str | None = None
 ) -> Session:
     """Return this machine as `options`, or else the configuration, and the command line describe it."""
     from natron.config.review import check

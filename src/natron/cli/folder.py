@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Any
 
 from natron import config
 from natron.cli.common import read_config
 from natron.errors import Error
+from natron.util.data import Data
 
 HELP = (
     "FOLDER holds the tree, itself or as salt/ or states/, with the pillar in pillar/ beside it. Without FOLDER it is "
@@ -17,7 +17,7 @@ HELP = (
 _STATE_FOLDERS = ("salt", "states", "srv/salt", "salt/roots", ".")
 
 
-def tree_options(args: argparse.Namespace, names: list[str]) -> tuple[dict[str, Any], list[str]]:
+def tree_options(args: argparse.Namespace, names: list[str]) -> tuple[dict[str, Data], list[str]]:
     """Return the configuration, with the roots of the folder if one is meant, and the SLS names."""
     folder = None
     if names and _means_folder(names[0]):

@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 from natron.arguments.command_line import parse_value, parse_words
 from natron.cli import INTERRUPTED, folder
 from natron.cli.common import Parser, open_session, profiling, wants_colour
 from natron.host import Host
 from natron.report import Style, changes, plain, printable
+from natron.util.data import Data
 
 
 def tree_parser(command: str, operand: str = "", *, runs: bool = True) -> Parser:
@@ -35,14 +35,14 @@ def add_report_options(parser: Parser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="show unchanged states too")
 
 
-def open_tree(args: argparse.Namespace) -> tuple[Host, dict[str, Any]]:
+def open_tree(args: argparse.Namespace) -> tuple[Host, dict[str, Data]]:
     """Return the host with the tree that the command line means, and the arguments for a state function."""
     keywords = parse_words(args.words)[1]
     options, names = folder.tree_options(args, [word for word in args.words if parse_words([word])[0]])
     return open_session(args, options), {"mods": names, **keywords, **({"pillar": args.pillar} if args.pillar else {})}
 
 
-def run(args: argparse.Namespace, host: Host, function: str, keywords: Mapping[str, Any]) -> dict[str, Any] | None:
+def run(args: argparse.Namespace, host: Host, function: str, keywords: Mapping[str, Data]) -> dict[str, Data] | None:
     """Call a function that gives outcomes, report them and return them; None if it refused."""
     started = time.monotonic()
     with ExitStack() as stack:
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace, host: Host, function: str, keywords: Mapping[s
         print(*map(printable, messages), "Nothing was changed.", sep="\n\n", file=sys.stderr)
         return None
     style = Style(wants_colour(args, host.options), state_verbose=args.verbose)
-    outcomes: dict[str, Any] = value
+    outcomes: dict[str, Data] = value
     print(plain.as_json(outcomes, style) if args.json else changes.report(outcomes, style, time.monotonic() - started))
     return outcomes
 
@@ -66,5 +66,5 @@ def status(host: Host) -> int:
     return INTERRUPTED if host.retcode == INTERRUPTED else int(bool(host.retcode))
 
 
-def refusal(value: Any) -> Sequence[str]:
+def refusal(value: Data) -> Sequence[str]:
     return value if isinstance(value, list) else [each["comment"] for each in value.values() if "duration" not in each]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import sys
-from typing import Any
 
 from natron.cli import friendly
 from natron.errors import Error, Where
 from natron.report import Style, graphs, is_state_run, plain, printable
+from natron.util.data import Data
 
 
 def main(words: list[str]) -> int:
@@ -29,7 +29,7 @@ def main(words: list[str]) -> int:
     return 0
 
 
-def _saved(path: str) -> Any:
+def _saved(path: str) -> Data:
     with open(path, encoding="utf-8-sig") as stream:
         try:
             saved = json.load(stream)
@@ -39,7 +39,7 @@ def _saved(path: str) -> Any:
             raise Error("this is not the JSON of a run", hint=hint, where=Where(path)) from None
 
 
-def _is_run(value: Any) -> bool:
+def _is_run(value: Data) -> bool:
     return is_state_run(value) and all(
         isinstance(each, dict)
         and {"result", "changes"} <= each.keys()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from natron import saltyaml
 from natron.cli import folder
@@ -13,6 +12,7 @@ from natron.errors import Error, Where
 from natron.lint import formats, lint, platforms
 from natron.report import Style
 from natron.util.cache import Cache
+from natron.util.data import Data
 from natron.util.folders import own_folders
 
 
@@ -30,7 +30,7 @@ def main(words: list[str]) -> int:
     add("--strict", action="store_true", help="exit with 1 for warnings too")
     args = parser.parse_intermixed_args(words)
     options, names = folder.tree_options(args, args.words)
-    machines: dict[str, Any] = {name: platforms.facts_of(name) for name in args.machines.replace(",", " ").split()}
+    machines: dict[str, Data] = {name: platforms.facts_of(name) for name in args.machines.replace(",", " ").split()}
     machines.update((path, _saved_facts(path)) for path in args.facts)
     options["id"] = args.id or options.get("id")
     findings = lint(options, own_folders(), machines or {"this machine": None}, names, chosen_id=bool(args.id))
@@ -38,7 +38,7 @@ def main(words: list[str]) -> int:
     return int(any(each.severity == "error" or (args.strict and each.severity == "warning") for each in findings))
 
 
-def _saved_facts(path: str) -> dict[str, Any]:
+def _saved_facts(path: str) -> dict[str, Data]:
     facts = saltyaml.load_file(path, Cache(None))
     if isinstance(facts, dict) and len(facts) == 1:  # under a host's name, as `grains.items` prints them
         (facts,) = facts.values()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from natron import report
 from natron.arguments.values import flag
 from natron.cli.common import Parser, wants_colour
 from natron.config import Options
+from natron.util.data import Data
 
 _STATE_OUTPUTS = [mode + by for mode in ("full", "terse", "mixed", "changes", "filter") for by in ("", "_id")]
 
@@ -51,7 +51,7 @@ class Output:
             only_changed=args.output_diff or options.state_output_diff,
         )
 
-    def show(self, returns: Any) -> None:
+    def show(self, returns: Data) -> None:
         self.write(self._format(returns, self.style))
 
     def write(self, text: str) -> None:

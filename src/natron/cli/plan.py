@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from typing import Any
 
 from natron.cli import friendly
 from natron.cli.common import open_session, read_config
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import Data
 
 FORMAT = 1
 DRIFTED = 2
@@ -44,7 +44,7 @@ def main(words: list[str]) -> int:
     return DRIFTED if drifted and args.detailed_exitcode else 0
 
 
-def open_saved(args: argparse.Namespace) -> tuple[Host, dict[str, Any]]:
+def open_saved(args: argparse.Namespace) -> tuple[Host, dict[str, Data]]:
     try:
         with open(args.plan, encoding="utf-8-sig") as stream:
             saved = json.load(stream)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from natron.cli import friendly
 from natron.cli.common import wants_colour
 from natron.report import Style, plain, printable
+from natron.util.data import Data
 
 _LABELS = {"declared": "declared at", "matched": "matched by", "extended": "extended at", "needs": "needs"}
 _LABELS.update(needed_by="needed by", last_changed="last changed")
@@ -34,7 +34,7 @@ def main(words: list[str]) -> int:
     return 0
 
 
-def _state(state: dict[str, Any], style: Style) -> Iterator[str]:
+def _state(state: dict[str, Data], style: Style) -> Iterator[str]:
     yield f"{style.paint('bold', printable(state['id']))}  {state['function']}  {printable(state['name'])}"
     for key, label in _LABELS.items():
         values = state[key] if isinstance(state[key], list) else [state[key] or "never, as far as the journal knows"]
@@ -43,7 +43,7 @@ def _state(state: dict[str, Any], style: Style) -> Iterator[str]:
             yield f"  {'reached by':12}  {' -> '.join(state['included'])}"
 
 
-def _pillar(found: dict[str, Any], style: Style) -> Iterator[str]:
+def _pillar(found: dict[str, Data], style: Style) -> Iterator[str]:
     yield f"{style.paint('bold', printable(found['key']))} = {printable(repr(found['value']))}"
     yield from (printable(f"  set at  {each['where']}  to {each['value']!r}") for each in found["set_in"])
     yield f"  won     {found['won']}"

@@ -15,6 +15,7 @@ from natron.errors import Error, Where
 from natron.host import Host
 from natron.plan.result import State
 from natron.util import data
+from natron.util.data import Data
 
 _CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons")  # one that fails to load is not merely absent
 
@@ -56,7 +57,7 @@ class Extensions:
         return CustomState(self._host, dotted, found.module, found.function, self._initialised) if found else None
 
     @property
-    def options(self) -> Any:
+    def options(self) -> Data:
         """The modules' `__opts__`."""
         return self._dunders.values["__opts__"]
 
@@ -72,12 +73,12 @@ class Extensions:
     def why_absent(self, kind: str, module: str) -> str | None:
         return self._catalogue(kind).why_absent(module)
 
-    def grains(self, core: Mapping[str, Any]) -> dict[str, Any]:
+    def grains(self, core: Mapping[str, Data]) -> dict[str, Data]:
         """Return what the functions of `_grains` give. One that fails is left out, and noted in `grain_faults`."""
         from collections import ChainMap
 
         catalogue = self._catalogue("grains")
-        grains: dict[str, Any] = {}
+        grains: dict[str, Data] = {}
         faults = []
         for dotted in catalogue.names():
             function: Any = self.function("grains", dotted)
@@ -94,7 +95,7 @@ class Extensions:
             self._host.warn(fault)
         return grains
 
-    def run_python(self, file: str, text: str, variables: Mapping[str, Any]) -> Any:
+    def run_python(self, file: str, text: str, variables: Mapping[str, Data]) -> Data:
         module = self._importer.execute("sls", "script", file, text, variables)
         if not callable(getattr(module, "run", None)):
             raise Error("a Python file must define run()", where=Where(file))

@@ -8,6 +8,7 @@ from functools import update_wrapper
 from typing import Any, NamedTuple
 
 from natron.errors import Error, Where
+from natron.util.data import Data
 
 SOURCE = "__natron_source__"  # the global that holds the text of each of the tree's modules
 
@@ -38,7 +39,7 @@ class Guarded:
         self.__name__ = dotted
         self.unguarded = function
 
-    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, /, *args: Data, **keywords: Data) -> Data:
         with located():
             return self.unguarded(*args, **keywords)
 

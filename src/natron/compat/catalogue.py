@@ -12,6 +12,7 @@ from natron.compat.importer import Importer
 from natron.errors import Error
 from natron.host import Host
 from natron.saltyaml import read_text
+from natron.util.data import Data
 
 _BUILT_IN = {"modules": "natron.functions", "states": "natron.states"}
 
@@ -113,5 +114,5 @@ def _exports(module: ModuleType) -> dict[str, Entry]:
     }
 
 
-def _is_own(member: Any, module: ModuleType) -> bool:
+def _is_own(member: Data, module: ModuleType) -> bool:
     return not isinstance(member, type) and getattr(member, "__module__", None) in (module.__name__, "functools")

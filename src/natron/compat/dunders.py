@@ -12,19 +12,20 @@ from natron.compat.helpers.exceptions import call_as_salt
 from natron.compat.states import call_state
 from natron.compat.trust import as_query
 from natron.host import Host, read_only
+from natron.util.data import Data
 from natron.util.folders import private
 
 
-class Live(MutableMapping[str, Any]):
+class Live(MutableMapping[str, Data]):
     """A mapping that is looked up at each use, since the pillar and grains are made late and can be reloaded."""
 
-    def __init__(self, value: Callable[[], Any]) -> None:
+    def __init__(self, value: Callable[[], Data]) -> None:
         self.value = value
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> Data:
         return self.value()[key]
 
-    def __setitem__(self, key: str, item: Any) -> None:
+    def __setitem__(self, key: str, item: Data) -> None:
         self.value()[key] = item
 
     def __delitem__(self, key: str) -> None:
@@ -39,10 +40,10 @@ class Live(MutableMapping[str, Any]):
     def __repr__(self) -> str:
         return repr(self.copy())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Data, ...]:
         return dict, (self.copy(),)
 
-    def copy(self) -> dict[str, Any]:
+    def copy(self) -> dict[str, Data]:
         return dict(self.value())
 
 
@@ -77,13 +78,13 @@ class Callables(Mapping[str, Callable[..., Any]]):
         return Module(self, module)
 
 
-class _Context(dict[str, Any]):
+class _Context(dict[str, Data]):
     """A function says that it has failed by setting `retcode` here."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
 
-    def __setitem__(self, key: str, value: Any) -> None:
+    def __setitem__(self, key: str, value: Data) -> None:
         super().__setitem__(key, value)
         if key == "retcode" and isinstance(value, int):
             self._host.retcode = value
@@ -117,11 +118,11 @@ class Dunders:
     def _state(self, dotted: str) -> Callable[..., Any] | None:
         return partial(call_state, self._host, dotted) if dotted in self._host.states else None
 
-    def _helper(self, dotted: str) -> Any:
+    def _helper(self, dotted: str) -> Data:
         from natron.compat.helpers import Salt
 
         return Salt(self._host, self.values).member(f"salt.utils.{dotted}")
 
 
-def _more_options(host: Host) -> dict[str, Any]:
+def _more_options(host: Host) -> dict[str, Data]:
     return {"cachedir": private(host.folders.cache, "modules"), "pillar": Live(lambda: host.pillar)}

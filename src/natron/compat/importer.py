@@ -19,7 +19,7 @@ from natron.errors import Error, Where
 from natron.host import Host
 from natron.saltyaml import read_text
 from natron.tree.roots import Roots
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 if TYPE_CHECKING:
     from natron.compat.helpers import Salt
@@ -69,7 +69,7 @@ class Importer:
                     setattr(package, last, module)
         return self._modules[kind, name]
 
-    def execute(self, kind: str, name: str, file: str, text: str, variables: Mapping[str, Any]) -> ModuleType:
+    def execute(self, kind: str, name: str, file: str, text: str, variables: Mapping[str, Data]) -> ModuleType:
         # A module's name is its logger's, which the devices of one proxy must not share.
         module = ModuleType(".".join(filter(None, [PREFIX, self._host.options.get("__proxy__"), kind])) + f".{name}")
         package = name if os.path.basename(file) == "__init__.py" else name.rpartition(".")[0]

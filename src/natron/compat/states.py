@@ -15,7 +15,7 @@ from natron.engine.keywords import INHERITED, KEYWORDS
 from natron.errors import Error, as_error
 from natron.host import Host, read_only
 from natron.plan.result import Low, Outcome, Result
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 _NEEDED = ("result", "changes", "comment")
 
@@ -88,7 +88,7 @@ class CustomState:
         self._guarded(call, self.function, self._host.options.test)
         return merged if isinstance(merged, dict) else low
 
-    def call(self, values: Sequence[Any], arguments: Mapping[str, Any], *, dry_run: bool) -> Any:
+    def call(self, values: Sequence[Data], arguments: Mapping[str, Data], *, dry_run: bool) -> Data:
         """Call it for another state, which gets its mapping as it is."""
         returned = None
 
@@ -122,7 +122,7 @@ class CustomState:
             scope["__env__"] = before
             host.changed()
 
-    def _result(self, returned: Any) -> Result:
+    def _result(self, returned: Data) -> Result:
         hint = "a state returns a mapping with name, result, changes and comment"
         if not isinstance(returned, Mapping):
             raise Error(f"{self._dotted} returned {kind_of(returned)}", hint=hint)
@@ -136,7 +136,7 @@ class CustomState:
         return Result(None if result is None else bool(result), comment, changes, extra=extra)
 
 
-def _call(function: Callable[..., Any], low: Low) -> Any:
+def _call(function: Callable[..., Any], low: Low) -> Data:
     named, required, takes_more = parameters(function)
     for key in required:
         if key not in low:
@@ -145,7 +145,7 @@ def _call(function: Callable[..., Any], low: Low) -> Any:
     return function(**{str(key): low[key] for key in wanted})
 
 
-def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> Any:
+def call_state(host: Host, dotted: str, /, *values: Data, **arguments: Data) -> Data:
     """Run a state for `__states__`, and return Salt's mapping for it."""
     state, dry_run, outer = host.states[dotted], host.options.test, host.current
     if isinstance(state, CustomState):
@@ -166,6 +166,6 @@ def call_state(host: Host, dotted: str, /, *values: Any, **arguments: Any) -> An
     return _mapping(low.get("name"), result)
 
 
-def _mapping(name: Any, result: Result) -> dict[str, Any]:
+def _mapping(name: Data, result: Result) -> dict[str, Data]:
     comment = "\n".join(filter(None, [result.comment, result.error.message if result.error else None]))
     return {"name": name, "result": result.result, "changes": dict(result.changes), "comment": comment}

@@ -11,6 +11,7 @@ from typing import Any
 
 from natron.compat.calls import SOURCE
 from natron.host import read_only
+from natron.util.data import Data
 
 # Our functions that only ask, but start a program or fill a cache to do so. Those that need neither need no mention.
 _QUERIES = {
@@ -44,7 +45,7 @@ def as_query(dotted: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def knows_test_mode(function: Callable[..., Any]) -> bool:
     """Tell whether a state, or the tree's code that it names, looks up "test" or leaves the work to other states."""
-    pending: list[Any] = [function]
+    pending: list[Data] = [function]
     seen: set[CodeType] = set()
     while pending:
         each = pending.pop()
@@ -65,7 +66,7 @@ def knows_test_mode(function: Callable[..., Any]) -> bool:
     return False
 
 
-def _enclosed(function: FunctionType) -> Iterator[Any]:
+def _enclosed(function: FunctionType) -> Iterator[Data]:
     """Yield what a decorator's wrapper holds."""
     for cell in function.__closure__ or ():
         with suppress(ValueError):
@@ -80,7 +81,7 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
             yield from _with_inner(constant)
 
 
-def _named(scope: dict[str, Any], names: set[str]) -> Iterator[Any]:
+def _named(scope: dict[str, Data], names: set[str]) -> Iterator[Data]:
     for name in names & scope.keys():
         member = scope[name]
         if isinstance(member, ModuleType):

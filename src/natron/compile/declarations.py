@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import BadArgument
 from natron.errors import Error, Where
 from natron.render.source import Document
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 ORDERING = frozenset(
     {"require", "require_any", "watch", "watch_any", "prereq"}
@@ -24,9 +24,9 @@ class Place(NamedTuple):
     """A value in a document. Its line is worked out only if there is something to report."""
 
     document: Document
-    path: tuple[Any, ...] = ()
+    path: tuple[Data, ...] = ()
 
-    def at(self, *steps: Any) -> Place:
+    def at(self, *steps: Data) -> Place:
         return Place(self.document, self.path + steps)
 
     def where(self) -> Where:
@@ -41,23 +41,23 @@ class Declaration:
 
     __slots__ = ("arguments", "blocks", "function", "id", "module", "pushed", "repeated", "saltenv", "sls", "stray")
 
-    def __init__(self, state_id: str, module: str, sls: str, saltenv: str, place: Place, items: list[Any]) -> None:
+    def __init__(self, state_id: str, module: str, sls: str, saltenv: str, place: Place, items: list[Data]) -> None:
         self.id = state_id
         self.module = module
         self.sls = sls
         self.saltenv = saltenv
         self.function = ""
-        self.arguments: dict[str, Any] = {}
-        self.pushed: list[tuple[str, Any]] = []  # each target of an `_in` requisite, with its kind
+        self.arguments: dict[str, Data] = {}
+        self.pushed: list[tuple[str, Data]] = []  # each target of an `_in` requisite, with its kind
         self.repeated: list[str] = []
-        self.stray: list[tuple[Place, Any]] = []  # items such as a lone `False`, which Salt passes over
-        self.blocks: list[tuple[Place, list[Any]]] = [(place, items)]  # the original, then those that extend it
+        self.stray: list[tuple[Place, Data]] = []  # items such as a lone `False`, which Salt passes over
+        self.blocks: list[tuple[Place, list[Data]]] = [(place, items)]  # the original, then those that extend it
 
-    def where(self, key: str | None = None, entry: Any = None) -> Where:
+    def where(self, key: str | None = None, entry: Data = None) -> Where:
         """Return the line of the declaration, of one argument, or of one entry in an argument's list."""
         return next(self._places(key, entry), self.blocks[0][0]).where()
 
-    def _places(self, key: str | None, entry: Any) -> Iterator[Place]:
+    def _places(self, key: str | None, entry: Data) -> Iterator[Place]:
         """Yield where the argument is given, the one that counts first."""
         for place, items in reversed(self.blocks):
             for index in reversed(range(len(items))):
@@ -71,7 +71,7 @@ class Declaration:
         self,
         message: str,
         key: str | None = None,
-        entry: Any = None,
+        entry: Data = None,
         hint: str | None = None,
         rule: str = "bad-declaration",
     ) -> Error:
@@ -83,19 +83,19 @@ class Declaration:
         return error
 
 
-def reference(entry: Any) -> Reference:
+def reference(entry: Data) -> Reference:
     if isinstance(entry, dict):
         ((module, target),) = entry.items()
         return module, str(target)
     return "id", str(entry)
 
 
-def entries(value: Any) -> list[Any]:
+def entries(value: Data) -> list[Data]:
     """Return the targets of a requisite. The `_in` forms may be written as a mapping."""
     return [{module: target} for module, target in value.items()] if isinstance(value, dict) else value or []
 
 
-def declare(state_id: Any, body: Any, place: Place, sls: str, saltenv: str, errors: list[Error]) -> list[Declaration]:
+def declare(state_id: Data, body: Data, place: Place, sls: str, saltenv: str, errors: list[Error]) -> list[Declaration]:
     """Read what stands under one ID. What is wrong with it goes to `errors`."""
     if not isinstance(state_id, str):
         errors.append(place.error(f"the ID {state_id} is not text", "put it in quotes"))
@@ -124,7 +124,7 @@ def declare(state_id: Any, body: Any, place: Place, sls: str, saltenv: str, erro
     return list(found.values())
 
 
-def _read_items(declaration: Declaration, place: Place, items: list[Any]) -> Iterator[Error]:
+def _read_items(declaration: Declaration, place: Place, items: list[Data]) -> Iterator[Error]:
     state_id, arguments = declaration.id, declaration.arguments
     for index, item in enumerate(items):
         if isinstance(item, dict):
@@ -156,7 +156,7 @@ def _read_items(declaration: Declaration, place: Place, items: list[Any]) -> Ite
             declaration.function = item
 
 
-def requisite_faults(kind: str, value: Any, *, alone: bool) -> Iterator[tuple[tuple[int, ...], str, str | None]]:
+def requisite_faults(kind: str, value: Data, *, alone: bool) -> Iterator[tuple[tuple[int, ...], str, str | None]]:
     if not alone and kind in ORDERING:
         yield (), f"{kind} shares its list item with other keys", "indent its targets, or begin each key with `- `"
     if not (isinstance(value, list) or (kind in PUSHED and (value is None or isinstance(value, dict)))):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from operator import attrgetter
-from typing import Any
 
 from natron.compile.declarations import ORDERING, entries, reference
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node, expand
 from natron.errors import Error, Errors
+from natron.util.data import Data
 
 PREREQUIRED = "prerequired"  # the other end of `prereq`
 MAX_PREREQ_CHAIN = 100  # each link predicts all those after it
@@ -88,7 +88,7 @@ class _Linker:
             node.preferred |= earlier.difference(predecessors(node))
             node.needs["prediction"] = list(earlier)
 
-    def _pull(self, node: Node, kind: str, entry: Any) -> None:
+    def _pull(self, node: Node, kind: str, entry: Data) -> None:
         module, target = reference(entry)
         found = self._find(module, target)
         if found is None and kind == "listen":
@@ -103,7 +103,7 @@ class _Linker:
                 node.preferred |= set(included).difference(predecessors(node))
                 node.needs[kind] += included
 
-    def _push(self, node: Node, kind: str, entry: Any) -> None:
+    def _push(self, node: Node, kind: str, entry: Data) -> None:
         module, target = reference(entry)
         found = self._find(module, target)
         if found is None:
@@ -140,7 +140,7 @@ class _Linker:
             seen.update(fresh)
         return [node for sls in reached[len(named) :] for node in self._by_sls.get(sls, ())]
 
-    def _report_missing(self, node: Node, kind: str, entry: Any) -> None:
+    def _report_missing(self, node: Node, kind: str, entry: Data) -> None:
         module, target = reference(entry)
         if self._high.incomplete or (module != "sls" and self._high.declarations.get(target) == []):
             return  # its declaration may well be the one that could not be read

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from natron import render
 from natron.compile.declarations import Declaration, Place, declare
@@ -11,6 +10,7 @@ from natron.errors import Error, Where, did_you_mean
 from natron.host import Host
 from natron.render.source import Document, Source
 from natron.tree import expand_sls, find_sls, sls_names
+from natron.util.data import Data
 
 FIRST_AUTOMATIC_ORDER = 10_000
 MAX_INCLUDE_DEPTH = 100
@@ -25,7 +25,7 @@ class Highstate:
         self._host = host
         self.declarations: dict[str, list[Declaration]] = {}  # by ID
         self.extensions: list[Declaration] = []
-        self.exclusions: list[Any] = []
+        self.exclusions: list[Data] = []
         self.includes: dict[tuple[str, str], list[tuple[str, str]]] = {}  # for each (saltenv, sls) that was read
         self.errors: list[Error] = []
         self.incomplete = False  # some file could not be read, so an ID may seem missing and not be
@@ -39,7 +39,7 @@ class Highstate:
                 self._read(sls, saltenv, place, depth)
         return names
 
-    def add_data(self, data: Any, saltenv: str) -> None:
+    def add_data(self, data: Data, saltenv: str) -> None:
         """Add states that were given as data, and so stand in no file."""
         self.add_document(Document(data, lambda path: Where("<argument>")), "", saltenv)
 
@@ -61,7 +61,7 @@ class Highstate:
             if state_id not in _SECTIONS and not str(state_id).startswith("__"):
                 self._add_id(state_id, body, place.at(state_id), sls, saltenv)
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> dict[str, Data]:
         """Return Salt's high data: the declarations as written, before `extend` and requisites are applied."""
         data = {state_id: _high_data(declarations) for state_id, declarations in self.declarations.items()}
         extend = [{extension.id: _high_data([extension])} for extension in self.extensions]
@@ -96,7 +96,7 @@ class Highstate:
         else:
             self.add_document(document, sls, saltenv, path, depth)
 
-    def _included(self, items: list[Any], place: Place, path: str, saltenv: str) -> Iterator[tuple[str, str, Place]]:
+    def _included(self, items: list[Data], place: Place, path: str, saltenv: str) -> Iterator[tuple[str, str, Place]]:
         for index, item in enumerate(items):
             at = place.at("include", index)
             other_env, name = next(iter(item.items())) if isinstance(item, dict) and item else (saltenv, item)
@@ -112,14 +112,14 @@ class Highstate:
             else:
                 yield str(other_env), name, at
 
-    def _section(self, data: dict[Any, Any], key: str, kind: type, place: Place) -> Any:
+    def _section(self, data: dict[Data, Data], key: str, kind: type, place: Place) -> Data:
         if key in data and not isinstance(data[key], kind):
             hint = f"leave it out, or write `{key}: {kind()}`" if data[key] is None else None
             self._give_up(place.at(key).error(f"{key} is not a {'list' if kind is list else 'mapping'}", hint))
             return kind()
         return data.get(key) or kind()
 
-    def _add_id(self, state_id: Any, body: Any, place: Place, sls: str, saltenv: str) -> None:
+    def _add_id(self, state_id: Data, body: Data, place: Place, sls: str, saltenv: str) -> None:
         if earlier := self.declarations.get(state_id):
             first = Place(earlier[0].blocks[0][0].document, (state_id,)).where()
             self.errors.append(
@@ -144,8 +144,8 @@ class Highstate:
         self.incomplete = True
 
 
-def _high_data(declarations: list[Declaration]) -> dict[str, Any]:
-    body: dict[str, Any] = {}
+def _high_data(declarations: list[Declaration]) -> dict[str, Data]:
+    body: dict[str, Data] = {}
     for declaration in declarations:
         items = list(declaration.blocks[0][1])
         if declaration.function and declaration.function not in items:

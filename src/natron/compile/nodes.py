@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.arguments.values import flag, flag_or
@@ -12,12 +11,13 @@ from natron.compile.declarations import PUSHED, REQUISITES, Declaration, entries
 from natron.compile.highstate import Highstate
 from natron.errors import Error
 from natron.plan.result import Low
+from natron.util.data import Data
 
 _LAST = 1_000_000
 _NOT_SHARED = REQUISITES | {"name", "names", "order"}
 
 # Those that the engine acts on. A state's own are read by its signature.
-_FLAGS: dict[str, Callable[[Any], Any]] = {
+_FLAGS: dict[str, Callable[[Data], Data]] = {
     **dict.fromkeys(("failhard", "no_log", "parallel", "test"), flag),
     **dict.fromkeys(("force_reload_modules", "reload_grains", "reload_modules", "reload_pillar"), flag),
     **dict.fromkeys(("aggregate", "fire_event", "retry"), flag_or),
@@ -159,7 +159,7 @@ def _in_order(numbered: list[tuple[int, Node]]) -> list[Node]:
 
     def rank(item: tuple[int, Node]) -> tuple[float, int, str]:
         number, node = item
-        order: Any = node.low.get("order")
+        order: Data = node.low.get("order")
         if not isinstance(order, (int, float)):
             order = 0 if order == "first" else unordered + _LAST if order == "last" else unordered
         elif order < 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import render
 from natron.compile.declarations import Place
@@ -12,6 +12,7 @@ from natron.host import Host
 from natron.match import BadTarget, NoNodegroup, Subject, matches
 from natron.render.source import Source
 from natron.tree import expand_sls, find_sls
+from natron.util.data import Data
 
 _STRATEGIES = ("merge", "merge_all", "same")
 
@@ -31,7 +32,7 @@ class _Section(NamedTuple):
     """What one top file says about one environment."""
 
     saltenv: str
-    targets: Any
+    targets: Data
     place: Place
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from natron.config.common import Options
 from natron.config.files import folders, matching, places, read, read_file
 from natron.config.schema import LOG_LEVELS
-from natron.util.data import plain
+from natron.util.data import Data, plain
 
 __all__ = ["LOG_LEVELS", "Options", "folders", "places", "read", "read_file", "with_defaults"]
 
@@ -22,7 +21,7 @@ _IN_OPTS = """
 """.split()
 
 
-def with_defaults(given: Mapping[str, Any]) -> Options:
+def with_defaults(given: Mapping[str, Data]) -> Options:
     """Return the options of a run."""
     # Formulas tell a local run from salt-ssh by `__cli`.
     options = Options.parse({"__cli": "salt-call", "__role": "minion", **given})
@@ -34,7 +33,7 @@ def with_defaults(given: Mapping[str, Any]) -> Options:
     return options
 
 
-def _folders(roots: Any) -> Iterator[str]:
+def _folders(roots: Data) -> Iterator[str]:
     for root in roots if isinstance(roots, list) else filter(None, [roots]):
         path = os.path.abspath(os.path.expanduser(str(root)))
         yield from matching(path) if any(mark in path for mark in "*?[") else [path]

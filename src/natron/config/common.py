@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Literal
+from typing import Literal
 
 from natron.config.schema import Count, LogLevel, Port, Schema, Seconds
+from natron.util.data import Data
 
 
 class Options(Schema):
@@ -56,7 +57,7 @@ class Options(Schema):
     """`local` keeps `natron call` from using the configured master."""
     master: str | list[str] = "salt"
     """The master, as `HOST` or `HOST:PORT`, or a list of them."""
-    file_roots: dict[str, Any] = {"base": ["/srv/salt", "/srv/spm/salt"]}
+    file_roots: dict[str, Data] = {"base": ["/srv/salt", "/srv/spm/salt"]}
     """The folders of each environment."""
     file_ignore_glob: list[str] = []
     """Files and folders that are no part of the tree."""
@@ -66,7 +67,7 @@ class Options(Schema):
     """Symbolic links are no part of the tree."""
     fileserver_backend: list[str] = ["roots", "gitfs"]
     """The order of `roots` and `gitfs`."""
-    gitfs_remotes: str | list[Any] = []
+    gitfs_remotes: str | list[Data] = []
     """[Git remotes](../git-trees.md). `gitfs_NAME` and `git_pillar_NAME` give any of a remote's settings for all."""
     git_fetch_must_succeed: bool = True
     """A remote of states or pillar that cannot be fetched is an error. Otherwise its last good copy is used."""
@@ -88,7 +89,7 @@ class Options(Schema):
     """Under `same`, the top file for environments that have none."""
     env_order: list[str] = []
     """The order in which top files are read."""
-    nodegroups: dict[str, Any] = {}
+    nodegroups: dict[str, Data] = {}
     """Named targets."""
 
     # Rendering
@@ -98,9 +99,9 @@ class Options(Schema):
     """Renderers that are refused."""
     renderer_whitelist: list[str] = []
     """If set, all other renderers are refused."""
-    jinja_env: dict[str, Any] = {}
+    jinja_env: dict[str, Data] = {}
     """Jinja's settings for [templates](../templates.md)."""
-    jinja_sls_env: dict[str, Any] = {}
+    jinja_sls_env: dict[str, Data] = {}
     """The same for SLS files."""
     jinja_trim_blocks: bool = False
     """`trim_blocks` for both."""
@@ -118,7 +119,7 @@ class Options(Schema):
     """A message that cannot be decrypted is an error."""
 
     # The pillar
-    pillar_roots: dict[str, Any] = {"base": ["/srv/pillar", "/srv/spm/pillar"]}
+    pillar_roots: dict[str, Data] = {"base": ["/srv/pillar", "/srv/spm/pillar"]}
     """The folders of each environment."""
     pillarenv: str | None = None
     """The only environment of the pillar."""
@@ -134,7 +135,7 @@ class Options(Schema):
     """Put this configuration, with any passwords in it, into every pillar as `master`."""
     pillar_raise_on_missing: bool = False
     """`pillar.get` of an absent key with no default is an error."""
-    ext_pillar: list[Any] = []
+    ext_pillar: list[Data] = []
     """[External sources](../pillar.md#external-sources)."""
     ext_pillar_first: bool = False
     """They come before the files."""
@@ -146,7 +147,7 @@ class Options(Schema):
     """The branch of a pillar remote that names none."""
     git_pillar_includes: bool = True
     """One pillar remote may include the files of another."""
-    decrypt_pillar: str | list[Any] = []
+    decrypt_pillar: str | list[Data] = []
     """Paths below which the pillar is decrypted."""
     decrypt_pillar_default: str = "gpg"
     """The renderer that does it."""
@@ -156,7 +157,7 @@ class Options(Schema):
     """The renderers that may."""
 
     # Grains
-    grains: dict[str, Any] = {}
+    grains: dict[str, Data] = {}
     """Grains, laid over all others."""
     grains_blacklist: list[str] = []
     """Globs of grains that are left out."""
@@ -184,7 +185,7 @@ class Options(Schema):
     """How many `parallel` states run at once; 0 is any number."""
     disabled_requisites: list[str] = []
     """Requisites that are ignored."""
-    global_state_conditions: dict[str, Any] | None = None
+    global_state_conditions: dict[str, Data] | None = None
     """Targets that a host must match for the states of a module to run."""
     journal_run_size: Count = 256 << 20
     """The earlier contents that one run keeps for [undo](../plan.md), in bytes."""
@@ -202,7 +203,7 @@ class Options(Schema):
     """How long to wait for another package manager."""
     refresh_environment: bool = True
     """Follow what installs add to [the environment](../environment.md)."""
-    providers: dict[str, Any] = {}
+    providers: dict[str, Data] = {}
     """The [provider](../platforms.md) of `pkg`, `service` and others."""
     venv_bin: str | None = None
     """The program that makes virtual environments."""
@@ -238,9 +239,9 @@ class Options(Schema):
     """The same for modules of states."""
     disable_returners: list[str] = []
     """Returners that are refused."""
-    extmod_blacklist: dict[str, Any] = {}
+    extmod_blacklist: dict[str, Data] = {}
     """For each kind, such as `modules`, the [tree's own modules](../extending.md) that are not loaded."""
-    extmod_whitelist: dict[str, Any] = {}
+    extmod_whitelist: dict[str, Data] = {}
     """For each kind, the only ones that are."""
 
     # Folders of custom modules, beside the tree's own

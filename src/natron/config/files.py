@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from natron import saltyaml
 from natron.arguments import BadArgument
 from natron.config.common import Options
 from natron.errors import Error, Where
 from natron.util.cache import Cache
-from natron.util.data import merge
+from natron.util.data import Data, merge
 from natron.util.folders import is_root, refuse_shared
 
 Kind = TypeVar("Kind", bound=Options)
@@ -33,7 +33,7 @@ def folders(named: str | None = None) -> list[str]:
     return [folder for folder in usual if os.access(folder, os.R_OK)] or usual[:1]
 
 
-def places(folders: Sequence[str]) -> dict[str, Any]:
+def places(folders: Sequence[str]) -> dict[str, Data]:
     """Return the entries by which `Options.config_path` finds the files beside a configuration."""
     first, *lower = map(os.path.abspath, folders)
     return {"config_dir": first, **({"__lower_config_dirs__": lower} if lower else {})}
@@ -41,7 +41,7 @@ def places(folders: Sequence[str]) -> dict[str, Any]:
 
 def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> Kind:
     """Return the options that the file `name` of each folder, and the files that it includes, set."""
-    options: dict[str, Any] = {}
+    options: dict[str, Data] = {}
     files: list[str] = []
     for folder in map(os.path.abspath, reversed(folders)):
         main = os.path.join(folder, name)
@@ -72,7 +72,7 @@ def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:
     return options
 
 
-def locate(options: Mapping[str, Any], key: str) -> Where | None:
+def locate(options: Mapping[str, Data], key: str) -> Where | None:
     """Return the line that has the last word on an option."""
     for path in reversed(options.get("__config_files__", ())):
         if line := saltyaml.line_of(saltyaml.read_text(path), [key]):
@@ -90,7 +90,7 @@ class _Reader:
     def __init__(self, kind: type[Options], cache: Cache, files: list[str]) -> None:
         self._kind, self._cache, self._files = kind, cache, files
 
-    def with_includes(self, main: str) -> dict[str, Any]:
+    def with_includes(self, main: str) -> dict[str, Data]:
         options = self._one(main) if os.path.isfile(main) else self._kind()
         usual = [f"{os.path.basename(main)}.d/*.conf"]
         for patterns in (options.get("default_include", usual) or [], options.include):
@@ -101,8 +101,8 @@ class _Reader:
         self._files.append(path)
         return read_file(path, self._kind, self._cache)
 
-    def _included(self, patterns: Sequence[str], origin: str, above: tuple[str, ...]) -> dict[str, Any]:
-        options: dict[str, Any] = {}
+    def _included(self, patterns: Sequence[str], origin: str, above: tuple[str, ...]) -> dict[str, Data]:
+        options: dict[str, Data] = {}
         for path in _files(patterns, os.path.dirname(origin)):
             if path not in above:
                 more = self._one(path)

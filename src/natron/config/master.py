@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.config.common import Options
 from natron.config.schema import Count, Port, Seconds
+from natron.util.data import Data
 
 
 class MasterOptions(Options):
@@ -66,13 +65,13 @@ class MasterOptions(Options):
     """Print the hosts that are missing."""
 
     # Automation
-    reactor: str | list[Any] = []
+    reactor: str | list[Data] = []
     """[Reactions](../events.md) by tag, or a file of them."""
     reactor_rate_limit: Seconds = 600
     """Reactions of one file to one sender within a minute."""
-    engines: list[Any] | dict[str, Any] = []
+    engines: list[Data] | dict[str, Data] = []
     """`reactor` and `thorium`."""
-    thorium_roots: dict[str, Any] = {"base": ["/srv/thorium"]}
+    thorium_roots: dict[str, Data] = {"base": ["/srv/thorium"]}
     """The folders of Thorium's tree."""
     thorium_top: str = "top.sls"
     """Its top file."""
@@ -80,7 +79,7 @@ class MasterOptions(Options):
     """Its environment."""
     thorium_interval: Seconds = 0.5
     """The time between its rounds."""
-    schedule: dict[str, Any] = {}
+    schedule: dict[str, Data] = {}
     """[Scheduled runners](../schedules.md)."""
     presence_events: bool = False
     """Send events as minions come and go."""
@@ -90,9 +89,9 @@ class MasterOptions(Options):
     """Runners that have a process of their own; more wait their turn."""
 
     # The API
-    rest_cherrypy: dict[str, Any] = {}
+    rest_cherrypy: dict[str, Data] = {}
     """Where and how [it listens](../api.md)."""
-    external_auth: dict[str, Any] = {}
+    external_auth: dict[str, Data] = {}
     """Who may do what."""
     netapi_enable_clients: list[str] = []
     """The clients that may be used."""
@@ -100,7 +99,7 @@ class MasterOptions(Options):
     """The rules of `*` are added to a user's own."""
     token_expire: Seconds = 43200
     """How long a login lasts."""
-    token_expire_user_override: bool | dict[str, Any] = False
+    token_expire_user_override: bool | dict[str, Data] = False
     """Who may choose that."""
 
     # SSH
@@ -108,9 +107,9 @@ class MasterOptions(Options):
     """The kinds of [roster](../rosters.md)."""
     roster_file: list[str] = []
     """Their files."""
-    roster_defaults: dict[str, Any] = {}
+    roster_defaults: dict[str, Data] = {}
     """Settings for every host."""
-    roster_order: dict[str, Any] = {}
+    roster_order: dict[str, Data] = {}
     """Under `host`, the addresses that the `cache` roster prefers."""
     ssh_config_file: str | None = None
     """The file of the `sshconfig` roster."""
@@ -118,7 +117,7 @@ class MasterOptions(Options):
     """The ports of the `scan` roster."""
     ssh_scan_timeout: Seconds = 1
     """How long it waits for each."""
-    ssh_list_nodegroups: dict[str, Any] = {}
+    ssh_list_nodegroups: dict[str, Data] = {}
     """Named lists of hosts."""
     ssh_user: str | None = None
     """The `user` of hosts that name none."""
@@ -148,7 +147,7 @@ class MasterOptions(Options):
     """Likewise the folder of the payload."""
     ssh_run_pre_flight: bool = False
     """Run that script even if it ran before."""
-    ssh_minion_opts: dict[str, Any] = {}
+    ssh_minion_opts: dict[str, Data] = {}
     """The configuration of every host."""
     ssh_max_procs: Count = 25
     """Hosts at a time."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from natron.config.common import Options
 from natron.config.schema import Port, Seconds
+from natron.util.data import Data
 
 
 class MinionOptions(Options):
@@ -32,21 +33,21 @@ class MinionOptions(Options):
     """Grains that the start event carries."""
     enable_legacy_startup_events: bool = True
     """Send `minion_start` as well as `salt/minion/ID/start`."""
-    schedule: dict[str, Any] = {}
+    schedule: dict[str, Data] = {}
     """[Scheduled jobs](../schedules.md)."""
     schedule_returner: list[str] = []
     """Returners for all of them."""
     scheduler_before_connect: bool = False
     """Begin with this configuration's jobs, before a master is reached."""
-    whens: dict[str, Any] = {}
+    whens: dict[str, Data] = {}
     """Names for times."""
-    beacons: dict[str, Any] = {}
+    beacons: dict[str, Data] = {}
     """[Beacons](../schedules.md)."""
     beacons_before_connect: bool = False
     """Begin with this configuration's beacons, before a master is reached."""
     loop_interval: Seconds = 1
     """The time between rounds of the beacons."""
-    mine_functions: dict[str, Any] = {}
+    mine_functions: dict[str, Data] = {}
     """What the minion puts into the mine."""
     mine_enabled: bool = True
     """Whether they run."""
@@ -58,7 +59,7 @@ class MinionOptions(Options):
 
 class ProxyOptions(MinionOptions):
     # Devices
-    proxy: dict[str, Any] = {}
+    proxy: dict[str, Data] = {}
     """The device's settings, beneath those of its pillar."""
     proxy_always_alive: bool = True
     """False shuts the connection down after each job."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.config.common import Options
 from natron.config.files import locate
 from natron.errors import Error, Errors
+from natron.util.data import Data
 
 _BACKENDS = ("roots", "git", "gitfs")
 _OFF: tuple[object, ...] = (None, False, "", [], {}, -1, {"enabled": False})
@@ -41,7 +41,7 @@ def problems(options: Options, daemon: str | None) -> Iterator[Error]:
             yield from _undeclared(options, str(key), value, ["run", *filter(None, [daemon])])
 
 
-def _undeclared(options: Options, key: str, value: Any, scopes: Sequence[str]) -> Iterator[Error]:
+def _undeclared(options: Options, key: str, value: Data, scopes: Sequence[str]) -> Iterator[Error]:
     from natron.config.salt_options import REFUSED, UNSUPPORTED
 
     for scope in scopes:

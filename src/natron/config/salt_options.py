@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from natron.util.data import Data
 
 # They tune what natron does not have, or ask for what it always does. A name with * stands for a family.
 WITHOUT_MEANING = {
@@ -44,7 +44,7 @@ WITHOUT_MEANING = {
 }
 
 # Each has Salt's default, and is reported when it is set to anything else. "run" is for every use of a configuration.
-UNSUPPORTED: dict[str, dict[str, Any]] = {
+UNSUPPORTED: dict[str, dict[str, Data]] = {
     "run": {
         **dict.fromkeys(
             """

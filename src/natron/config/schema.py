@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from natron.arguments import BadArgument, values
 from natron.errors import Error
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -20,17 +20,17 @@ LOG_LEVELS = ("all", "garbage", "trace", "debug", "profile", "info", "warning", 
 
 
 class Option:
-    def __init__(self, name: str, annotation: str, default: Any) -> None:
+    def __init__(self, name: str, annotation: str, default: Data) -> None:
         self.name, self.annotation, self.default = name, annotation, default
 
-    def __get__(self, options: Mapping[str, Any], _: object) -> Any:
+    def __get__(self, options: Mapping[str, Data], _: object) -> Data:
         value = options.get(self.name)
         return self.default if value is None else value
 
-    def __set__(self, options: dict[str, Any], value: Any) -> None:
+    def __set__(self, options: dict[str, Data], value: Data) -> None:
         options[self.name] = value
 
-    def parse(self, value: Any) -> Any:
+    def parse(self, value: Data) -> Data:
         kind = self.annotation.removesuffix(" | None")
         may_be_unset = kind != self.annotation and kind not in ("bool", "int", "Seconds")
         if value is None or (may_be_unset and not value):  # Salt's own defaults are "", 0 or false
@@ -43,7 +43,7 @@ class Option:
             raise BadArgument(self.name, f"the option {self.name}: {error.message}", hint=error.hint) from None
 
 
-class Schema(dict[str, Any]):
+class Schema(dict[str, Data]):
     """A mapping, since templates read it as `opts` and any key that is not declared is the site's own data."""
 
     declared: ClassVar[dict[str, Option]] = {}
@@ -55,19 +55,19 @@ class Schema(dict[str, Any]):
         cls.declared = {**cls.declared, **own}
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
+    def parse(cls, given: Mapping[str, Data]) -> Self:
         known = cls.declared
         return cls({key: known[key].parse(value) if key in known else value for key, value in given.items()})
 
 
-def _choice(value: Any, choices: Sequence[str]) -> str:
+def _choice(value: Data, choices: Sequence[str]) -> str:
     if (word := values.text(value).lower()) not in choices:
         raise Error(f"{value} is not known", hint=f"use one of {', '.join(choices)}")
     return word
 
 
-def _within(convert: Callable[[Any], float], least: int, most: float) -> Callable[[Any], float]:
-    def checked(value: Any) -> float:
+def _within(convert: Callable[[Data], float], least: int, most: float) -> Callable[[Data], float]:
+    def checked(value: Data) -> float:
         if not least <= (found := convert(value)) <= most:
             raise Error(f"{value} is too {'small' if found < least else 'large'}")
         return found
@@ -75,8 +75,8 @@ def _within(convert: Callable[[Any], float], least: int, most: float) -> Callabl
     return checked
 
 
-def _shaped(*kinds: type, noun: str) -> Callable[[Any], Any]:
-    def checked(value: Any) -> Any:
+def _shaped(*kinds: type, noun: str) -> Callable[[Data], Data]:
+    def checked(value: Data) -> Data:
         if value in ([], {}):
             return kinds[-1]()
         if not isinstance(value, kinds):
@@ -86,15 +86,15 @@ def _shaped(*kinds: type, noun: str) -> Callable[[Any], Any]:
     return checked
 
 
-def _flag_or(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _flag_or(convert: Callable[[Data], Data]) -> Callable[[Data], Data]:
     return lambda value: found if isinstance(found := values.flag_or(value), bool) else convert(value)
 
 
-def _names(value: Any) -> list[str]:
+def _names(value: Data) -> list[str]:
     return values.texts(value) if value else []
 
 
-_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+_CONVERTERS: dict[str, Callable[[Data], Data]] = {
     **values.CONVERTERS,
     "list[str]": _names,
     "Seconds": _within(values.number, 0, 1e12),
@@ -104,10 +104,10 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "bool | int": _flag_or(values.whole),
     "bool | str": _flag_or(values.text),
     "bool | list[str]": _flag_or(_shaped(list, noun="true, false or a list")),
-    "bool | dict[str, Any]": _flag_or(_shaped(dict, noun="true, false or a mapping")),
+    "bool | dict[str, Data]": _flag_or(_shaped(dict, noun="true, false or a mapping")),
     "str | list[str]": lambda value: values.texts(value) if isinstance(value, list) else values.text(value),
-    "list[Any]": _shaped(list, noun="a list"),
-    "dict[str, Any]": _shaped(dict, noun="a mapping"),
-    "list[Any] | dict[str, Any]": _shaped(list, dict, noun="a list or a mapping"),
-    "str | list[Any]": _shaped(str, list, noun="text or a list"),
+    "list[Data]": _shaped(list, noun="a list"),
+    "dict[str, Data]": _shaped(dict, noun="a mapping"),
+    "list[Data] | dict[str, Data]": _shaped(list, dict, noun="a list or a mapping"),
+    "str | list[Data]": _shaped(str, list, noun="text or a list"),
 }

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 _KINDS = {"u": "user", "g": "group", "m": "mask", "o": "other"}
 BITS = {"r": 4, "w": 2, "x": 1}
@@ -67,7 +68,7 @@ def bits_of(perms: str) -> int:
     return int(perms) if perms.isdecimal() else sum(bit for letter, bit in BITS.items() if letter in perms)
 
 
-def listings(host: Host, paths: Any, recursive: bool, *, numeric: bool = False) -> list[Listing]:
+def listings(host: Host, paths: Data, recursive: bool, *, numeric: bool = False) -> list[Listing]:
     flags = ["--absolute-names", "--no-effective", *["--recursive"] * recursive, *["--numeric"] * numeric]
     found = []
     for block in filter(str.strip, host.run(["getfacl", *flags, "--", *_operands(paths)]).stdout.split("\n\n")):
@@ -83,12 +84,12 @@ def listings(host: Host, paths: Any, recursive: bool, *, numeric: bool = False) 
     return found
 
 
-def _setfacl(host: Host, action: list[str], paths: Any, recursive: bool) -> bool:
+def _setfacl(host: Host, action: list[str], paths: Data, recursive: bool) -> bool:
     host.run(["setfacl", *["--recursive"] * recursive, *action, "--", *_operands(paths)])
     return True
 
 
-def _operands(paths: Any) -> list[str]:
+def _operands(paths: Data) -> list[str]:
     if not paths:
         raise Error("name at least one file")
     return [str(path) for path in paths]

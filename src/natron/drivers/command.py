@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from natron.config import LOG_LEVELS
 from natron.errors import Error
@@ -17,6 +17,7 @@ from natron.host.identity import identity
 from natron.host.owners import Mode
 from natron.host.restrictions import check_command
 from natron.host.shell import POWERSHELL_FLAGS, Variables, default_shell, home_folder, is_powershell, shell_argv
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host.process import Completed, Launch
@@ -91,11 +92,11 @@ class Outcome(NamedTuple):
     stderr: str
     stopped: str = ""  # why we ended it
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> dict[str, Data]:
         return {"pid": self.pid, "retcode": self.retcode, "stdout": self.stdout, "stderr": self.stderr}
 
 
-def execute(host: Host, command: str | Sequence[Any], options: Options) -> Outcome:
+def execute(host: Host, command: str | Sequence[Data], options: Options) -> Outcome:
     """Run a command line, or a list of words. A non-zero status is the caller's to judge."""
     if options.template and isinstance(command, str):
         command = _render(host, command, options)
@@ -118,7 +119,7 @@ def execute_in_root(host: Host, root: str, command: str, options: Options, binds
     return _execute(host, [*enter, *account, root, shell, "-c", inner], outside)
 
 
-def execute_script(host: Host, source: str, args: Any, options: Options, context: Mapping[str, Any]) -> Outcome:
+def execute_script(host: Host, source: str, args: Data, options: Options, context: Mapping[str, Data]) -> Outcome:
     from natron.drivers import sources
     from natron.tree.fetch import file_name
 
@@ -163,7 +164,7 @@ def _join(words: Sequence[str]) -> str:
     return shlex.join(words)
 
 
-def _argv(command: str | Sequence[Any], options: Options) -> Sequence[str]:
+def _argv(command: str | Sequence[Data], options: Options) -> Sequence[str]:
     shell = options.shell or default_shell()
     if options.encoded_cmd and is_powershell(shell):
         return [shell, *POWERSHELL_FLAGS, "-EncodedCommand", str(command)]

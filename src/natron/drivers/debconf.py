@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import debconf
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 class Answer(NamedTuple):
@@ -52,12 +53,12 @@ def _entries(host: Host, file: str) -> list[dict[str, str]]:
     return [dict(line.split(": ", 1) for line in block.split("\n") if ": " in line) for block in text.split("\n\n")]
 
 
-def as_text(value: Any) -> str:
+def as_text(value: Data) -> str:
     return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
 def read_answers(
-    host: Host, url: str, template: str | None, context: dict[str, Any], saltenv: str | None = None
+    host: Host, url: str, template: str | None, context: dict[str, Data], saltenv: str | None = None
 ) -> list[debconf.Answer]:
     from natron.drivers.sources import contents
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
-def get(host: Host, key: str, default: Any = "") -> Any:
+def get(host: Host, key: str, default: Data = "") -> Data:
     """Return a variable's value.
 
     Example: PATH
@@ -23,7 +23,7 @@ def items(host: Host) -> dict[str, str]:
     return host.environment.current()
 
 
-def setval(host: Host, key: str, val: Any, false_unsets: bool = False, permanent: Any = False) -> str | None:
+def setval(host: Host, key: str, val: Data, false_unsets: bool = False, permanent: Data = False) -> str | None:
     """Set a variable for the rest of the run, and return its value.
 
     false_unsets: The value False removes the variable; otherwise it makes it empty.
@@ -41,11 +41,11 @@ def setval(host: Host, key: str, val: Any, false_unsets: bool = False, permanent
 
 def setenv(
     host: Host,
-    environ: Any,
+    environ: Data,
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Data = False,
 ) -> dict[str, str | None]:
     """Set several variables for the rest of the run, and return their values.
 
@@ -63,7 +63,7 @@ def setenv(
     return values
 
 
-def as_value(key: str, value: Any, false_unsets: bool) -> str | None:
+def as_value(key: str, value: Data, false_unsets: bool) -> str | None:
     if not key or "=" in key:
         raise Error(f"{key!r} is not the name of a variable")
     if value is False:
@@ -73,5 +73,5 @@ def as_value(key: str, value: Any, false_unsets: bool) -> str | None:
     return str(value)
 
 
-def permanent_hive(permanent: Any) -> str | None:
+def permanent_hive(permanent: Data) -> str | None:
     return None if not permanent or sys.platform != "win32" else "HKLM" if permanent == "HKLM" else "HKCU"

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from natron.arguments.values import flag
 from natron.errors import Error
 from natron.host import Host, Link
-from natron.util.data import plain
+from natron.util.data import Data, plain
 
 
 def controls(host: Host) -> Link:
@@ -23,13 +22,13 @@ def controls(host: Host) -> Link:
 def send(
     host: Host,
     tag: str,
-    data: Any = None,
-    preload: Any = None,
-    with_env: Any = False,
-    with_grains: Any = False,
-    with_pillar: Any = False,
+    data: Data = None,
+    preload: Data = None,
+    with_env: Data = False,
+    with_grains: Data = False,
+    with_pillar: Data = False,
     with_env_opts: bool = False,
-    **more: Any,
+    **more: Data,
 ) -> bool:
     """Send an event to the master. Other keywords become part of its data.
 
@@ -40,7 +39,7 @@ def send(
     """
     if not isinstance(data or {}, Mapping):
         raise Error("an event's data must be a mapping")
-    added: dict[str, Any] = {}
+    added: dict[str, Data] = {}
     if with_env:
         added["environ"] = _chosen(os.environ, with_env)
     if with_grains:
@@ -54,13 +53,13 @@ def send(
     return fire_master(host, {**added, **more, **(data or {})}, tag, preload)
 
 
-def _chosen(values: Mapping[str, Any], keys: Any) -> dict[str, Any]:
+def _chosen(values: Mapping[str, Data], keys: Data) -> dict[str, Data]:
     return {
         key: values[key] for key in (keys if isinstance(keys, list) else values if flag(keys) else ()) if key in values
     }
 
 
-def fire_master(host: Host, data: Any, tag: str, preload: Any = None) -> bool:
+def fire_master(host: Host, data: Data, tag: str, preload: Data = None) -> bool:
     """Send an event to the master.
 
     Example: '{version: 1.2}' myco/deployed

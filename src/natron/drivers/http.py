@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 from natron import render
@@ -15,6 +15,7 @@ from natron.host import Host, downloads
 from natron.host.files import Blob
 from natron.render.source import Source
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 T = TypeVar("T")
 
@@ -34,15 +35,15 @@ class Request(NamedTuple):
     """
 
     method: str = "GET"
-    params: Any = None
-    data: Any = None
+    params: Data = None
+    data: Data = None
     data_file: str | None = None
     data_render: bool = False
-    header_dict: Any = None
+    header_dict: Data = None
     header_list: list[str] | None = None
     header_file: str | None = None
     header_render: bool = False
-    template_dict: Any = None
+    template_dict: Data = None
     formdata: bool = False
     formdata_fieldname: str = "file"
     formdata_filename: str = ""

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.edits import ended
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
-def lsmod(host: Host) -> list[dict[str, Any]]:
+def lsmod(host: Host) -> list[dict[str, Data]]:
     """Return the loaded modules, with their sizes and the modules that use them."""
     rows = (line.split() for line in (host.files.text("/proc/modules") or "").splitlines())
     return [

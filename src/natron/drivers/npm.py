@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.host.shell import Variables
+from natron.util.data import Data
 
 
 def install(
@@ -20,7 +20,7 @@ def install(
     env: Variables | None = None,
     dry_run: bool = False,
     silent: bool = True,
-) -> Any:
+) -> Data:
     """Install packages, or those that the package.json in `dir` names.
 
     Example: typescript@5
@@ -50,7 +50,7 @@ def list_(
     runas: str | None = None,
     env: Variables | None = None,
     depth: int = 0,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Return the installed packages and their versions."""
     argv = ["npm", "list", "--json", f"--depth={depth}", *["--global"] * (not dir), "--", *filter(None, [pkg])]
     done = host.run(argv, cwd=dir, user=runas, env=env, check=False)  # An unmet dependency is a failure to npm.

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from natron.drivers import requirements as specs
 from natron.drivers.requirements import normalize
@@ -19,6 +19,7 @@ from natron.host.owners import ids
 from natron.host.shell import Variables
 from natron.host.urls import hide_credentials
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host.process import Completed
@@ -78,7 +79,7 @@ class Manner(NamedTuple):
     target: str | None = None
     source: str | None = None
     log: str | None = None
-    extra_args: Any = None
+    extra_args: Data = None
 
     def words(self) -> list[str]:
         words: list[str] = []
@@ -193,7 +194,7 @@ class Several(tuple[str, ...]):
     """Requirements or files: a list, or text with commas."""
 
     @classmethod
-    def parse(cls, value: Any) -> Several:
+    def parse(cls, value: Data) -> Several:
         if not isinstance(value, (list, tuple)):
             return cls(specs.split(str(value or "")))
         if any(isinstance(each, dict) for each in value):

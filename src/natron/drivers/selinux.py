@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 CONFIG = "/etc/selinux/config"
 _FILE_TYPES = {
@@ -71,7 +71,7 @@ def setsebool(host: Host, boolean: str, value: bool, persist: bool = False) -> b
     return True
 
 
-def list_semod(host: Host) -> dict[str, dict[str, Any]]:
+def list_semod(host: Host) -> dict[str, dict[str, Data]]:
     """Return whether each module is enabled."""
     rows = [line.split() for line in host.run(["semodule", "-lfull"]).stdout.splitlines() if line.strip()]
     return {row[1]: {"Enabled": row[-1] != "disabled", "Version": None} for row in rows}
@@ -166,7 +166,7 @@ def fcontext_policy_is_applied(host: Host, name: str, recursive: bool = False) -
     return host.run(["restorecon", "-n", "-v", *["-R"] * recursive, "--", name]).stdout.strip()
 
 
-def fcontext_apply_policy(host: Host, name: str, recursive: bool = False) -> dict[str, Any]:
+def fcontext_apply_policy(host: Host, name: str, recursive: bool = False) -> dict[str, Data]:
     """Give files the contexts that the policy names, and return what changed.
 
     Example: /srv/www recursive=True

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree import split_url
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 
-def contents(host: Host, url: str, template: str | None, context: Mapping[str, Any], saltenv: str | None) -> Blob:
+def contents(host: Host, url: str, template: str | None, context: Mapping[str, Data], saltenv: str | None) -> Blob:
     file = fetch(host, url, saltenv=saltenv)
     if not template:
         return Blob(path=file)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.host import Host
+from natron.util.data import Data
 
 
 def get(
@@ -23,7 +22,7 @@ def get(
 
 
 def set_(
-    host: Host, name: str, value: Any, file: str | None = None, jail: str | None = None
+    host: Host, name: str, value: Data, file: str | None = None, jail: str | None = None
 ) -> dict[str, dict[str, str]] | None:
     """Set a setting, and return it as `get` does.
 
@@ -46,5 +45,5 @@ def _sysrc(host: Host, file: str | None, jail: str | None, *words: str) -> str:
     return host.run(["sysrc", *(["-f", file] if file else []), *(["-j", jail] if jail else []), *words]).stdout
 
 
-def as_text(value: Any) -> str:
+def as_text(value: Data) -> str:
     return ("YES" if value else "NO") if isinstance(value, bool) else str(value)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath, refuse_root
 from natron.drivers.pip import SCRIPTS
 from natron.errors import Error
 from natron.host import Host
 from natron.host.shell import Variables
+from natron.util.data import Data
 
 
 class Recipe(NamedTuple):
@@ -63,7 +64,7 @@ def interpreter(venv: str) -> str:
     return os.path.join(venv, SCRIPTS, "python.exe" if os.name == "nt" else "python")
 
 
-def create(host: Host, path: AbsPath, recipe: Recipe, *, user: str | None = None, **ignored: Any) -> dict[str, Any]:
+def create(host: Host, path: AbsPath, recipe: Recipe, *, user: str | None = None, **ignored: Data) -> dict[str, Data]:
     """Make a virtual environment, and return the program's output.
 
     Example: /srv/app/env python=python3.11

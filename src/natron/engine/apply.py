@@ -22,6 +22,7 @@ from natron.host import Host
 from natron.host.restrictions import check_state_run
 from natron.journal.writer import journalling
 from natron.plan.result import Outcome, new_jid
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.journal.reader import PastRun
@@ -34,7 +35,7 @@ class Names(list[str]):
     """Given as a list, or with commas between."""
 
     @classmethod
-    def parse(cls, value: Any) -> Names:
+    def parse(cls, value: Data) -> Names:
         names = value if isinstance(value, (list, tuple)) else str(value).split(",")
         return cls(filter(None, (str(name).strip() for name in names)))
 
@@ -57,17 +58,17 @@ class Request(NamedTuple):
     """
 
     test: bool | None = None
-    exclude: Any = None
+    exclude: Data = None
     queue: bool | None = None
     saltenv: str | None = None
     pillarenv: str | None = None
-    pillar: Any = None
+    pillar: Data = None
     pillar_enc: str | None = None
     concurrent: bool = False
     mock: bool = False
     failhard: bool | None = None
     localconfig: str | None = None
-    sync_mods: Any = None
+    sync_mods: Data = None
     undo_on_failure: bool = False
     state_events: bool | None = None
     undoable: bool | None = None
@@ -76,7 +77,7 @@ class Request(NamedTuple):
 Select = Callable[[Host], list[Node]]
 
 
-def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Any:
+def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Data:
     """Return what `work` makes of the host as requested. As in Salt, a refusal is a list of messages."""
     status = REFUSED
     try:
@@ -103,10 +104,10 @@ def _plain_run(host: Host, nodes: list[Node], request: Request) -> Run:
 
 def execute(
     host: Host, request: Request, select: Select, prepare: Callable[[Host, list[Node], Request], Run] = _plain_run
-) -> Any:
+) -> Data:
     """Run the nodes that `select` compiles, one run at a time and with a journal."""
 
-    def work(host: Host) -> Any:
+    def work(host: Host) -> Data:
         _refuse_partial_grains(host)
         queue = host.options.state_queue if request.queue is None else request.queue
         with nullcontext() if request.concurrent else exclusive(host, queue=bool(queue)):
@@ -219,7 +220,7 @@ def _variant(host: Host, request: Request) -> Host:
         if request.pillar_enc != "gpg":
             raise Error(f"pillar_enc is {request.pillar_enc}, and only gpg is known")
         pillar = gpg.decrypt(host, pillar)
-    options: dict[str, Any] = {}
+    options: dict[str, Data] = {}
     if request.localconfig:
         options = config.with_defaults(
             {**host.options, **config.read_file(request.localconfig, config.Options, host.cache)}

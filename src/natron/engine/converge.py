@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.errors import Error, as_error
 from natron.host import Host
@@ -11,6 +10,7 @@ from natron.host.files import Blob
 from natron.host.secrets import SECRET_DIFF
 from natron.plan import JID, Change, Diff, Missing, Note, Plan, Report, Step
 from natron.plan.result import Result
+from natron.util.data import Data
 
 MAX_COMMENT_LINES = 20
 MAX_DIFFED_BYTES = 2 << 20
@@ -89,7 +89,7 @@ def _comment(lines: list[str]) -> str:
     return "\n".join([*lines[:MAX_COMMENT_LINES], f"and {more} more"] if more > 1 else lines)
 
 
-def _merge(host: Host, changes: Report, report: Mapping[str, Any]) -> None:
+def _merge(host: Host, changes: Report, report: Mapping[str, Data]) -> None:
     for key, value in report.items():
         shown = _shown(host, value)
         if isinstance(shown, dict) and isinstance(changes.get(key), dict):
@@ -98,7 +98,7 @@ def _merge(host: Host, changes: Report, report: Mapping[str, Any]) -> None:
             changes[key] = shown
 
 
-def _shown(host: Host, value: Any) -> Any:
+def _shown(host: Host, value: Data) -> Data:
     if isinstance(value, Diff):
         if isinstance(value.old, Blob) or isinstance(value.new, Blob):
             return _unified(host, value.old or Blob(b""), value.new or Blob(b""))

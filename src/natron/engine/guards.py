@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron.arguments import BadArgument, signature
 from natron.engine import slots
@@ -11,7 +10,7 @@ from natron.engine.keywords import INHERITED
 from natron.errors import Error
 from natron.host import Host
 from natron.plan.result import Low, Result
-from natron.util.data import as_list, traverse
+from natron.util.data import Data, as_list, traverse
 
 
 def objection(host: Host, low: Low) -> str | None:
@@ -54,7 +53,7 @@ def _cannot_start(host: Host, low: Low) -> bool:
     return bool(folder) and not os.path.isdir(str(folder))  # The real disk, where the command would run.
 
 
-def _passes(host: Host, low: Low, guard: str, check: Any) -> bool:
+def _passes(host: Host, low: Low, guard: str, check: Data) -> bool:
     if isinstance(check, bool):
         return check
     try:
@@ -63,7 +62,7 @@ def _passes(host: Host, low: Low, guard: str, check: Any) -> bool:
         host.changed()  # nothing says that a guard only reads
 
 
-def _function_passes(host: Host, guard: str, check: dict[str, Any]) -> bool:
+def _function_passes(host: Host, guard: str, check: dict[str, Data]) -> bool:
     keywords = dict(slots.fill(host, check))
     if "fun" not in keywords:
         raise BadArgument(guard, f"{guard} has a mapping without `fun`", hint="quote a command that contains `: `")
@@ -77,7 +76,7 @@ def _function_passes(host: Host, guard: str, check: dict[str, Any]) -> bool:
     return not failed and bool(value if key is None else traverse(value, str(key)))
 
 
-def _command_passes(host: Host, low: Low, command: Any) -> bool:
+def _command_passes(host: Host, low: Low, command: Data) -> bool:
     excluded = as_list(low.get("cmd_opts_exclude"))
     given = {key: low[key] for key in INHERITED if low.get(key) is not None and key not in excluded}
     if low["state"] == "user":
@@ -92,7 +91,7 @@ def _succeeds(
     command: str,
     *,
     cwd: str | None = None,
-    env: Any = None,
+    env: Data = None,
     prepend_path: str | None = None,
     runas: str | None = None,
     shell: str | None = None,

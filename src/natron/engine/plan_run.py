@@ -6,7 +6,6 @@ import hashlib
 import hmac
 import os
 from collections.abc import Collection
-from typing import Any
 
 from natron import journal
 from natron.compile.nodes import Node
@@ -20,6 +19,7 @@ from natron.host.overlay import Overlay
 from natron.plan import Change, Missing, Report
 from natron.plan.result import Result
 from natron.tree import split_url
+from natron.util.data import Data
 
 _TRIGGERS = ("watch", "watch_any", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "listen")
 
@@ -88,7 +88,7 @@ class PlanRun(Run):
         self._key = key
         self._executor = PlanExecutor(host)
 
-    def complete(self) -> dict[str, dict[str, Any]]:
+    def complete(self) -> dict[str, dict[str, Data]]:
         try:
             with self._host.using(executor=self._executor, files=self._executor.files, test=True):
                 return super().complete()
@@ -144,7 +144,7 @@ class PlanRun(Run):
     def _fingerprint(self, node: Node, result: Result, *, may_act: bool) -> str:
         own = self._host.once(journal.own_places)
         written = sorted({path for path in self._executor.files.written if not path.startswith(own)})
-        facts: list[Any] = [
+        facts: list[Data] = [
             result.result,
             result.changes,
             self._executor.steps,
@@ -154,7 +154,7 @@ class PlanRun(Run):
             facts += [{key: value for key, value in node.low.items() if key != "order"}, self._script(node)]
         return hmac.new(self._key, repr(facts).encode(), hashlib.sha256).hexdigest()
 
-    def _before_and_after(self, path: str) -> list[Any]:
+    def _before_and_after(self, path: str) -> list[Data]:
         """The report alone would miss a change to a file whose diff is hidden."""
         rewritten = self._executor.files.blob(path) != Blob(path=path)
         sides = (journal.snapshot(files, path, contents=rewritten) for files in (Files(), self._executor.files))

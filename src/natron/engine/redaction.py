@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Mapping
-from typing import Any
 
 from natron.host import Host
 from natron.host.secrets import HIDDEN, SECRET_DIFF, Secrets, texts_in
 from natron.host.secrets.paths import SecretPaths
 from natron.host.secrets.recognise import assigned, by_form, names_a_secret
 from natron.plan.result import Low, Result
-from natron.util.data import as_list, traverse
+from natron.util.data import Data, as_list, traverse
 
 PRIVATE_DIFF = "<hidden: holds pillar values, and is not for all to read>"
 _PAIRS = (("old", "new"), ("before", "after"))
@@ -27,7 +26,7 @@ class Redaction:
         self._is_secret = False
         self._is_undo = "state" not in low
 
-    def changes(self, result: Result) -> Any:
+    def changes(self, result: Result) -> Data:
         low, secrets = self._low, self._host.secrets
         is_file = low.get("state") == "file" or low.get("state") in _EDITORS
         if result.changes or result.result is False:
@@ -49,7 +48,7 @@ class Redaction:
                 return Secrets(value for value in texts_in(self._host.pillar) if value not in name).hide(text)
         return text
 
-    def _walk(self, changes: Any, path: str) -> Any:
+    def _walk(self, changes: Data, path: str) -> Data:
         if not isinstance(changes, Mapping):
             return changes
         shown = {}
@@ -117,7 +116,7 @@ class Redaction:
             self._paths.note(path, holds=holds)
 
 
-def without_values(value: Any) -> Any:
+def without_values(value: Data) -> Data:
     """Keep the keys, which say what has changed."""
     if isinstance(value, Mapping):
         return {key: without_values(item) for key, item in value.items()}

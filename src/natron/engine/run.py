@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.compile.graph import predecessors
 from natron.compile.nodes import Node
@@ -16,6 +16,7 @@ from natron.errors import Error, Interrupted
 from natron.host import CurrentState, Host, Link
 from natron.match import Subject, matches
 from natron.plan.result import Low, Outcome, Result, State, new_jid
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.engine.parallel import Background
@@ -147,7 +148,7 @@ class Run:
 
     def _fire(self, low: Low, ended: Outcome, master: Link) -> None:
         options = self._host.options
-        data: dict[str, Any] = {"ret": ended}
+        data: dict[str, Data] = {"ret": ended}
         if low.get("fire_event") and not self._dry_run:  # a reaction would make a dry run real
             name = self._host.secrets.hide(str(ended["name"] if low["fire_event"] is True else low["fire_event"]))
             tag = f"salt/state_result/{self._jid}/{options['id']}/{' '.join(name.split())[:500]}"
@@ -188,7 +189,7 @@ class Run:
         if self._disabled and any(fnmatchcase(node.function, pattern) for pattern in self._disabled):
             return Result.failure(Error(f"{node.function} is disabled", hint="state.enable allows it again"))
         if conditions := host.options.global_state_conditions:
-            targets: list[Any] = []
+            targets: list[Data] = []
             for key in ("*", node.low["state"], node.function):
                 targets += [conditions[key]] if isinstance(conditions.get(key), str) else conditions.get(key, ())
             subject = Subject(host.options.id, host.grains, host.pillar, host.options.nodegroups)

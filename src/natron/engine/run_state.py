@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import BadArgument
 from natron.engine import guards, slots
 from natron.errors import Interrupted, as_error
 from natron.host import CurrentState, Host
 from natron.plan.result import Low, Result, State
+from natron.util.data import Data
 
 
 class Retry(NamedTuple):
@@ -76,7 +77,7 @@ def _with_retries(host: Host, low: Low, act: Callable[[State, Low], Result]) -> 
         host.changed()
 
 
-def _retry(host: Host, given: Any) -> Retry:
+def _retry(host: Host, given: Data) -> Retry:
     settings = given if isinstance(given, dict) else {}
     valid = {key: value for key, value in settings.items() if key in Retry._fields and isinstance(value, (int, float))}
     for key in settings.keys() - valid.keys():

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from natron.arguments.command_line import parse_words
 from natron.compile.declarations import REQUISITES
 from natron.errors import Error
 from natron.host import Host
 from natron.plan.result import Low
-from natron.util.data import traverse
+from natron.util.data import Data, traverse
 
 MARK = "__slot__:"
 _NEVER_SLOTTED = REQUISITES | {"__env__", "__id__", "__sls__", "fun", "order", "state"}
@@ -28,7 +27,7 @@ def fill(host: Host, low: Low) -> Low:
     return {key: value if key in _NEVER_SLOTTED else _filled(host, value, _DEPTH) for key, value in low.items()}
 
 
-def _any_slot(values: Iterable[Any], depth: int) -> bool:
+def _any_slot(values: Iterable[Data], depth: int) -> bool:
     for value in values:
         if isinstance(value, str):
             if value.startswith(MARK):
@@ -40,7 +39,7 @@ def _any_slot(values: Iterable[Any], depth: int) -> bool:
     return False
 
 
-def _filled(host: Host, value: Any, depth: int) -> Any:
+def _filled(host: Host, value: Data, depth: int) -> Data:
     if not _any_slot([value], depth):
         return value
     if isinstance(value, dict):

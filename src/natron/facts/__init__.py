@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from natron.errors import Error
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host import Host
 
 T = TypeVar("T")
-Facts = dict[str, Any]
+Facts = dict[str, Data]
 
 DEADLINE_S = 10.0
 
@@ -40,7 +41,7 @@ def collector(*needs: Collector[Any]) -> Callable[[Callable[..., T]], Collector[
 
 def in_time(work: Callable[[], T]) -> T:
     """Return `work()`, or give up on it: a look-up or a read of a dead mount cannot be interrupted."""
-    outcome: list[Any] = []
+    outcome: list[Data] = []
     done = _thread.allocate_lock()
 
     def attempt() -> None:

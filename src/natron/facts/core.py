@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from natron.facts import Collector, Facts, in_time
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host import Host
@@ -51,15 +52,15 @@ def load(name: str) -> Collector[Facts]:
     return found
 
 
-class Core(Mapping[str, Any]):
+class Core(Mapping[str, Data]):
     """Each collector runs at most once. One that fails or hangs costs only the facts that come from it."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._values: dict[Collector[Any], Any] = {}
+        self._values: dict[Collector[Any], Data] = {}
         self._failed: set[Collector[Any]] = set()
 
-    def __getitem__(self, grain: str) -> Any:
+    def __getitem__(self, grain: str) -> Data:
         collector = load(COLLECTOR_OF[grain])
         if not self._collect(collector):
             raise KeyError(grain)

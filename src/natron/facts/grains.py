@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error, Where
 from natron.facts import core
 from natron.host import read_only
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host import Host
 
-Custom = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+Custom = Callable[[Mapping[str, Data]], Mapping[str, Data]]
 
 
-class Grains(MutableMapping[str, Any]):
+class Grains(MutableMapping[str, Data]):
     """Nothing is collected until it is read, and a value that was read stays as it is."""
 
     def __init__(self, host: Host, custom: Custom | None = None) -> None:
         self._host = host
         self._custom = custom
-        self._core: Mapping[str, Any] = core.Core(host)
-        self._layers: dict[str, Mapping[str, Any]] | None = None
-        self._values: dict[str, Any] = {}
+        self._core: Mapping[str, Data] = core.Core(host)
+        self._layers: dict[str, Mapping[str, Data]] | None = None
+        self._values: dict[str, Data] = {}
         self._removed: set[str] = set()
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Data:
         if name not in self._values:
             if name in self._removed or self._is_blocked(name):
                 raise KeyError(name)
@@ -35,7 +36,7 @@ class Grains(MutableMapping[str, Any]):
                 self._values[name] = self._look_up(name)
         return self._values[name]
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: Data) -> None:
         self._values[name] = value
 
     def __delitem__(self, name: str) -> None:
@@ -56,10 +57,10 @@ class Grains(MutableMapping[str, Any]):
     def __repr__(self) -> str:
         return repr(self.copy())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Data, ...]:
         return dict, (self.copy(),)  # a deep copy must not take the host along
 
-    def copy(self) -> dict[str, Any]:
+    def copy(self) -> dict[str, Data]:
         return dict(self)
 
     def explain(self, name: str) -> list[str]:
@@ -67,7 +68,7 @@ class Grains(MutableMapping[str, Any]):
         origin = next((origin for origin, layer in self._declared().items() if name in layer), None)
         return [origin] if origin else core.explain(core.load(core.COLLECTOR_OF[name]))
 
-    def _look_up(self, name: str) -> Any:
+    def _look_up(self, name: str) -> Data:
         layers = [*self._declared().values(), self._core]
         if not self._host.options.grains_deep_merge:
             return next((layer for layer in layers[:-1] if name in layer), self._core)[name]
@@ -86,7 +87,7 @@ class Grains(MutableMapping[str, Any]):
             return any(fnmatchcase(str(name), pattern) for pattern in patterns)
         return False
 
-    def _declared(self) -> dict[str, Mapping[str, Any]]:
+    def _declared(self) -> dict[str, Mapping[str, Data]]:
         """Return the layers above the core by their origin, the strongest first."""
         if self._layers is None:
             self._layers = {
@@ -99,7 +100,7 @@ class Grains(MutableMapping[str, Any]):
         return self._layers
 
 
-def _read_file(host: Host, path: str) -> Mapping[str, Any]:
+def _read_file(host: Host, path: str) -> Mapping[str, Data]:
     if not os.path.isfile(path):
         return {}
     from natron.saltyaml import load_file
@@ -110,7 +111,7 @@ def _read_file(host: Host, path: str) -> Mapping[str, Any]:
     return data
 
 
-def _merged(lower: Any, upper: Any) -> Any:
+def _merged(lower: Data, upper: Data) -> Data:
     if isinstance(lower, Mapping) and isinstance(upper, Mapping):
         return {**lower, **{key: _merged(lower.get(key), value) for key, value in upper.items()}}
     return upper

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from natron import saltyaml
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
-from natron.util.data import ABSENT, kind_of, plain
+from natron.util.data import ABSENT, Data, kind_of, plain
 
 
 def grains_file(host: Host) -> str:
     return host.options.config_path("grains")
 
 
-def store(host: Host, grains: Mapping[str, Any], *, refresh_pillar: bool = True) -> None:
+def store(host: Host, grains: Mapping[str, Data], *, refresh_pillar: bool = True) -> None:
     """Set top-level grains, now and for later runs. The value ABSENT removes one, from every file that has it."""
     first, removed = grains_file(host), {name: value for name, value in grains.items() if value is ABSENT}
     for path in host.options.config_paths("grains"):
@@ -38,11 +37,11 @@ def store(host: Host, grains: Mapping[str, Any], *, refresh_pillar: bool = True)
         host.reload(pillar=True)
 
 
-def edited(host: Host, key: str, value: Any, delimiter: str, *, force: bool) -> dict[str, Any]:
+def edited(host: Host, key: str, value: Data, delimiter: str, *, force: bool) -> dict[str, Data]:
     """Return the top-level grain that has `value` at the path `key`, ready for `store`."""
     top, *below = key.split(delimiter)
 
-    def put(old: Any, steps: list[str]) -> Any:
+    def put(old: Data, steps: list[str]) -> Data:
         if not steps:
             if old not in (ABSENT, None) and not force:
                 if isinstance(old, (dict, list)):

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.acl import BITS, delfacl, listings, modfacl, wipefacls
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["delfacl", "getfacl", "modfacl", "version", "wipefacls"]
 
@@ -15,14 +14,14 @@ def version(host: Host) -> str:
     return host.run(["getfacl", "--version"]).stdout.split()[1]
 
 
-def getfacl(host: Host, *paths: str, recursive: bool = False) -> dict[str, Any]:
+def getfacl(host: Host, *paths: str, recursive: bool = False) -> dict[str, Data]:
     """Return the ACLs of files.
 
     Example: /srv/share
     """
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     for path, heading, entries in listings(host, paths, recursive):
-        described: dict[str, Any] = {"comment": {"file": path, **heading}}
+        described: dict[str, Data] = {"comment": {"file": path, **heading}}
         for (kind, name), bits in entries.items():
             part = described.setdefault("defaults", {}) if kind.startswith("default:") else described
             kind = kind.removeprefix("default:")

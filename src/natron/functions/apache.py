@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from natron.drivers.apache import CONF, MODULE, SITE
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["a2disconf", "a2dismod", "a2dissite", "a2enconf", "a2enmod", "a2ensite", "check_conf_enabled"]
 __all__ += ["check_mod_enabled", "check_site_enabled", "fullversion", "modules", "signal", "version"]
@@ -26,7 +26,7 @@ def version(host: Host) -> str:
     return _control(host, "-v").partition("\n")[0].partition(": ")[2]
 
 
-def fullversion(host: Host) -> dict[str, Any]:
+def fullversion(host: Host) -> dict[str, Data]:
     """Return the server's version and how it was built."""
     printed = _control(host, "-V")
     facts = {key.lower().replace(" ", "_"): value for key, value in re.findall(r"(?m)^(\w[^:\n]*): +(.*)", printed)}

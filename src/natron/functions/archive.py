@@ -7,7 +7,7 @@ import os
 import shlex
 import zipfile
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import render
 from natron.drivers.archives import FOLDER, LINK, Reading, scratch
@@ -17,6 +17,7 @@ from natron.errors import Error
 from natron.host import Host, owners
 from natron.render.source import Source
 from natron.tree import fetch
+from natron.util.data import Data
 
 __all__ = ["cmd_unzip", "cmd_zip", "gunzip", "gzip", "is_encrypted", "list_", "rar", "tar", "unrar", "unzip", "zip_"]
 
@@ -51,7 +52,7 @@ def list_(
     saltenv: str | None = None,
     source_hash: str | None = None,
     use_etag: bool = False,
-) -> Any:
+) -> Data:
     """Return the paths in an archive.
 
     clean: Remove a download from the cache afterwards.
@@ -181,7 +182,7 @@ def unzip(
     options: str | None = None,
     template: str | None = None,
     runas: str | None = None,
-    trim_output: Any = False,
+    trim_output: Data = False,
     password: str | None = None,
     extract_perms: bool = True,
 ) -> list[str]:
@@ -217,7 +218,7 @@ def unrar(
     excludes: list[str] | None = None,
     template: str | None = None,
     runas: str | None = None,
-    trim_output: Any = False,
+    trim_output: Data = False,
 ) -> list[str]:
     """Unpack a rar archive with the program unrar.
 

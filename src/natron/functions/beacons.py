@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron import beacons, saltyaml
 from natron.beacons.editing import checked, configured, switched
 from natron.functions import saltutil
 from natron.host import Host
 from natron.schedule.stored import ALL, Orders, answer
+from natron.util.data import Data
 
-__all__ = [
-    "add", "delete", "disable", "disable_beacon", "enable", "enable_beacon", "list_", "list_available", "modify",
-    "reset", "save",
-]  # fmt: skip
-Answer = dict[str, Any]
+__all__ = """
+    add delete disable disable_beacon enable enable_beacon list_ list_available modify reset save
+""".split()
+Answer = dict[str, Data]
 
 
-def list_(host: Host, return_yaml: bool = True, include_pillar: bool = True, include_opts: bool = True) -> Any:
+def list_(host: Host, return_yaml: bool = True, include_pillar: bool = True, include_opts: bool = True) -> Data:
     """Return the beacons' configuration.
 
     Example: return_yaml=False
@@ -28,13 +27,13 @@ def list_(host: Host, return_yaml: bool = True, include_pillar: bool = True, inc
     return _shown(found, return_yaml)
 
 
-def list_available(host: Host, return_yaml: bool = True) -> Any:
+def list_available(host: Host, return_yaml: bool = True) -> Data:
     """Return the names of the built-in beacons and of the tree's own."""
     custom = saltutil.list_extmods(host).get("beacons", ())
     return _shown(sorted({*beacons.BUILT_IN, *custom}), return_yaml)
 
 
-def add(host: Host, name: str, beacon_data: Any, test: bool = False) -> Answer:
+def add(host: Host, name: str, beacon_data: Data, test: bool = False) -> Answer:
     """Add a beacon, unless there is one of that name.
 
     Example: memusage '[{percent: 90%}]'
@@ -44,7 +43,7 @@ def add(host: Host, name: str, beacon_data: Any, test: bool = False) -> Answer:
     return _change(host, {name: checked(host, name, beacon_data)}, test)
 
 
-def modify(host: Host, name: str, beacon_data: Any, test: bool = False) -> Answer:
+def modify(host: Host, name: str, beacon_data: Data, test: bool = False) -> Answer:
     """Replace a beacon's configuration.
 
     Example: memusage '[{percent: 95%}]'
@@ -102,7 +101,7 @@ def save(host: Host) -> Answer:
     return answer(f"Saved the beacons to {changes.path}")
 
 
-def _change(host: Host, entries: Mapping[str, Any], test: bool) -> Answer:
+def _change(host: Host, entries: Mapping[str, Data], test: bool) -> Answer:
     orders = Orders(host, "beacons")
     for name in entries:
         orders.refuse_given(name)
@@ -111,7 +110,7 @@ def _change(host: Host, entries: Mapping[str, Any], test: bool) -> Answer:
     return answer("Would change the beacons" if test else "Changed the beacons")
 
 
-def _shown(value: Any, as_yaml: bool) -> Any:
+def _shown(value: Data, as_yaml: bool) -> Data:
     return saltyaml.dump({"beacons": value}, default_flow_style=False) if as_yaml else value
 
 

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from natron.drivers.command import Options, Outcome, execute, execute_in_root, execute_script, private_copy
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
-__all__ = [
-    "exec_code", "exec_code_all", "has_exec", "powershell", "powershell_all", "retcode", "run", "run_all", "run_bg",
-    "run_chroot", "run_stderr", "run_stdout", "script", "script_retcode", "shell", "shell_info", "shells", "tty",
-    "which", "which_bin",
-]  # fmt: skip
+__all__ = """
+    exec_code exec_code_all has_exec powershell powershell_all retcode run run_all run_bg run_chroot run_stderr
+    run_stdout script script_retcode shell shell_info shells tty which which_bin
+""".split()
 
 USUAL = Options()
 VERSION_ARGUMENTS = {"cmd": ["/c", "ver"], "powershell": ["-Command", "$PSVersionTable.PSVersion.ToString()"]}
 
 
-def run(host: Host, cmd: Any, options: Options, raise_err: bool = False, **ignored: Any) -> str:
+def run(host: Host, cmd: Data, options: Options, raise_err: bool = False, **ignored: Data) -> str:
     """Run a command, and return its standard output and error as one text.
 
     raise_err: A non-zero status is an error.
@@ -34,7 +32,7 @@ def run(host: Host, cmd: Any, options: Options, raise_err: bool = False, **ignor
     return outcome.stdout
 
 
-def shell(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
+def shell(host: Host, cmd: Data, options: Options, **ignored: Data) -> str:
     """Like `cmd.run`, but in a shell wherever it is called.
 
     Example: 'ls /etc | wc -l'
@@ -42,7 +40,7 @@ def shell(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
     return run(host, cmd, options._replace(python_shell=options.python_shell is not False))
 
 
-def run_stdout(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
+def run_stdout(host: Host, cmd: Data, options: Options, **ignored: Data) -> str:
     """Run a command, and return its standard output.
 
     Example: 'uname -r'
@@ -50,7 +48,7 @@ def run_stdout(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
     return _run(host, cmd, options).stdout
 
 
-def run_stderr(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
+def run_stderr(host: Host, cmd: Data, options: Options, **ignored: Data) -> str:
     """Run a command, and return its standard error.
 
     Example: 'nginx -v'
@@ -58,7 +56,7 @@ def run_stderr(host: Host, cmd: Any, options: Options, **ignored: Any) -> str:
     return _run(host, cmd, options).stderr
 
 
-def run_all(host: Host, cmd: Any, options: Options, **ignored: Any) -> dict[str, Any]:
+def run_all(host: Host, cmd: Data, options: Options, **ignored: Data) -> dict[str, Data]:
     """Run a command, and return its pid, retcode, stdout and stderr.
 
     Example: 'nginx -t'
@@ -66,7 +64,7 @@ def run_all(host: Host, cmd: Any, options: Options, **ignored: Any) -> dict[str,
     return _run(host, cmd, options).report()
 
 
-def retcode(host: Host, cmd: Any, options: Options, **ignored: Any) -> int | None:
+def retcode(host: Host, cmd: Data, options: Options, **ignored: Data) -> int | None:
     """Run a command, and return its exit status.
 
     Example: 'test -e /etc/motd'
@@ -74,7 +72,7 @@ def retcode(host: Host, cmd: Any, options: Options, **ignored: Any) -> int | Non
     return _run(host, cmd, options).retcode
 
 
-def run_bg(host: Host, cmd: Any, options: Options, **ignored: Any) -> dict[str, int]:
+def run_bg(host: Host, cmd: Data, options: Options, **ignored: Data) -> dict[str, int]:
     """Start a command, leave it running, and return its pid.
 
     Example: 'updatedb'
@@ -83,8 +81,8 @@ def run_bg(host: Host, cmd: Any, options: Options, **ignored: Any) -> dict[str, 
 
 
 def run_chroot(
-    host: Host, root: str, cmd: str, options: Options, binds: list[str] | None = None, **ignored: Any
-) -> dict[str, Any]:
+    host: Host, root: str, cmd: str, options: Options, binds: list[str] | None = None, **ignored: Data
+) -> dict[str, Data]:
     """Run a command in a chroot that has /dev, /proc and /sys.
 
     binds: More folders to show inside it.
@@ -94,8 +92,8 @@ def run_chroot(
 
 
 def script(
-    host: Host, source: str, args: Any = None, options: Options = USUAL, context: Any = None, **ignored: Any
-) -> dict[str, Any]:
+    host: Host, source: str, args: Data = None, options: Options = USUAL, context: Data = None, **ignored: Data
+) -> dict[str, Data]:
     """Fetch a script, run it, and return its pid, retcode, stdout and stderr.
 
     context: Variables for the template.
@@ -106,8 +104,8 @@ def script(
 
 
 def script_retcode(
-    host: Host, source: str, args: Any = None, options: Options = USUAL, context: Any = None, **ignored: Any
-) -> Any:
+    host: Host, source: str, args: Data = None, options: Options = USUAL, context: Data = None, **ignored: Data
+) -> Data:
     """Fetch a script, render it with Jinja, run it, and return its exit status.
 
     Example: salt://scripts/check.sh
@@ -116,8 +114,8 @@ def script_retcode(
 
 
 def exec_code_all(
-    host: Host, lang: str, code: str, options: Options, args: Any = None, **ignored: Any
-) -> dict[str, Any]:
+    host: Host, lang: str, code: str, options: Options, args: Data = None, **ignored: Data
+) -> dict[str, Data]:
     """Run code with an interpreter, and return its pid, retcode, stdout and stderr.
 
     Example: python3 'print(6 * 7)'
@@ -129,7 +127,7 @@ def exec_code_all(
         return _run(host, argv, options._replace(python_shell=False)).report()
 
 
-def exec_code(host: Host, lang: str, code: str, options: Options, args: Any = None, **ignored: Any) -> Any:
+def exec_code(host: Host, lang: str, code: str, options: Options, args: Data = None, **ignored: Data) -> Data:
     """Run code with an interpreter, and return its standard output.
 
     Example: python3 'print(6 * 7)'
@@ -144,8 +142,8 @@ def powershell_all(
     depth: int | None = None,
     encode_cmd: bool = False,
     force_list: bool = False,
-    **ignored: Any,
-) -> dict[str, Any]:
+    **ignored: Data,
+) -> dict[str, Data]:
     """Run a PowerShell pipeline, and return its pid, retcode, stderr and, as `result`, its objects.
 
     depth: How many levels of contained objects to include.
@@ -173,8 +171,8 @@ def powershell_all(
 
 
 def powershell(
-    host: Host, cmd: str, options: Options, depth: int | None = None, encode_cmd: bool = False, **ignored: Any
-) -> Any:
+    host: Host, cmd: str, options: Options, depth: int | None = None, encode_cmd: bool = False, **ignored: Data
+) -> Data:
     """Run a PowerShell pipeline, and return its objects.
 
     Example: '$PSVersionTable.PSVersion'
@@ -212,7 +210,7 @@ def shells(host: Host) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def shell_info(host: Host, shell: str) -> dict[str, Any]:
+def shell_info(host: Host, shell: str) -> dict[str, Data]:
     """Return whether a shell or interpreter is installed, with its path and version.
 
     Example: bash
@@ -247,7 +245,7 @@ def _with_default_shell(host: Host, options: Options) -> Options:
     return options._replace(python_shell=typed)
 
 
-def _run(host: Host, command: Any, options: Options) -> Outcome:
+def _run(host: Host, command: Data, options: Options) -> Outcome:
     return _noted(host, execute(host, command, _with_default_shell(host, options)), options)
 
 

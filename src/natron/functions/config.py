@@ -4,27 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.util import data
-from natron.util.data import ABSENT, traverse
+from natron.util.data import ABSENT, Data, traverse
 
 __all__ = ["backup_mode", "dot_vals", "get", "items", "manage_mode", "merge", "option", "valid_fileproto"]
 
 
 def get(
     host: Host,
-    key: Any,
-    default: Any = "",
+    key: Data,
+    default: Data = "",
     delimiter: str = ":",
     merge: str | None = None,
     omit_opts: bool = False,
     omit_pillar: bool = False,
     omit_master: bool = False,
     omit_grains: bool = False,
-) -> Any:
+) -> Data:
     """Return the value at a path from the first source that has it.
 
     merge: recurse or overwrite, to merge the sources first.
@@ -35,7 +34,7 @@ def get(
         found = (traverse(source, key, ABSENT, delimiter) for source in sources)
         return next((value for value in found if value is not ABSENT), default)
     top = str(key).partition(delimiter)[0]
-    merged: dict[str, Any] = {}
+    merged: dict[str, Data] = {}
     for source in reversed(list(sources)):
         if top in source:
             data.merge_into(merged, {top: source[top]}, merge, host.options.pillar_merge_lists)
@@ -45,14 +44,14 @@ def get(
 def option(
     host: Host,
     value: str,
-    default: Any = None,
+    default: Data = None,
     omit_opts: bool = False,
     omit_grains: bool = False,
     omit_pillar: bool = False,
     omit_master: bool = False,
     omit_all: bool = False,
     wildcard: bool = False,
-) -> Any:
+) -> Data:
     """Return a top-level setting from the first source that has it.
 
     wildcard: Take the name for a glob, and return all that match, by name.
@@ -69,11 +68,11 @@ def option(
 def merge(
     host: Host,
     value: str,
-    default: Any = "",
+    default: Data = "",
     omit_opts: bool = False,
     omit_master: bool = False,
     omit_pillar: bool = False,
-) -> Any:
+) -> Data:
     """Return a top-level setting with its mappings or lists from the configuration and the pillar joined.
 
     Example: mine_functions
@@ -88,12 +87,12 @@ def merge(
     return found[0]
 
 
-def items(host: Host) -> dict[str, Any]:
+def items(host: Host) -> dict[str, Data]:
     """Return the whole configuration."""
     return host.options
 
 
-def dot_vals(host: Host, value: str) -> dict[str, Any]:
+def dot_vals(host: Host, value: str) -> dict[str, Data]:
     """Return the settings whose names start with a word and a dot.
 
     Example: mysql
@@ -101,7 +100,7 @@ def dot_vals(host: Host, value: str) -> dict[str, Any]:
     return dict(option(host, f"{value}.*", omit_grains=True, omit_pillar=True, wildcard=True))
 
 
-def backup_mode(host: Host, backup: str = "") -> Any:
+def backup_mode(host: Host, backup: str = "") -> Data:
     """Return the given backup mode, or else the configured one.
 
     Example: minion
@@ -132,7 +131,7 @@ def valid_fileproto(host: Host, uri: str) -> bool:
 
 def _sources(
     host: Host, omit_opts: bool, omit_grains: bool, omit_pillar: bool, omit_master: bool
-) -> Iterator[Mapping[str, Any]]:
+) -> Iterator[Mapping[str, Data]]:
     """Yield the strongest first, so that the pillar is not compiled for a setting that the configuration has."""
     if not omit_opts:
         yield host.options

@@ -6,7 +6,6 @@ import os
 import posixpath
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron import render
 from natron.errors import Error
@@ -14,30 +13,14 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.tree import sls_names, split_url
 from natron.tree.fetch import NotFound, cache_path, fetch, file_name, find_local, is_remote
+from natron.util.data import Data
 from natron.util.folders import private
 
-__all__ = [
-    "cache_dest",
-    "cache_dir",
-    "cache_file",
-    "cache_files",
-    "cache_local_file",
-    "cache_master",
-    "envs",
-    "get_dir",
-    "get_file",
-    "get_file_str",
-    "get_template",
-    "get_url",
-    "hash_file",
-    "is_cached",
-    "list_master",
-    "list_master_dirs",
-    "list_master_symlinks",
-    "list_states",
-    "receive",
-    "stat_file",
-]
+__all__ = """
+    cache_dest cache_dir cache_file cache_files cache_local_file cache_master envs get_dir get_file get_file_str
+    get_template get_url hash_file is_cached list_master list_master_dirs list_master_symlinks list_states receive
+    stat_file
+""".split()
 
 
 def envs(host: Host) -> list[str]:
@@ -86,7 +69,7 @@ def cache_file(
     source_hash: str | None = None,
     verify_ssl: bool = True,
     use_etag: bool = False,
-) -> Any:
+) -> Data:
     """Return a local file, not to be changed, that has the contents of a URL, or false if there is none.
 
     Example: salt://nginx/files/nginx.conf
@@ -97,7 +80,7 @@ def cache_file(
         return False
 
 
-def cache_files(host: Host, paths: Any, saltenv: str | None = None) -> list[Any]:
+def cache_files(host: Host, paths: Data, saltenv: str | None = None) -> list[Data]:
     """Return a local file for each of some URLs.
 
     Example: salt://a.conf,salt://b.conf
@@ -112,8 +95,8 @@ def cache_dir(
     *,
     include_pat: str | None = None,
     exclude_pat: str | None = None,
-    **ignored: Any,
-) -> list[Any]:
+    **ignored: Data,
+) -> list[Data]:
     """Return a local file for each file below a folder of the tree.
 
     include_pat, exclude_pat: A glob, or E@ and a regular expression, for paths in the tree.
@@ -124,7 +107,7 @@ def cache_dir(
     return [host.tree.find(each, saltenv) for each in wanted if not (exclude_pat and _matches(each, exclude_pat))]
 
 
-def cache_master(host: Host, saltenv: str | None = None) -> list[Any]:
+def cache_master(host: Host, saltenv: str | None = None) -> list[Data]:
     """Return a local file for each file of the tree.
 
     Example: saltenv=staging
@@ -158,7 +141,7 @@ def is_cached(host: Host, path: str, saltenv: str | None = None) -> str:
     return file if file and host.files.is_file(file) else ""
 
 
-def get_file_str(host: Host, path: str, saltenv: str | None = None) -> Any:
+def get_file_str(host: Host, path: str, saltenv: str | None = None) -> Data:
     """Return the text at a URL, or false if there is none.
 
     Example: salt://motd.txt
@@ -174,7 +157,7 @@ def get_file(
     saltenv: str | None = None,
     makedirs: bool = False,
     template: str | None = None,
-    **ignored: Any,
+    **ignored: Data,
 ) -> str:
     """Copy a file to `dest` and return that, or empty text if there is no such file.
 
@@ -193,7 +176,7 @@ def get_url(
     saltenv: str | None = None,
     makedirs: bool = False,
     source_hash: str | None = None,
-) -> Any:
+) -> Data:
     """Copy a URL to `dest` and return that. Without it, return a local file; if it is null, return the text.
 
     Example: https://example.com/index.html /tmp/index.html
@@ -212,7 +195,7 @@ def get_template(
     template: str = "jinja",
     saltenv: str | None = None,
     makedirs: bool = False,
-    **variables: Any,
+    **variables: Data,
 ) -> str:
     """Render a file to `dest` and return that, or empty text if there is no such file. Further keywords are variables.
 
@@ -227,7 +210,7 @@ def get_template(
 
 
 def get_dir(
-    host: Host, path: str, dest: str, saltenv: str | None = None, template: str | None = None, **ignored: Any
+    host: Host, path: str, dest: str, saltenv: str | None = None, template: str | None = None, **ignored: Data
 ) -> list[str]:
     """Copy a folder of the tree into `dest`, and return the copies.
 
@@ -246,7 +229,7 @@ def get_dir(
     return [get_file(host, f"salt://{each}", target(each), saltenv, True) for each in host.tree.files(saltenv, folder)]
 
 
-def hash_file(host: Host, path: str, saltenv: str | None = None) -> Any:
+def hash_file(host: Host, path: str, saltenv: str | None = None) -> Data:
     """Return a file's hash and its kind, or empty text if there is no such file.
 
     Example: salt://motd.txt
@@ -255,7 +238,7 @@ def hash_file(host: Host, path: str, saltenv: str | None = None) -> Any:
     return {"hash_type": kind, "hsum": Blob(path=file).digest(kind)} if file else ""
 
 
-def stat_file(host: Host, path: str, saltenv: str | None = None, octal: bool = True) -> Any:
+def stat_file(host: Host, path: str, saltenv: str | None = None, octal: bool = True) -> Data:
     """Return a file's mode, or null if there is no such file.
 
     Example: salt://bin/backup
@@ -290,7 +273,7 @@ def _write(host: Host, blob: Blob, dest: str, makedirs: bool) -> str:
     return dest
 
 
-def receive(host: Host, files: dict[str, Any], dest: str, into_folder: bool = False) -> dict[str, bool]:
+def receive(host: Host, files: dict[str, Data], dest: str, into_folder: bool = False) -> dict[str, bool]:
     """Fetch the files that `natron cp` has handed to the master, and put each in place whole.
 
     Example: "{}" /tmp

@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers import crontab
 from natron.drivers.crontab import FIELDS, Job, Table
 from natron.drivers.files.paths import Path
 from natron.functions.file.queries import read
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "get_entry",
-    "list_tab",
-    "ls",
-    "raw_cron",
-    "rm",
-    "rm_env",
-    "rm_job",
-    "rm_special",
-    "set_env",
-    "set_job",
-    "set_special",
-    "write_cron_file",
-    "write_cron_file_verbose",
-]
+__all__ = """
+    get_entry list_tab ls raw_cron rm rm_env rm_job rm_special set_env set_job set_special write_cron_file
+    write_cron_file_verbose
+""".split()
 
 
 def raw_cron(host: Host, user: str) -> str:
@@ -35,7 +23,7 @@ def raw_cron(host: Host, user: str) -> str:
     return crontab.read(host, user)
 
 
-def list_tab(host: Host, user: str) -> dict[str, list[Any]]:
+def list_tab(host: Host, user: str) -> dict[str, list[Data]]:
     """Return a user's unmanaged lines, jobs, special jobs and variables.
 
     Example: root
@@ -49,7 +37,7 @@ def list_tab(host: Host, user: str) -> dict[str, list[Any]]:
     }
 
 
-def get_entry(host: Host, user: str, identifier: str | None = None, cmd: str | None = None) -> dict[str, Any] | bool:
+def get_entry(host: Host, user: str, identifier: str | None = None, cmd: str | None = None) -> dict[str, Data] | bool:
     """Return the job with an identifier or a command, or False.
 
     Example: root identifier=backup
@@ -152,7 +140,7 @@ def write_cron_file(host: Host, user: str, path: Path) -> bool:
     return True
 
 
-def write_cron_file_verbose(host: Host, user: str, path: Path) -> dict[str, Any]:
+def write_cron_file_verbose(host: Host, user: str, path: Path) -> dict[str, Data]:
     """Make a file a user's whole table, and return what crontab said.
 
     Example: root /tmp/table
@@ -180,7 +168,7 @@ def _remove(host: Host, user: str, cmd: str, identifier: str | None, when: tuple
     return _saved(host, user, table, table.remove(unwanted))
 
 
-def _described(job: Job) -> dict[str, Any]:
+def _described(job: Job) -> dict[str, Data]:
     when = dict(zip(FIELDS if len(job.when) > 1 else ["spec"], job.when))
     comment = job.comment or ("" if job.identifier else None)
     return {**when, "identifier": job.identifier, "cmd": job.cmd, "comment": comment, "commented": job.commented}

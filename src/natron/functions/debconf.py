@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers import debconf
 from natron.drivers.debconf import as_text, read_answers
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["get_selections", "set_", "set_file", "set_template", "show"]
 
@@ -32,7 +31,7 @@ def show(host: Host, name: str) -> list[list[str]] | None:
     return get_selections(host).get(name)
 
 
-def set_(host: Host, package: str, question: str, type: str, value: Any, *extra: Any) -> bool:
+def set_(host: Host, package: str, question: str, type: str, value: Data, *extra: Data) -> bool:
     """Answer a question.
 
     Example: postfix postfix/mailname string example.com
@@ -51,7 +50,7 @@ def set_file(host: Host, path: str, saltenv: str | None = None) -> bool:
 
 
 def set_template(
-    host: Host, path: str, template: str, context: Any = None, defaults: Any = None, saltenv: str | None = None
+    host: Host, path: str, template: str, context: Data = None, defaults: Data = None, saltenv: str | None = None
 ) -> bool:
     """Answer the questions in a template for debconf-set-selections.
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron import saltyaml
 from natron.errors import Error
 from natron.host import Host
 from natron.util import data
+from natron.util.data import Data
 
 __all__ = ["deepcopy", "get", "merge", "update"]
 
 
-def get(host: Host, key: str, default: Any = "") -> Any:
+def get(host: Host, key: str, default: Data = "") -> Data:
     """Return a value from the defaults.yaml or defaults.json of the formula that the path starts with.
 
     Example: nginx:worker:count
@@ -30,8 +30,8 @@ def get(host: Host, key: str, default: Any = "") -> Any:
 
 
 def merge(
-    host: Host, dest: Any, src: Any, merge_lists: bool = False, in_place: bool = True, convert_none: bool = True
-) -> Any:
+    host: Host, dest: Data, src: Data, merge_lists: bool = False, in_place: bool = True, convert_none: bool = True
+) -> Data:
     """Lay one mapping over another at every depth, and return the result.
 
     in_place: Change `dest` itself.
@@ -43,8 +43,8 @@ def merge(
 
 
 def update(
-    host: Host, dest: Any, defaults: Any, merge_lists: bool = True, in_place: bool = True, convert_none: bool = True
-) -> Any:
+    host: Host, dest: Data, defaults: Data, merge_lists: bool = True, in_place: bool = True, convert_none: bool = True
+) -> Data:
     """Lay each value of a mapping over the same defaults, and return the mapping.
 
     Example: '{web1: {port: 81}, web2: {}}' '{port: 80}'
@@ -55,7 +55,7 @@ def update(
     return dest
 
 
-def deepcopy(host: Host, source: Any) -> Any:
+def deepcopy(host: Host, source: Data) -> Data:
     """Return a copy that shares nothing with the original.
 
     Example: '{a: [1]}'
@@ -63,7 +63,7 @@ def deepcopy(host: Host, source: Any) -> Any:
     return data.plain(source)
 
 
-def _mappings(dest: Any, src: Any, in_place: bool, convert_none: bool) -> tuple[Any, Any]:
+def _mappings(dest: Data, src: Data, in_place: bool, convert_none: bool) -> tuple[Data, Data]:
     if convert_none:
         src, dest = {} if src is None else src, {} if dest is None and not in_place else dest
     for each in (dest, src):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import sys
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["blkid", "format_", "fstype", "inodeusage", "percent", "resize2fs", "usage", "wipe"]
 
@@ -27,7 +27,7 @@ def inodeusage(host: Host, args: str = "") -> dict[str, dict[str, str]]:
     return _df(host, args, "-i", ("inodes", "used", "free", "use"))
 
 
-def percent(host: Host, args: str | None = None) -> Any:
+def percent(host: Host, args: str | None = None) -> Data:
     """Return how full a mounted file system is, or each.
 
     Example: /

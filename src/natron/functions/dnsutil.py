@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import time
-from typing import Any
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.edits import ended
@@ -13,6 +12,7 @@ from natron.errors import Error
 from natron.functions import dig
 from natron.functions.dig import MX, NS, SPF
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["AAAA", "MX", "NS", "SPF", "A", "check_ip", "hosts_append", "hosts_remove", "parse_hosts", "serial"]
 
@@ -105,7 +105,7 @@ def hosts_remove(host: Host, hostsfile: Path = HOSTS, entries: str = "") -> None
         document.save(host, text)
 
 
-def serial(host: Host, zone: str = "", update: bool = False) -> Any:
+def serial(host: Host, zone: str = "", update: bool = False) -> Data:
     """Return a zone's serial, which is kept in the grain `dnsserial_ZONE`; by default, today's first.
 
     update: Raise it, and store it.

@@ -3,46 +3,25 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from natron.drivers import docker
 from natron.drivers.docker import containers
 from natron.drivers.docker.containers import Settings
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "create",
-    "exists",
-    "info",
-    "inspect_container",
-    "inspect_image",
-    "inspect_network",
-    "inspect_volume",
-    "kill",
-    "list_containers",
-    "list_tags",
-    "logs",
-    "pause",
-    "ps",
-    "pull",
-    "restart",
-    "rm",
-    "rmi",
-    "run",
-    "start",
-    "state",
-    "stop",
-    "unpause",
-    "version",
-]
+__all__ = """
+    create exists info inspect_container inspect_image inspect_network inspect_volume kill list_containers list_tags
+    logs pause ps pull restart rm rmi run start state stop unpause version
+""".split()
 
 
-def version(host: Host) -> dict[str, Any]:
+def version(host: Host) -> dict[str, Data]:
     """Describe the engine's version."""
     return dict(json.loads(docker.run(host, "version", "--format={{json .Server}}")))
 
 
-def info(host: Host) -> dict[str, Any]:
+def info(host: Host) -> dict[str, Data]:
     """Describe the engine."""
     return dict(json.loads(docker.run(host, "info", "--format={{json .}}")))
 
@@ -76,13 +55,13 @@ def list_tags(host: Host) -> list[str]:
     )
 
 
-def ps(host: Host, all: bool = False) -> dict[str, Any]:
+def ps(host: Host, all: bool = False) -> dict[str, Data]:
     """Describe the running containers, or all, by ID."""
     lines = docker.run(host, "ps", *["--all"] * all, "--no-trunc", "--format={{json .}}").splitlines()
     return {each["ID"]: each for each in map(json.loads, lines)}
 
 
-def create(host: Host, image: str, name: str | None = None, start: bool = False, **settings: Any) -> dict[str, Any]:
+def create(host: Host, image: str, name: str | None = None, start: bool = False, **settings: Data) -> dict[str, Data]:
     """Create a container, with the settings that docker_container.running takes.
 
     Example: nginx name=web port_bindings=80:80
@@ -189,7 +168,7 @@ def unpause(host: Host, name: str) -> bool:
     return True
 
 
-def inspect_container(host: Host, name: str) -> dict[str, Any]:
+def inspect_container(host: Host, name: str) -> dict[str, Data]:
     """Describe a container.
 
     Example: web
@@ -197,7 +176,7 @@ def inspect_container(host: Host, name: str) -> dict[str, Any]:
     return dict(json.loads(docker.run(host, "container", "inspect", "--", name))[0])
 
 
-def inspect_image(host: Host, name: str) -> dict[str, Any]:
+def inspect_image(host: Host, name: str) -> dict[str, Data]:
     """Describe an image.
 
     Example: web
@@ -205,7 +184,7 @@ def inspect_image(host: Host, name: str) -> dict[str, Any]:
     return dict(json.loads(docker.run(host, "image", "inspect", "--", name))[0])
 
 
-def inspect_network(host: Host, name: str) -> dict[str, Any]:
+def inspect_network(host: Host, name: str) -> dict[str, Data]:
     """Describe a network.
 
     Example: web
@@ -213,7 +192,7 @@ def inspect_network(host: Host, name: str) -> dict[str, Any]:
     return dict(json.loads(docker.run(host, "network", "inspect", "--", name))[0])
 
 
-def inspect_volume(host: Host, name: str) -> dict[str, Any]:
+def inspect_volume(host: Host, name: str) -> dict[str, Data]:
     """Describe a volume.
 
     Example: web

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.environ import get, items, setenv, setval
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["get", "has_value", "item", "items", "refresh", "setenv", "setval"]
 
@@ -19,7 +18,7 @@ def has_value(host: Host, key: str, value: str | None = None) -> bool:
     return found is not None and value in (None, found)
 
 
-def item(host: Host, keys: list[str], default: Any = "") -> dict[str, Any]:
+def item(host: Host, keys: list[str], default: Data = "") -> dict[str, Data]:
     """Return several variables.
 
     Example: '[HOME, PATH]'
@@ -27,7 +26,7 @@ def item(host: Host, keys: list[str], default: Any = "") -> dict[str, Any]:
     return {key: get(host, key, default) for key in keys}
 
 
-def refresh(host: Host) -> dict[str, Any]:
+def refresh(host: Host) -> dict[str, Data]:
     """Evaluate the login environment anew, and return the variables that changed."""
     before = host.environment.current()
     host.environment.refresh()

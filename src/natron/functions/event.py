@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.events import fire_master, send
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["fire", "fire_master", "send"]
 
 
-def fire(host: Host, data: Any, tag: str) -> bool:
+def fire(host: Host, data: Data, tag: str) -> bool:
     """Log an event on this machine, at the level `info`.
 
     Example: '{version: 1.2}' myco/deployed

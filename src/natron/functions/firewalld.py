@@ -5,27 +5,19 @@ from __future__ import annotations
 from natron.drivers.firewall.firewalld import (
     command,
     default_zone,
-    get_services,
-    get_zones,
-    reload_rules,
-    set_default_zone,
 )
 from natron.host import Host
+from natron.util.lazy import exports
 
-__all__ = [
-    "add_port",
-    "add_service",
-    "default_zone",
-    "get_services",
-    "get_zones",
-    "list_ports",
-    "list_services",
-    "reload_rules",
-    "remove_port",
-    "remove_service",
-    "set_default_zone",
-    "version",
-]
+__all__, __getattr__ = exports(
+    __name__,
+    {
+        "natron.drivers.firewall.firewalld": "default_zone get_services get_zones reload_rules set_default_zone",
+        __name__: """
+            add_port add_service list_ports list_services remove_port remove_service version
+        """,
+    },
+)
 
 
 def version(host: Host) -> str:

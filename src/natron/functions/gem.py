@@ -7,28 +7,19 @@ import re
 from natron.drivers.gem import (
     Ruby,
     gem_names,
-    install,
-    list_,
-    sources_add,
-    sources_list,
-    sources_remove,
-    uninstall,
-    version,
 )
 from natron.host import Host
+from natron.util.lazy import exports
 
-__all__ = [
-    "install",
-    "list_",
-    "list_upgrades",
-    "sources_add",
-    "sources_list",
-    "sources_remove",
-    "uninstall",
-    "update",
-    "update_system",
-    "version",
-]
+__all__, __getattr__ = exports(
+    __name__,
+    {
+        "natron.drivers.gem": """
+            install list_ sources_add sources_list sources_remove uninstall version
+        """,
+        __name__: "list_upgrades update update_system",
+    },
+)
 
 
 def update(host: Host, gems: list[str], ruby: Ruby) -> str:

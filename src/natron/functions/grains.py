@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.util import data
-from natron.util.data import ABSENT, traverse
+from natron.util.data import ABSENT, Data, traverse
 
-__all__ = [
-    "append",
-    "delkey",
-    "delval",
-    "equals",
-    "fetch",
-    "filter_by",
-    "get",
-    "has_value",
-    "item",
-    "items",
-    "ls",
-    "remove",
-    "set_",
-    "setval",
-    "setvals",
-]
+__all__ = """
+    append delkey delval equals fetch filter_by get has_value item items ls remove set_ setval setvals
+""".split()
 
 _IDENTIFYING = ("serialnumber", "domain", "fqdn", "id", "host", "localhost", "nodename")
 
 
-def get(host: Host, key: Any, default: Any = "", delimiter: str = ":", ordered: bool = True) -> Any:
+def get(host: Host, key: Data, default: Data = "", delimiter: str = ":", ordered: bool = True) -> Data:
     """Return the value at a path, or the default.
 
     ordered: Mappings keep their order either way.
@@ -43,7 +28,7 @@ def get(host: Host, key: Any, default: Any = "", delimiter: str = ":", ordered: 
 fetch = get
 
 
-def item(host: Host, *keys: Any, default: Any = "", delimiter: str = ":", sanitize: bool = False) -> dict[Any, Any]:
+def item(host: Host, *keys: Data, default: Data = "", delimiter: str = ":", sanitize: bool = False) -> dict[Data, Data]:
     """Return the values at some paths, by path.
 
     sanitize: Hide the values that identify the host.
@@ -53,7 +38,7 @@ def item(host: Host, *keys: Any, default: Any = "", delimiter: str = ":", saniti
     return {key: "<hidden>" if sanitize and key in _IDENTIFYING else value for key, value in found.items()}
 
 
-def items(host: Host, sanitize: bool = False) -> dict[str, Any]:
+def items(host: Host, sanitize: bool = False) -> dict[str, Data]:
     """Return all grains.
 
     sanitize: Hide the values that identify the host.
@@ -67,7 +52,7 @@ def ls(host: Host) -> list[str]:
     return sorted(host.grains, key=str)
 
 
-def has_value(host: Host, key: Any) -> bool:
+def has_value(host: Host, key: Data) -> bool:
     """Say whether a grain exists.
 
     Example: site:region
@@ -75,7 +60,7 @@ def has_value(host: Host, key: Any) -> bool:
     return traverse(host.grains, key, ABSENT) is not ABSENT
 
 
-def equals(host: Host, key: Any, value: Any) -> bool:
+def equals(host: Host, key: Data, value: Data) -> bool:
     """Say whether a grain has a value, compared as text.
 
     Example: os Debian
@@ -85,12 +70,12 @@ def equals(host: Host, key: Any, value: Any) -> bool:
 
 def filter_by(
     host: Host,
-    lookup_dict: Any,
-    grain: Any = "os_family",
-    merge: Any = None,
-    default: Any = "default",
-    base: Any = None,
-) -> Any:
+    lookup_dict: Data,
+    grain: Data = "os_family",
+    merge: Data = None,
+    default: Data = "default",
+    base: Data = None,
+) -> Data:
     """Return the entry of a mapping whose key, a glob, matches a grain.
 
     merge: A mapping to lay over the entry.
@@ -101,7 +86,7 @@ def filter_by(
     return data.filter_by(lookup_dict, traverse(host.grains, grain, []), merge, default, base)
 
 
-def setvals(host: Host, grains: Any, destructive: bool = False, refresh_pillar: bool = True) -> Any:
+def setvals(host: Host, grains: Data, destructive: bool = False, refresh_pillar: bool = True) -> Data:
     """Set top-level grains in the grains file.
 
     destructive: Remove those whose value is null.
@@ -116,7 +101,7 @@ def setvals(host: Host, grains: Any, destructive: bool = False, refresh_pillar: 
     return grains
 
 
-def setval(host: Host, key: str, val: Any, destructive: bool = False, refresh_pillar: bool = True) -> Any:
+def setval(host: Host, key: str, val: Data, destructive: bool = False, refresh_pillar: bool = True) -> Data:
     """Set one top-level grain in the grains file.
 
     Example: role web
@@ -125,8 +110,8 @@ def setval(host: Host, key: str, val: Any, destructive: bool = False, refresh_pi
 
 
 def set_(
-    host: Host, key: str, val: Any = "", force: bool = False, destructive: bool = False, delimiter: str = ":"
-) -> dict[str, Any]:
+    host: Host, key: str, val: Data = "", force: bool = False, destructive: bool = False, delimiter: str = ":"
+) -> dict[str, Data]:
     """Set the grain at a path, and return a result, a comment and the changes.
 
     force: Replace a list or mapping too.
@@ -148,7 +133,7 @@ def set_(
     return {"comment": "", "changes": changes, "result": True}
 
 
-def delval(host: Host, key: str, destructive: bool = False, force: bool = False) -> dict[str, Any]:
+def delval(host: Host, key: str, destructive: bool = False, force: bool = False) -> dict[str, Data]:
     """Set a grain to null, or with `destructive` remove it.
 
     Example: role
@@ -156,7 +141,7 @@ def delval(host: Host, key: str, destructive: bool = False, force: bool = False)
     return set_(host, key, None, force=force, destructive=destructive)
 
 
-def delkey(host: Host, key: str, force: bool = False) -> dict[str, Any]:
+def delkey(host: Host, key: str, force: bool = False) -> dict[str, Data]:
     """Remove a grain from the grains file.
 
     Example: role
@@ -164,7 +149,7 @@ def delkey(host: Host, key: str, force: bool = False) -> dict[str, Any]:
     return delval(host, key, destructive=True, force=force)
 
 
-def append(host: Host, key: str, val: Any, convert: bool = False, delimiter: str = ":") -> Any:
+def append(host: Host, key: str, val: Data, convert: bool = False, delimiter: str = ":") -> Data:
     """Add a value, or each of a list of values, to a grain that is a list.
 
     convert: Make a list of a grain that holds a single value.
@@ -180,7 +165,7 @@ def append(host: Host, key: str, val: Any, convert: bool = False, delimiter: str
     return _replace(host, key, current + (val if isinstance(val, list) else [val]), delimiter)
 
 
-def remove(host: Host, key: str, val: Any, delimiter: str = ":") -> Any:
+def remove(host: Host, key: str, val: Data, delimiter: str = ":") -> Data:
     """Take a value out of a grain that is a list.
 
     Example: roles web
@@ -193,7 +178,7 @@ def remove(host: Host, key: str, val: Any, delimiter: str = ":") -> Any:
     return _replace(host, key, [each for each in current if each != val], delimiter)
 
 
-def _replace(host: Host, key: str, value: Any, delimiter: str) -> Any:
+def _replace(host: Host, key: str, value: Data, delimiter: str) -> Data:
     from natron.facts.stored import edited
 
     return setvals(host, edited(host, key, value, delimiter, force=True))

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.accounts import database, names
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["add", "adduser", "chgid", "delete", "deluser", "getent", "info", "members"]
 
 
-def info(host: Host, name: str, root: str | None = None) -> dict[str, Any]:
+def info(host: Host, name: str, root: str | None = None) -> dict[str, Data]:
     """Return a group's gid and members, or nothing if it does not exist.
 
     Example: adm
@@ -19,7 +18,7 @@ def info(host: Host, name: str, root: str | None = None) -> dict[str, Any]:
     return group._asdict() if group else {}
 
 
-def getent(host: Host, refresh: bool = False, root: str | None = None) -> list[dict[str, Any]]:
+def getent(host: Host, refresh: bool = False, root: str | None = None) -> list[dict[str, Data]]:
     """Return `group.info` for every group. It is always fresh.
 
     Example: root=/srv/image
@@ -61,7 +60,7 @@ def chgid(host: Host, name: str, gid: int, root: str | None = None, non_unique: 
     return True
 
 
-def members(host: Host, name: str, members_list: Any, root: str | None = None) -> bool:
+def members(host: Host, name: str, members_list: Data, root: str | None = None) -> bool:
     """Replace a group's members.
 
     Example: deploy ada,bob

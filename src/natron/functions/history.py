@@ -5,23 +5,23 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 from natron.engine.apply import FAILED, REFUSED, take_back
 from natron.engine.lock import exclusive
 from natron.errors import Error
 from natron.host import Host
 from natron.journal.reader import PastRun, find_run, past_runs
+from natron.util.data import Data
 
 __all__ = ["list_", "show", "undo"]
 
 
-def list_(host: Host, count: int = 20) -> list[dict[str, Any]]:
+def list_(host: Host, count: int = 20) -> list[dict[str, Data]]:
     """Return the latest runs that changed something, latest first."""
     return [_summary(run) for run in islice(past_runs(host), count)]
 
 
-def show(host: Host, run: str | None = None) -> dict[str, Any]:
+def show(host: Host, run: str | None = None) -> dict[str, Data]:
     """Return a run with the states and paths that it changed, and what of it cannot be undone.
 
     run: Its ID, or the end of it. By default, the run that `history.undo` would take back.
@@ -36,7 +36,7 @@ def show(host: Host, run: str | None = None) -> dict[str, Any]:
     }
 
 
-def undo(host: Host, run: str | None = None, confirm: bool = False, force: bool = False, queue: bool = False) -> Any:
+def undo(host: Host, run: str | None = None, confirm: bool = False, force: bool = False, queue: bool = False) -> Data:
     """Show how a run's files and services would be put back as they were, or with `confirm` do it.
 
     run: Its ID, or the end of it; on a minion, the job's ID. By default, the latest that has not been undone.
@@ -56,6 +56,6 @@ def undo(host: Host, run: str | None = None, confirm: bool = False, force: bool 
     return host.secrets.hide_within(outcomes)
 
 
-def _summary(run: PastRun) -> dict[str, Any]:
+def _summary(run: PastRun) -> dict[str, Data]:
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(run.started))
     return {"run": run.id, "started": started, "what": run.what, "outcome": run.outcome, "changed": len(run.changed)}

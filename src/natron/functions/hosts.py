@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.hosts import Hosts
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["add_host", "get_alias", "get_ip", "has_pair", "list_hosts", "rm_host", "set_comment", "set_host"]
 
 
-def list_hosts(host: Host) -> dict[str, Any]:
+def list_hosts(host: Host) -> dict[str, Data]:
     """Return each address with its names and comment, and the runs of comment lines."""
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     run = 0
     for entry in Hosts(host).entries:
         if entry.ip:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import saltyaml
 from natron.drivers.http import Request, patiently
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import Data
 
 __all__ = ["query", "wait_for_successful_query"]
 
@@ -37,7 +38,7 @@ class Answer(NamedTuple):
     raise_error: bool = True
 
 
-def query(host: Host, url: str, *, request: Request, answer: Answer) -> dict[str, Any]:
+def query(host: Host, url: str, *, request: Request, answer: Answer) -> dict[str, Data]:
     """Send a request. A failure is returned under `error`.
 
     Example: https://example.com/health status=True decode=True
@@ -50,7 +51,7 @@ def query(host: Host, url: str, *, request: Request, answer: Answer) -> dict[str
     body = text if answer.decode_body else response.body
     if response.status >= 400 and answer.raise_error:
         return {"body": body, "status": response.status, "error": f"HTTP {response.status}"}
-    found: dict[str, Any] = {"body": body}
+    found: dict[str, Data] = {"body": body}
     found.update({"status": response.status} if answer.status else {})
     found.update({"headers": response.headers} if answer.headers else {})
     found.update({"text": body} if answer.text else {})
@@ -69,13 +70,13 @@ def query(host: Host, url: str, *, request: Request, answer: Answer) -> dict[str
 
 def wait_for_successful_query(
     host: Host, url: str, wait_for: float = 300, *, request_interval: float = 1, request: Request, answer: Answer
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Repeat a request until it succeeds, for up to `wait_for` seconds.
 
     Example: http://localhost:8080/health wait_for=60
     """
 
-    def attempt() -> dict[str, Any]:
+    def attempt() -> dict[str, Data]:
         found = query(host, url, request=request, answer=answer._replace(raise_error=True))
         if "error" in found:
             raise Error(found["error"])
@@ -84,11 +85,11 @@ def wait_for_successful_query(
     return patiently(attempt, wait_for, request_interval)
 
 
-def _decoded(text: str, kind: str) -> Any:
+def _decoded(text: str, kind: str) -> Data:
     from xml.etree import ElementTree
 
-    def data(element: ElementTree.Element) -> Any:
-        children: dict[str, list[Any]] = {}
+    def data(element: ElementTree.Element) -> Data:
+        children: dict[str, list[Data]] = {}
         for child in element:
             children.setdefault(child.tag.rpartition("}")[2], []).append(data(child))
         return {tag: values[0] if len(values) == 1 else values for tag, values in children.items()} or element.text

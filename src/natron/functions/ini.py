@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.files.documents import Document
 from natron.drivers.files.ini import Ini
 from natron.drivers.files.paths import Path, existing
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["get_ini", "get_option", "get_section", "remove_option", "remove_section", "set_option"]
 
 
-def get_ini(host: Host, file_name: Path, separator: str = "=", encoding: str | None = None) -> dict[str, Any]:
+def get_ini(host: Host, file_name: Path, separator: str = "=", encoding: str | None = None) -> dict[str, Data]:
     """Return all sections and options.
 
     Example: /etc/app.ini
@@ -44,11 +43,11 @@ def get_option(
 def set_option(
     host: Host,
     file_name: Path,
-    sections: Any = None,
+    sections: Data = None,
     separator: str = "=",
     encoding: str | None = None,
     no_spaces: bool = False,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Set options, and return what has changed.
 
     Example: /etc/app.ini '{server: {port: 8080}}'

@@ -3,43 +3,26 @@
 from __future__ import annotations
 
 import shlex
-from typing import Any
 
 from natron.drivers.firewall.iptables import (
     check,
-    check_chain,
-    delete,
-    delete_chain,
-    flush,
-    get_policy,
-    insert,
-    new_chain,
-    save,
     saved_file,
-    set_policy,
 )
 from natron.drivers.firewall.iptables_rules import program, rule_words, run, split
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
+from natron.util.lazy import exports
 
-__all__ = [
-    "append",
-    "build_rule",
-    "check",
-    "check_chain",
-    "delete",
-    "delete_chain",
-    "flush",
-    "get_policy",
-    "get_rules",
-    "get_saved_policy",
-    "get_saved_rules",
-    "insert",
-    "new_chain",
-    "save",
-    "set_policy",
-    "version",
-]
+__all__, __getattr__ = exports(
+    __name__,
+    {
+        "natron.drivers.firewall.iptables": """
+            check check_chain delete delete_chain flush get_policy insert new_chain save set_policy
+        """,
+        __name__: "append build_rule get_rules get_saved_policy get_saved_rules version",
+    },
+)
 
 
 def version(host: Host, family: str = "ipv4") -> str:
@@ -55,7 +38,7 @@ def build_rule(
     position: str = "",
     full: bool = False,
     family: str = "ipv4",
-    **options: Any,
+    **options: Data,
 ) -> str:
     """Return the text of a rule, from the arguments that a state takes.
 
@@ -68,19 +51,19 @@ def build_rule(
     return shlex.join(start + rule_words(options))
 
 
-def get_rules(host: Host, family: str = "ipv4") -> dict[str, Any]:
+def get_rules(host: Host, family: str = "ipv4") -> dict[str, Data]:
     """Return the policy and the rules of each chain of each table."""
     return _parse(host.run([f"{program(family)}-save"]).stdout)
 
 
-def get_saved_rules(host: Host, conf_file: str | None = None, family: str = "ipv4") -> dict[str, Any]:
+def get_saved_rules(host: Host, conf_file: str | None = None, family: str = "ipv4") -> dict[str, Data]:
     """Return the tables that are loaded at boot."""
     return _parse(host.files.text(conf_file or saved_file(host, family)) or "")
 
 
 def get_saved_policy(
     host: Host, table: str = "filter", chain: str = "", conf_file: str | None = None, family: str = "ipv4"
-) -> Any:
+) -> Data:
     """Return the policy that a chain gets at boot.
 
     Example: filter INPUT
@@ -98,9 +81,9 @@ def append(host: Host, table: str = "filter", chain: str = "", rule: str = "", f
     return is_new
 
 
-def _parse(saved: str) -> dict[str, Any]:
-    tables: dict[str, Any] = {}
-    chains: dict[str, Any] = {}
+def _parse(saved: str) -> dict[str, Data]:
+    tables: dict[str, Data] = {}
+    chains: dict[str, Data] = {}
     for line in saved.splitlines():
         words = line.split(None, 2)
         if line.startswith("*"):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron import render
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["import_json", "import_yaml", "load_map"]
 
 
-def load_map(host: Host, path: str, value: str) -> Any:
+def load_map(host: Host, path: str, value: str) -> Data:
     """Return a variable that a template of the tree defines.
 
     Example: nginx/map.jinja nginx
@@ -21,7 +20,7 @@ def load_map(host: Host, path: str, value: str) -> Any:
     return _imported(host, f"{{% from path import {value} as found with context %}}", path)
 
 
-def import_yaml(host: Host, path: str) -> Any:
+def import_yaml(host: Host, path: str) -> Data:
     """Return a YAML file of the tree, rendered as `import_yaml` does.
 
     Example: nginx/defaults.yaml
@@ -29,7 +28,7 @@ def import_yaml(host: Host, path: str) -> Any:
     return _imported(host, "{% import_yaml path as found %}", path)
 
 
-def import_json(host: Host, path: str) -> Any:
+def import_json(host: Host, path: str) -> Data:
     """Return a JSON file of the tree, rendered as `import_json` does.
 
     Example: nginx/defaults.json
@@ -37,7 +36,7 @@ def import_json(host: Host, path: str) -> Any:
     return _imported(host, "{% import_json path as found %}", path)
 
 
-def _imported(host: Host, statement: str, path: str) -> Any:
+def _imported(host: Host, statement: str, path: str) -> Data:
     source = render.Source(
         "<argument>", host.tree, host.current.saltenv, text=statement + "{{ {'found': found} | json }}"
     )

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["critical", "debug", "error", "exception", "info", "warning"]
 
 
-def debug(host: Host, message: Any) -> bool:
+def debug(host: Host, message: Data) -> bool:
     """Log a message at the level debug.
 
     Example: 'the map is loaded'
@@ -17,7 +16,7 @@ def debug(host: Host, message: Any) -> bool:
     return _log(host, "debug", message)
 
 
-def info(host: Host, message: Any) -> bool:
+def info(host: Host, message: Data) -> bool:
     """Log a message at the level info.
 
     Example: 'the map is loaded'
@@ -25,7 +24,7 @@ def info(host: Host, message: Any) -> bool:
     return _log(host, "info", message)
 
 
-def warning(host: Host, message: Any) -> bool:
+def warning(host: Host, message: Data) -> bool:
     """Log a message at the level warning.
 
     Example: 'the map is loaded'
@@ -33,7 +32,7 @@ def warning(host: Host, message: Any) -> bool:
     return _log(host, "warning", message)
 
 
-def error(host: Host, message: Any) -> bool:
+def error(host: Host, message: Data) -> bool:
     """Log a message at the level error.
 
     Example: 'the map is loaded'
@@ -41,7 +40,7 @@ def error(host: Host, message: Any) -> bool:
     return _log(host, "error", message)
 
 
-def critical(host: Host, message: Any) -> bool:
+def critical(host: Host, message: Data) -> bool:
     """Log a message at the level critical.
 
     Example: 'the map is loaded'
@@ -52,6 +51,6 @@ def critical(host: Host, message: Any) -> bool:
 exception = error
 
 
-def _log(host: Host, level: str, message: Any) -> bool:
+def _log(host: Host, level: str, message: Data) -> bool:
     host.log(level, f"{level}: {message}")
     return True

@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.errors import Error
 from natron.host import Host
 from natron.match import BadTarget, Subject, matches
+from natron.util.data import Data
 from natron.util.data import merge as merged
 
-__all__ = [
-    "compound",
-    "filter_by",
-    "glob",
-    "grain",
-    "grain_pcre",
-    "ifelse",
-    "ipcidr",
-    "list_",
-    "pcre",
-    "pillar",
-    "pillar_pcre",
-    "search_by",
-]
+__all__ = """
+    compound filter_by glob grain grain_pcre ifelse ipcidr list_ pcre pillar pillar_pcre search_by
+""".split()
 
 
-def compound(host: Host, tgt: Any, minion_id: str | None = None) -> bool:
+def compound(host: Host, tgt: Data, minion_id: str | None = None) -> bool:
     """Match a compound target.
 
     Example: 'G@os:Debian and web*'
@@ -49,7 +37,7 @@ def pcre(host: Host, tgt: str, minion_id: str | None = None) -> bool:
     return _matches(host, tgt, "pcre", minion_id)
 
 
-def list_(host: Host, tgt: Any, minion_id: str | None = None) -> bool:
+def list_(host: Host, tgt: Data, minion_id: str | None = None) -> bool:
     """Tell whether the ID is in a list.
 
     Example: web1,web2
@@ -99,13 +87,13 @@ def pillar_pcre(host: Host, tgt: str, delimiter: str = ":") -> bool:
 
 def filter_by(
     host: Host,
-    lookup: dict[Any, Any],
+    lookup: dict[Data, Data],
     tgt_type: str = "compound",
     minion_id: str | None = None,
-    merge: Any = None,
+    merge: Data = None,
     merge_lists: bool = False,
     default: str = "default",
-) -> Any:
+) -> Data:
     """Return the value of the first key that targets this host, with `merge` merged over it.
 
     Example: '{web*: front, db*: back}'
@@ -117,8 +105,8 @@ def filter_by(
 
 
 def search_by(
-    host: Host, lookup: dict[Any, Any], tgt_type: str = "compound", minion_id: str | None = None
-) -> list[Any] | None:
+    host: Host, lookup: dict[Data, Data], tgt_type: str = "compound", minion_id: str | None = None
+) -> list[Data] | None:
     """Return the keys whose lists of targets include this host.
 
     Example: '{front: [web*], back: [db*]}'
@@ -129,12 +117,12 @@ def search_by(
 
 def ifelse(
     host: Host,
-    *args: Any,
+    *args: Data,
     tgt_type: str = "compound",
     minion_id: str | None = None,
-    merge: Any = None,
+    merge: Data = None,
     merge_lists: bool = False,
-) -> Any:
+) -> Data:
     """Take pairs of a target and a value, and return the first value whose target matches, or else the last argument.
 
     Example: 'web*' front 'db*' back other
@@ -147,7 +135,7 @@ def ifelse(
     return merged(value or {}, merge, merge_lists=merge_lists) if merge else value
 
 
-def _matches(host: Host, target: Any, kind: str, minion_id: str | None = None, delimiter: str = ":") -> bool:
+def _matches(host: Host, target: Data, kind: str, minion_id: str | None = None, delimiter: str = ":") -> bool:
     subject = Subject(minion_id or host.options.id, host.grains, host.pillar, host.options.nodegroups)
     try:
         return matches(target, kind, subject, delimiter)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from natron import match
 from natron.errors import Error, Where
@@ -13,7 +12,7 @@ from natron.functions import config
 from natron.host import Host
 from natron.host.files import Blob
 from natron.render.filters.formats import jsonable
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 from natron.util.folders import private
 
 __all__ = ["delete", "flush", "get", "send", "update", "valid"]
@@ -21,7 +20,7 @@ __all__ = ["delete", "flush", "get", "send", "update", "valid"]
 FILE = "mine-1.json"
 
 
-def get(host: Host, tgt: Any, fun: Any, tgt_type: str = "glob", exclude_minion: bool = False) -> dict[str, Any]:
+def get(host: Host, tgt: Data, fun: Data, tgt_type: str = "glob", exclude_minion: bool = False) -> dict[str, Data]:
     """Return the stored result of a function by host, or for several functions by function and then by host.
 
     Example: 'web*' network.ip_addrs
@@ -41,7 +40,7 @@ def get(host: Host, tgt: Any, fun: Any, tgt_type: str = "glob", exclude_minion: 
     return found.get(fun, {}) if names == [fun] else {name: by_host for name, by_host in found.items() if by_host}
 
 
-def update(host: Host, clear: bool = False, mine_functions: Any = None) -> bool:
+def update(host: Host, clear: bool = False, mine_functions: Data = None) -> bool:
     """Run the functions of `mine_functions`, by default those of the configuration and pillar, and store the results.
 
     clear: Forget all that was stored before.
@@ -57,7 +56,7 @@ def update(host: Host, clear: bool = False, mine_functions: Any = None) -> bool:
     return _write(host, {**({} if clear else _read(host)), **results})
 
 
-def send(host: Host, name: str, *args: Any, **keywords: Any) -> bool:
+def send(host: Host, name: str, *args: Data, **keywords: Data) -> bool:
     """Run a function and store its result. With `mine_function`, the name is an alias for that function.
 
     With `allow_tgt`, and perhaps `allow_tgt_type`, only the hosts that match can read it.
@@ -80,23 +79,23 @@ def flush(host: Host) -> bool:
     return _write(host, {})
 
 
-def valid(host: Host) -> dict[str, Any]:
+def valid(host: Host) -> dict[str, Data]:
     """Return the configured mine functions that exist."""
     configured = _configured(host).items()
     return {name: it for name, it in configured if _arguments(it)[1].get("mine_function", name) in host.functions}
 
 
-def _configured(host: Host) -> Mapping[str, Any]:
+def _configured(host: Host) -> Mapping[str, Data]:
     return config.merge(host, "mine_functions") or {}
 
 
-def _arguments(given: Any) -> tuple[list[Any], dict[str, Any]]:
+def _arguments(given: Data) -> tuple[list[Data], dict[str, Data]]:
     entries = as_list(given)
     keywords = {key: value for entry in entries if isinstance(entry, Mapping) for key, value in entry.items()}
     return [entry for entry in entries if not isinstance(entry, Mapping)], keywords
 
 
-def _run(host: Host, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
+def _run(host: Host, name: str, args: list[Data], keywords: dict[str, Data]) -> Data:
     dotted = keywords.get("mine_function", name)
     if dotted not in host.functions:
         raise Error(f"the function {dotted} is not available")
@@ -106,7 +105,7 @@ def _run(host: Host, name: str, args: list[Any], keywords: dict[str, Any]) -> An
     return {"value": value, "readers": readers if readers["target"] else None}
 
 
-def _read(host: Host) -> dict[str, Any]:
+def _read(host: Host) -> dict[str, Data]:
     path = os.path.join(host.folders.state, FILE)
     try:
         return dict(json.loads(host.files.text(path) or "{}"))
@@ -114,7 +113,7 @@ def _read(host: Host) -> dict[str, Any]:
         raise Error("the mine is damaged", hint="run mine.update clear=True", where=Where(path)) from None
 
 
-def _write(host: Host, results: dict[str, Any]) -> bool:
+def _write(host: Host, results: dict[str, Data]) -> bool:
     path = os.path.join(private(host.folders.state), FILE)
     host.files.replace(path, Blob.of(text := json.dumps(results, default=jsonable)), mode=0o600)
     if host.master:

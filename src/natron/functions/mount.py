@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron.drivers import mounts
 from natron.drivers.files.documents import Document
 from natron.drivers.mounts import fstab as table
 from natron.drivers.mounts.operations import DEFAULTS, FSTAB, Options, is_mounted, mount, remount, swapon, swaps, umount
 from natron.host import Host
+from natron.util.data import Data
 
 __all__ = ["active", "fstab", "get_device_from_path", "get_mount_from_path", "is_mounted", "mount", "remount"]
 __all__ += ["rm_fstab", "set_fstab", "swapoff", "swapon", "swaps", "umount"]
 
 
-def active(host: Host, extended: bool = False) -> dict[str, dict[str, Any]]:
+def active(host: Host, extended: bool = False) -> dict[str, dict[str, Data]]:
     """Return what is mounted, by place.
 
     extended: Add all that the kernel tells, and each device's UUID and label.
     Example: extended=True
     """
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, dict[str, Data]] = {}
     for place, mounted in mounts.active(host).items():
         found[place] = {"device": mounted.device, "alt_device": mounted.device, "fstype": mounted.fstype}
         found[place]["opts"] = list(dict.fromkeys([*mounted.opts, *mounted.superopts[1:]]))
@@ -53,12 +53,12 @@ def get_device_from_path(host: Host, path: str) -> str | None:
     return mounted.device if mounted else None
 
 
-def fstab(host: Host, config: str = FSTAB) -> dict[str, dict[str, Any]]:
+def fstab(host: Host, config: str = FSTAB) -> dict[str, dict[str, Data]]:
     """Return the entries of fstab by place. A place that comes again gets an underscore.
 
     Example: /etc/fstab
     """
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, dict[str, Data]] = {}
     for device, name, fstype, opts, dump, pass_num in table.entries(Document.load(host, config).text):
         while name in found:
             name += "_"

@@ -3,27 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.util import data as structures
-from natron.util.data import ABSENT, traverse
+from natron.util.data import ABSENT, Data, traverse
 
-__all__ = [
-    "data",
-    "ext",
-    "fetch",
-    "file_exists",
-    "filter_by",
-    "get",
-    "item",
-    "items",
-    "keys",
-    "ls",
-    "obfuscate",
-    "raw",
-]
+__all__ = """
+    data ext fetch file_exists filter_by get item items keys ls obfuscate raw
+""".split()
 
 
 class Which(NamedTuple):
@@ -34,7 +23,7 @@ class Which(NamedTuple):
     pillarenv: The one environment to compile.
     """
 
-    pillar: Any = None
+    pillar: Data = None
     pillar_enc: str | None = None
     pillarenv: str | None = None
     saltenv: str | None = None
@@ -43,15 +32,15 @@ class Which(NamedTuple):
 
 def get(
     host: Host,
-    key: Any,
-    default: Any = ABSENT,
+    key: Data,
+    default: Data = ABSENT,
     merge: bool = False,
     merge_nested_lists: bool | None = None,
     delimiter: str = ":",
     pillarenv: str | None = None,
     saltenv: str | None = None,
     unmask: bool | None = None,
-) -> Any:
+) -> Data:
     """Return the value at a path, or the default, which is empty text unless pillar_raise_on_missing is set.
 
     merge: Lay the value over the default, if both are mappings or both are lists.
@@ -77,13 +66,13 @@ fetch = get
 
 def item(
     host: Host,
-    *keys: Any,
-    default: Any = "",
+    *keys: Data,
+    default: Data = "",
     delimiter: str = ":",
     pillarenv: str | None = None,
     saltenv: str | None = None,
     unmask: bool | None = None,
-) -> dict[Any, Any]:
+) -> dict[Data, Data]:
     """Return the values at some paths, by path.
 
     Example: app:port app:user
@@ -92,7 +81,7 @@ def item(
     return {key: traverse(pillar, key, default, delimiter) for key in keys}
 
 
-def items(host: Host, *keys: Any, which: Which) -> dict[Any, Any]:
+def items(host: Host, *keys: Data, which: Which) -> dict[Data, Data]:
     """Return the whole pillar, or the values at some paths.
 
     Example: pillarenv=staging
@@ -109,7 +98,7 @@ def items(host: Host, *keys: Any, which: Which) -> dict[Any, Any]:
 data = items
 
 
-def ls(host: Host, *keys: Any, which: Which) -> list[Any]:
+def ls(host: Host, *keys: Data, which: Which) -> list[Data]:
     """Return the top-level keys.
 
     Example: pillarenv=staging
@@ -117,7 +106,7 @@ def ls(host: Host, *keys: Any, which: Which) -> list[Any]:
     return list(items(host, *keys, which=which))
 
 
-def obfuscate(host: Host, *keys: Any, which: Which) -> Any:
+def obfuscate(host: Host, *keys: Data, which: Which) -> Data:
     """Return the pillar with each value replaced by its type.
 
     Example: db
@@ -125,7 +114,7 @@ def obfuscate(host: Host, *keys: Any, which: Which) -> Any:
     return _types(items(host, *keys, which=which))
 
 
-def keys(host: Host, key: Any, delimiter: str = ":", unmask: bool | None = None) -> list[Any]:
+def keys(host: Host, key: Data, delimiter: str = ":", unmask: bool | None = None) -> list[Data]:
     """Return the keys of the mapping at a path.
 
     Example: app:limits
@@ -138,7 +127,7 @@ def keys(host: Host, key: Any, delimiter: str = ":", unmask: bool | None = None)
     return list(value)
 
 
-def raw(host: Host, key: Any = None, unmask: bool | None = None) -> Any:
+def raw(host: Host, key: Data = None, unmask: bool | None = None) -> Data:
     """Return the pillar, or one of its top-level values.
 
     Example: app
@@ -147,8 +136,8 @@ def raw(host: Host, key: Any = None, unmask: bool | None = None) -> Any:
 
 
 def filter_by(
-    host: Host, lookup_dict: Any, pillar: Any, merge: Any = None, default: Any = "default", base: Any = None
-) -> Any:
+    host: Host, lookup_dict: Data, pillar: Data, merge: Data = None, default: Data = "default", base: Data = None
+) -> Data:
     """Choose from a mapping by the value of a pillar key, as grains.filter_by does by a grain.
 
     Example: '{web: nginx, db: postgresql}' role
@@ -156,7 +145,7 @@ def filter_by(
     return structures.filter_by(lookup_dict, traverse(host.pillar, pillar, []), merge, default, base)
 
 
-def ext(host: Host, external: Any, pillar: Any = None, unmask: bool | None = None) -> dict[str, Any]:
+def ext(host: Host, external: Data, pillar: Data = None, unmask: bool | None = None) -> dict[str, Data]:
     """Return the pillar with one more external source, which on_demand_ext_pillar must allow.
 
     Example: '{git: ["main https://example.com/pillar.git"]}'
@@ -183,7 +172,7 @@ def file_exists(host: Host, path: str, saltenv: str | None = None) -> bool:
     return any(roots.find(path, each) for each in ([saltenv] if saltenv else roots.environments()))
 
 
-def _pillar(host: Host, pillarenv: str | None, saltenv: str | None, override: Any = None) -> dict[str, Any]:
+def _pillar(host: Host, pillarenv: str | None, saltenv: str | None, override: Data = None) -> dict[str, Data]:
     pillarenv = pillarenv or (saltenv if host.options.pillarenv_from_saltenv else None)
     if override is None and pillarenv in (None, host.options.pillarenv):
         return host.pillar
@@ -192,14 +181,14 @@ def _pillar(host: Host, pillarenv: str | None, saltenv: str | None, override: An
     return host.compile_pillar(override or {}, pillarenv)
 
 
-def _missing(host: Host, key: Any) -> Error:
+def _missing(host: Host, key: Data) -> Error:
     parent, _, last = str(key).rpartition(":")
     siblings = traverse(host.pillar, parent) if parent else host.pillar
     hint = did_you_mean(last, siblings) if isinstance(siblings, Mapping) else None
     return Error(f"the pillar has no key {key}", hint=hint)
 
 
-def _types(value: Any) -> Any:
+def _types(value: Data) -> Data:
     if isinstance(value, Mapping):
         return {key: _types(each) for key, each in value.items()}
     return [_types(each) for each in value] if isinstance(value, list) else f"<{type(value).__name__}>"

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from natron.drivers import requirements as specs
 from natron.drivers.pip import NONE, Manner, Pip, Several, Sources
 from natron.host import Host
 from natron.host.shell import Variables
+from natron.util.data import Data
 
 __all__ = ["freeze", "install", "is_installed", "list_", "list_all_versions", "list_upgrades", "normalize"]
 __all__ += ["uninstall", "upgrade", "upgrade_available", "version"]
@@ -26,8 +26,8 @@ def install(
     env_vars: Variables | None = None,
     sources: Sources,
     manner: Manner,
-    **ignored: Any,
-) -> dict[str, Any]:
+    **ignored: Data,
+) -> dict[str, Data]:
     """Install packages, and return pip's output.
 
     requirements: Files of requirements, which may be salt:// URLs.
@@ -46,9 +46,9 @@ def uninstall(
     *,
     user: str | None = None,
     cwd: str | None = None,
-    extra_args: Any = None,
-    **ignored: Any,
-) -> dict[str, Any]:
+    extra_args: Data = None,
+    **ignored: Data,
+) -> dict[str, Data]:
     """Remove packages, and return pip's output.
 
     Example: django bin_env=/srv/app/env
@@ -109,7 +109,7 @@ def upgrade_available(host: Host, pkg: str, pip: Pip) -> bool:
     return specs.normalize(pkg) in map(specs.normalize, list_upgrades(host, pip))
 
 
-def upgrade(host: Host, pip: Pip) -> dict[str, Any]:
+def upgrade(host: Host, pip: Pip) -> dict[str, Data]:
     """Upgrade every package, and return a result, a comment and the changes.
 
     Example: /srv/app/env

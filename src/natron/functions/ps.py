@@ -5,34 +5,18 @@ from __future__ import annotations
 import os
 import re
 import time
-from typing import Any
 
 from natron.drivers import process_table
 from natron.drivers.process_table import proc, processes
 from natron.errors import Error
 from natron.functions import status as counters
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "boot_time",
-    "cpu_percent",
-    "cpu_times",
-    "disk_partition_usage",
-    "disk_partitions",
-    "disk_usage",
-    "get_pid_list",
-    "kill_pid",
-    "network_io_counters",
-    "num_cpus",
-    "pgrep",
-    "pkill",
-    "proc_info",
-    "status",
-    "swap_memory",
-    "top",
-    "total_physical_memory",
-    "virtual_memory",
-]
+__all__ = """
+    boot_time cpu_percent cpu_times disk_partition_usage disk_partitions disk_usage get_pid_list kill_pid
+    network_io_counters num_cpus pgrep pkill proc_info status swap_memory top total_physical_memory virtual_memory
+""".split()
 
 
 def get_pid_list(host: Host) -> list[int]:
@@ -40,7 +24,7 @@ def get_pid_list(host: Host) -> list[int]:
     return sorted(each.pid for each in processes(host))
 
 
-def proc_info(host: Host, pid: int, attrs: list[str] | None = None) -> dict[str, Any]:
+def proc_info(host: Host, pid: int, attrs: list[str] | None = None) -> dict[str, Data]:
     """Describe a process.
 
     Example: 1
@@ -92,7 +76,7 @@ def pkill(
     return {"killed": killed} if killed else None
 
 
-def status(host: Host, status: str) -> list[dict[str, Any]]:
+def status(host: Host, status: str) -> list[dict[str, Data]]:
     """Return the processes that are in a state such as running or zombie.
 
     Example: zombie
@@ -100,7 +84,7 @@ def status(host: Host, status: str) -> list[dict[str, Any]]:
     return [{"pid": each.pid, "name": each.name} for each in processes(host) if each.status == status]
 
 
-def top(host: Host, num_processes: int = 5, interval: float = 3) -> list[dict[str, Any]]:
+def top(host: Host, num_processes: int = 5, interval: float = 3) -> list[dict[str, Data]]:
     """Return the processes that use the most processor time in an interval of seconds."""
     proc(host, "stat")  # Only Linux tells the times.
     before = {each.pid: each.cpu_seconds or 0 for each in processes(host)}
@@ -119,7 +103,7 @@ def top(host: Host, num_processes: int = 5, interval: float = 3) -> list[dict[st
     ]
 
 
-def cpu_times(host: Host, per_cpu: bool = False) -> Any:
+def cpu_times(host: Host, per_cpu: bool = False) -> Data:
     """Return the seconds that the processors have spent in each mode."""
     rows = [row[1:] for row in proc(host, "stat") if row[0].startswith("cpu")]
     whole, *each = (
@@ -128,7 +112,7 @@ def cpu_times(host: Host, per_cpu: bool = False) -> Any:
     return each if per_cpu else whole
 
 
-def cpu_percent(host: Host, interval: float = 0.1, per_cpu: bool = False) -> Any:
+def cpu_percent(host: Host, interval: float = 0.1, per_cpu: bool = False) -> Data:
     """Return how busy the processors are in an interval of seconds."""
     before = cpu_times(host, per_cpu=True)
     time.sleep(interval)
@@ -202,7 +186,7 @@ def disk_usage(host: Host, path: str) -> dict[str, float]:
     return {**usage._asdict(), "percent": _percent(usage.used, usage.used + usage.free)}
 
 
-def disk_partition_usage(host: Host, all: bool = False) -> list[dict[str, Any]]:
+def disk_partition_usage(host: Host, all: bool = False) -> list[dict[str, Data]]:
     """Return the mounted devices and their use."""
     return [{**each, **disk_usage(host, each["mountpoint"])} for each in disk_partitions(host, all)]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import string
 from random import Random, SystemRandom
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.render.filters import chance, digests
+from natron.util.data import Data
 
 __all__ = ["get_str", "hash_", "rand_int", "sample", "seed", "shadow_hash", "shuffle", "str_encode"]
 
@@ -44,7 +44,7 @@ def get_str(
     return "".join(SystemRandom().choice(choices) for _ in range(length))
 
 
-def rand_int(host: Host, start: int = 1, end: int = 10, seed: Any = None) -> int:
+def rand_int(host: Host, start: int = 1, end: int = 10, seed: Data = None) -> int:
     """Return a whole number from `start` to `end`, both included.
 
     Example: 0 59 seed=web1
@@ -54,7 +54,7 @@ def rand_int(host: Host, start: int = 1, end: int = 10, seed: Any = None) -> int
     return (SystemRandom() if seed is None else Random(seed)).randint(start, end)
 
 
-def seed(host: Host, range: int = 10, hash: Any = None) -> int:
+def seed(host: Host, range: int = 10, hash: Data = None) -> int:
     """Return a number below `range` that is always the same for one `hash`, by default the host's ID.
 
     Example: 60
@@ -62,7 +62,7 @@ def seed(host: Host, range: int = 10, hash: Any = None) -> int:
     return rand_int(host, 0, range - 1, host.options.id if hash is None else hash)
 
 
-def sample(host: Host, value: Any, size: int, seed: Any = None) -> list[Any]:
+def sample(host: Host, value: Data, size: int, seed: Data = None) -> list[Data]:
     """Return some items of a list.
 
     Example: '[a, b, c]' 2
@@ -72,7 +72,7 @@ def sample(host: Host, value: Any, size: int, seed: Any = None) -> list[Any]:
     return chance.random_sample(value, size, seed)
 
 
-def shuffle(host: Host, value: Any, seed: Any = None) -> list[Any]:
+def shuffle(host: Host, value: Data, seed: Data = None) -> list[Data]:
     """Return a list in another order.
 
     Example: '[a, b, c]'
@@ -80,7 +80,7 @@ def shuffle(host: Host, value: Any, seed: Any = None) -> list[Any]:
     return chance.random_shuffle(value, seed)
 
 
-def hash_(host: Host, value: Any, algorithm: str = "sha512") -> str:
+def hash_(host: Host, value: Data, algorithm: str = "sha512") -> str:
     """Return the hash of a text.
 
     Example: hello md5
@@ -88,7 +88,7 @@ def hash_(host: Host, value: Any, algorithm: str = "sha512") -> str:
     return digests.digest(value, algorithm)
 
 
-def str_encode(host: Host, value: Any, encoder: str = "base64") -> Any:
+def str_encode(host: Host, value: Data, encoder: str = "base64") -> Data:
     """Return a text in base64 or in a character encoding.
 
     Example: hello

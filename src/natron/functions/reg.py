@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.host import Host, registry
 from natron.host.registry import Key, Value
+from natron.util.data import Data
 
-__all__ = [
-    "broadcast_change", "delete_key_recursive", "delete_value", "key_exists", "list_keys", "list_values", "read_value",
-    "set_value", "value_exists",
-]  # fmt: skip
+__all__ = """
+    broadcast_change delete_key_recursive delete_value key_exists list_keys list_values read_value set_value
+    value_exists
+""".split()
 
 
 def key_exists(host: Host, hive: str, key: str, use_32bit_registry: bool = False) -> bool:
@@ -37,7 +36,7 @@ def list_keys(host: Host, hive: str, key: str = "", use_32bit_registry: bool = F
     return Key(hive, key, use_32bit_registry).children()
 
 
-def list_values(host: Host, hive: str, key: str = "", use_32bit_registry: bool = False) -> list[dict[str, Any]]:
+def list_values(host: Host, hive: str, key: str = "", use_32bit_registry: bool = False) -> list[dict[str, Data]]:
     """Return a key's values, each as `reg.read_value` does.
 
     Example: HKCU Environment
@@ -45,7 +44,7 @@ def list_values(host: Host, hive: str, key: str = "", use_32bit_registry: bool =
     return [_described(hive, key, *each) for each in Key(hive, key, use_32bit_registry).values().items()]
 
 
-def read_value(host: Host, hive: str, key: str, vname: str = "", use_32bit_registry: bool = False) -> dict[str, Any]:
+def read_value(host: Host, hive: str, key: str, vname: str = "", use_32bit_registry: bool = False) -> dict[str, Data]:
     """Return a value's `vdata` and `vtype`; with no `vname`, the key's default value.
 
     Example: HKCU Environment TEMP
@@ -58,7 +57,7 @@ def set_value(
     hive: str,
     key: str,
     vname: str = "",
-    vdata: Any = None,
+    vdata: Data = None,
     vtype: str = "REG_SZ",
     use_32bit_registry: bool = False,
 ) -> bool:
@@ -81,7 +80,7 @@ def delete_value(host: Host, hive: str, key: str, vname: str = "", use_32bit_reg
     return registry.broadcast_change()
 
 
-def delete_key_recursive(host: Host, hive: str, key: str, use_32bit_registry: bool = False) -> Any:
+def delete_key_recursive(host: Host, hive: str, key: str, use_32bit_registry: bool = False) -> Data:
     """Remove a key with all below it. Return False if there was none.
 
     Example: HKLM 'SOFTWARE\\Vendor'
@@ -95,7 +94,7 @@ def broadcast_change(host: Host) -> bool:
     return registry.broadcast_change()
 
 
-def _described(hive: str, key: str, name: str, value: Value | None) -> dict[str, Any]:
+def _described(hive: str, key: str, name: str, value: Value | None) -> dict[str, Data]:
     named = {"hive": hive, "key": key, "vname": name or "(Default)"}
     if value is None:
         return {**named, "vdata": None, "success": False, "comment": f"Cannot find {named['vname']} in {hive}\\{key}"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import saltyaml
 from natron.errors import Error
@@ -14,13 +14,20 @@ from natron.schedule import definitions
 from natron.schedule.definitions import ISO
 from natron.schedule.editing import build_schedule_item, complete, jobs
 from natron.schedule.stored import ALL, Orders, answer, ask_daemon
+from natron.util.data import Data
+from natron.util.lazy import exports
 
-__all__ = [
-    "add", "build_schedule_item", "delete", "disable", "disable_job", "enable", "enable_job", "is_enabled",
-    "job_status", "list_", "modify", "postpone_job", "purge", "reload", "run_job", "save", "show_next_fire_time",
-    "skip_job",
-]  # fmt: skip
-Answer = dict[str, Any]
+__all__, __getattr__ = exports(
+    __name__,
+    {
+        "natron.schedule.editing": "build_schedule_item",
+        __name__: """
+            add delete disable disable_job enable enable_job is_enabled job_status list_ modify postpone_job purge
+            reload run_job save show_next_fire_time skip_job
+        """,
+    },
+)
+Answer = dict[str, Data]
 
 
 class Edit(NamedTuple):
@@ -42,7 +49,7 @@ def list_(
     where: str | None = None,
     return_yaml: bool = True,
     offline: bool = False,
-) -> Any:
+) -> Data:
     """Return the scheduled jobs.
 
     show_all: Add the job that refreshes the mine.
@@ -66,7 +73,7 @@ def list_(
     return saltyaml.dump({"schedule": shown}, default_flow_style=False) if return_yaml else shown
 
 
-def add(host: Host, name: str, *, edit: Edit, **options: Any) -> Answer:
+def add(host: Host, name: str, *, edit: Edit, **options: Data) -> Answer:
     """Add a job. It takes the options of a job in the configuration, and `job_args` and `job_kwargs`.
 
     Example: nightly function=state.apply cron='0 3 * * *'
@@ -76,7 +83,7 @@ def add(host: Host, name: str, *, edit: Edit, **options: Any) -> Answer:
     return _change(host, edit, {name: build_schedule_item(host, name, **options)}, {name: "added"})
 
 
-def modify(host: Host, name: str, *, edit: Edit, **options: Any) -> Answer:
+def modify(host: Host, name: str, *, edit: Edit, **options: Data) -> Answer:
     """Replace a job. It keeps its function unless another is given, and no other option.
 
     Example: nightly cron='0 4 * * *'
@@ -129,7 +136,7 @@ def disable(host: Host, *, edit: Edit) -> Answer:
     return _change(host, edit, {ALL: False}, {"schedule": "disabled"})
 
 
-def is_enabled(host: Host, name: str | None = None) -> Any:
+def is_enabled(host: Host, name: str | None = None) -> Data:
     """Return a job, which says whether it is enabled; or without a name, whether the schedule is.
 
     Example: nightly
@@ -182,7 +189,7 @@ def show_next_fire_time(host: Host, name: str, time_fmt: str = ISO) -> Answer:
     return {"result": True, "next_fire_time": due} if due else answer(f"The job {name} will not be due again")
 
 
-def job_status(host: Host, name: str, time_fmt: str = ISO) -> dict[str, Any]:
+def job_status(host: Host, name: str, time_fmt: str = ISO) -> dict[str, Data]:
     """Return a job, with when it last ran and is next due.
 
     Example: nightly
@@ -207,17 +214,17 @@ def reload(host: Host) -> Answer:
     return answer(["Reloaded the schedule"])
 
 
-def _with_time(host: Host, name: str, key: str, text: str, form: str) -> dict[str, Any]:
+def _with_time(host: Host, name: str, key: str, text: str, form: str) -> dict[str, Data]:
     definitions.exact_time(text, form)
     return {key: [*jobs(host).get(name, {}).get(key, ()), {"time": text, "time_fmt": form}]}
 
 
-def _amend(host: Host, name: str, edit: Edit, outcome: str, **options: Any) -> Answer:
+def _amend(host: Host, name: str, edit: Edit, outcome: str, **options: Data) -> Answer:
     job = jobs(host).get(name)
     return _change(host, edit, {name: {**job, **options}}, {name: outcome}) if job else _absent(name)
 
 
-def _change(host: Host, edit: Edit, entries: Mapping[str, Any], changes: Mapping[str, Any]) -> Answer:
+def _change(host: Host, edit: Edit, entries: Mapping[str, Data], changes: Mapping[str, Data]) -> Answer:
     orders = Orders(host, "schedule")
     for name in entries:
         orders.refuse_given(name)
@@ -231,7 +238,7 @@ def _absent(name: str) -> Answer:
     return answer(f"The schedule has no job {name}", False, changes={})
 
 
-def _ask(host: Host, kind: str, name: str) -> Any:
+def _ask(host: Host, kind: str, name: str) -> Data:
     if (found := ask_daemon(host, kind, name=name)) is None:
         raise Error("no minion is running here", hint="start it with `natron minion`")
     return found

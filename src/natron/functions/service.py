@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from fnmatch import filter as matching
-from typing import Any
 
 from natron.drivers.services import Manager, Timeouts, has_process, manager
 from natron.drivers.services.systemd import Systemd, systemd
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "available", "disable", "disabled", "enable", "enabled", "force_reload", "get_all", "get_disabled", "get_enabled",
-    "get_running", "get_static", "mask", "masked", "missing", "offline", "reload", "restart", "show", "start", "status",
-    "stop", "systemctl_reload", "unmask",
-]  # fmt: skip
+__all__ = """
+    available disable disabled enable enabled force_reload get_all get_disabled get_enabled get_running get_static mask
+    masked missing offline reload restart show start status stop systemctl_reload unmask
+""".split()
 
 
 def available(host: Host, name: str) -> bool:
@@ -92,7 +91,7 @@ def force_reload(host: Host, name: str, patience: Timeouts, unmask: bool = False
     return True
 
 
-def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = False, **ignored: Any) -> bool:
+def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = False, **ignored: Data) -> bool:
     """Have a service start at boot.
 
     Example: ssh
@@ -101,7 +100,7 @@ def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = F
     return True
 
 
-def disable(host: Host, name: str, **ignored: Any) -> bool:
+def disable(host: Host, name: str, **ignored: Data) -> bool:
     """Keep a service from starting at boot.
 
     Example: ssh
@@ -110,7 +109,7 @@ def disable(host: Host, name: str, **ignored: Any) -> bool:
     return True
 
 
-def enabled(host: Host, name: str, **ignored: Any) -> bool:
+def enabled(host: Host, name: str, **ignored: Data) -> bool:
     """Return whether a service starts at boot.
 
     Example: ssh
@@ -180,7 +179,7 @@ def masked(host: Host, name: str, runtime: bool = False) -> bool:
     return Systemd(host, Timeouts()).is_masked(name, runtime)
 
 
-def show(host: Host, name: str) -> dict[str, Any]:
+def show(host: Host, name: str) -> dict[str, Data]:
     """Return a systemd unit's properties.
 
     Example: ssh

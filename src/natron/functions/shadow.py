@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.accounts.linux import AGEING, shadow_database
 from natron.drivers.accounts.passwords import hash_password
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "default_hash",
-    "del_password",
-    "gen_password",
-    "info",
-    "list_users",
-    "lock_password",
-    "set_date",
-    "set_expire",
-    "set_inactdays",
-    "set_maxdays",
-    "set_mindays",
-    "set_password",
-    "set_warndays",
-    "unlock_password",
-]
+__all__ = """
+    default_hash del_password gen_password info list_users lock_password set_date set_expire set_inactdays set_maxdays
+    set_mindays set_password set_warndays unlock_password
+""".split()
 
 
-def info(host: Host, name: str, root: str | None = None) -> dict[str, Any]:
+def info(host: Host, name: str, root: str | None = None) -> dict[str, Data]:
     """Return an account's password hash and ageing; all empty if it does not exist.
 
     Example: ada
@@ -55,7 +42,7 @@ def gen_password(host: Host, password: str, crypt_salt: str | None = None, algor
     return hash_password(password, crypt_salt, algorithm)
 
 
-def set_password(host: Host, name: str, password: str, *, root: str | None = None, **ignored: Any) -> bool:
+def set_password(host: Host, name: str, password: str, *, root: str | None = None, **ignored: Data) -> bool:
     """Set an account's password hash.
 
     Example: ada '$6$salt$hash'
@@ -91,7 +78,7 @@ def unlock_password(host: Host, name: str, root: str | None = None) -> bool:
     return bool(hashed) and set_password(host, name, hashed, root=root)
 
 
-def set_date(host: Host, name: str, date: Any, root: str | None = None) -> bool:
+def set_date(host: Host, name: str, date: Data, root: str | None = None) -> bool:
     """Set the day of the last password change, counted from 1970.
 
     Example: ada 0
@@ -99,7 +86,7 @@ def set_date(host: Host, name: str, date: Any, root: str | None = None) -> bool:
     return _set(host, name, root, lstchg=date)
 
 
-def set_expire(host: Host, name: str, expire: Any, root: str | None = None) -> bool:
+def set_expire(host: Host, name: str, expire: Data, root: str | None = None) -> bool:
     """Set the day on which an account ends, counted from 1970; -1 for never.
 
     Example: ada -1

@@ -4,39 +4,28 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
-from typing import Any
 
 from natron import render
 from natron.errors import Error
 from natron.host import Host
 from natron.util import data
+from natron.util.data import Data
 
-__all__ = [
-    "banner",
-    "boolstr",
-    "deserialize",
-    "dir_exists",
-    "file_exists",
-    "findup",
-    "merge",
-    "merge_all",
-    "path_exists",
-    "renderer",
-    "serialize",
-    "update",
-]
+__all__ = """
+    banner boolstr deserialize dir_exists file_exists findup merge merge_all path_exists renderer serialize update
+""".split()
 
 # Salt's words, so that a move leaves the files that carry them unchanged.
 _TITLE = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT"
 _TEXT = (
     "The contents of this file are managed by Salt. "
-    "Any changes to this file may be overwritten automatically and without warning."
+    "Data changes to this file may be overwritten automatically and without warning."
 )
 
 
 def merge(
-    host: Host, obj_a: Any, obj_b: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
-) -> Any:
+    host: Host, obj_a: Data, obj_b: Data, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
+) -> Data:
     """Return the second mapping laid over the first.
 
     strategy: recurse, overwrite, aggregate or list. smart is aggregate for the renderer yamlex, else recurse.
@@ -45,7 +34,9 @@ def merge(
     return merge_all(host, [obj_a, obj_b], strategy, renderer, merge_lists)
 
 
-def merge_all(host: Host, lst: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False) -> Any:
+def merge_all(
+    host: Host, lst: Data, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
+) -> Data:
     """Return a list of mappings, each laid over those before it.
 
     Example: '[{a: 1}, {b: 2}, {a: 3}]'
@@ -59,7 +50,7 @@ def merge_all(host: Host, lst: Any, strategy: str = "smart", renderer: str = "ya
     return merged
 
 
-def update(host: Host, dest: Any, upd: Any, recursive_update: bool = True, merge_lists: bool = False) -> Any:
+def update(host: Host, dest: Data, upd: Data, recursive_update: bool = True, merge_lists: bool = False) -> Data:
     """Lay the second mapping over the first, in place, and return the first.
 
     Example: '{a: {x: 1}}' '{a: {y: 2}}'
@@ -75,8 +66,8 @@ def renderer(
     path: str | None = None,
     string: str | None = None,
     default_renderer: str = "jinja|yaml",
-    **variables: Any,
-) -> Any:
+    **variables: Data,
+) -> Data:
     """Render a file or a text. Further keywords become variables, and `saltenv` also chooses the environment.
 
     default_renderer: The pipeline, unless the first line names one.
@@ -96,7 +87,7 @@ def renderer(
     return render.document(host, source, variables, default=default_renderer).data
 
 
-def serialize(host: Host, serializer: str, obj: Any, **options: Any) -> str:
+def serialize(host: Host, serializer: str, obj: Data, **options: Data) -> str:
     """Return data as text in a format. Further keywords are the format's own options.
 
     Example: yaml '{a: [1, 2]}' default_flow_style=False
@@ -106,7 +97,7 @@ def serialize(host: Host, serializer: str, obj: Any, **options: Any) -> str:
     return serializers.serialize(serializer, obj, options)
 
 
-def deserialize(host: Host, serializer: str, stream_or_string: Any, **options: Any) -> Any:
+def deserialize(host: Host, serializer: str, stream_or_string: Data, **options: Data) -> Data:
     """Return the data that a text holds. Further keywords are the format's own options.
 
     Example: json '"[1, 2]"'
@@ -117,7 +108,7 @@ def deserialize(host: Host, serializer: str, stream_or_string: Any, **options: A
     return serializers.deserialize(serializer, text, options)
 
 
-def boolstr(host: Host, value: Any, true: Any = "true", false: Any = "false") -> Any:
+def boolstr(host: Host, value: Data, true: Data = "true", false: Data = "false") -> Data:
     """Return one of two words for a value that is true or false.
 
     Example: True on off
@@ -196,7 +187,7 @@ def findup(host: Host, startpath: str, filenames: list[str], saltenv: str | None
         folder = posixpath.dirname(folder)
 
 
-def _mapping(value: Any) -> Any:
+def _mapping(value: Data) -> Data:
     if not isinstance(value, Mapping):
         raise Error(f"only mappings can be merged, not {data.kind_of(value)}")
     return value

@@ -6,31 +6,16 @@ import os
 import re
 import sys
 import time
-from typing import Any
 
 from natron.drivers import process_table
 from natron.drivers.process_table import proc, processes
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "all_status",
-    "cpuinfo",
-    "cpustats",
-    "diskstats",
-    "diskusage",
-    "loadavg",
-    "meminfo",
-    "netdev",
-    "netstats",
-    "nproc",
-    "pid",
-    "procs",
-    "time_",
-    "uptime",
-    "version",
-    "vmstats",
-    "w",
-]
+__all__ = """
+    all_status cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats nproc pid procs time_ uptime version
+    vmstats w
+""".split()
 
 CPU_TIMES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
 _DISK = (
@@ -50,7 +35,7 @@ _TRAFFIC = [f"rx_{key}" for key in ("bytes", "packets", "errs", "drop", "fifo", 
 _TRAFFIC += [f"tx_{key}" for key in ("bytes", "packets", "errs", "drop", "fifo", "colls", "carrier", "compressed")]
 
 
-def uptime(host: Host) -> dict[str, Any]:
+def uptime(host: Host) -> dict[str, Data]:
     """Return when the machine started, how long ago that is, and how many users are logged in."""
     since = process_table.boot_time(host)
     seconds = int(time.time()) - since
@@ -89,9 +74,9 @@ def pid(host: Host, sig: str) -> str:
     )
 
 
-def cpustats(host: Host) -> dict[str, Any]:
+def cpustats(host: Host) -> dict[str, Data]:
     """Return the kernel's processor counters."""
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     for key, *values in proc(host, "stat"):
         numbers = [int(value) for value in values]
         if key == "cpu":
@@ -108,13 +93,13 @@ def meminfo(host: Host) -> dict[str, dict[str, str]]:
     return {key.rstrip(":"): dict(zip(("value", "unit"), rest)) for key, *rest in proc(host, "meminfo")}
 
 
-def cpuinfo(host: Host) -> dict[str, Any]:
+def cpuinfo(host: Host) -> dict[str, Data]:
     """Describe the last processor."""
     pairs = [" ".join(row).partition(":") for row in proc(host, "cpuinfo")]
     return {key.strip(): value.split() if key.strip() == "flags" else value.strip() for key, _, value in pairs}
 
 
-def diskstats(host: Host) -> dict[str, dict[str, Any]]:
+def diskstats(host: Host) -> dict[str, dict[str, Data]]:
     """Return each disk's counters."""
     return {
         row[2]: {"major": int(row[0]), "minor": int(row[1]), "device": row[2], **dict(zip(_DISK, map(int, row[3:])))}
@@ -153,7 +138,7 @@ def netstats(host: Host) -> dict[str, dict[str, int]]:
     }
 
 
-def netdev(host: Host) -> dict[str, dict[str, Any]]:
+def netdev(host: Host) -> dict[str, dict[str, Data]]:
     """Return each interface's counters."""
     rows = [" ".join(row).rpartition(":") for row in proc(host, "net/dev")[2:]]
     return {name: {"iface": name, **dict(zip(_TRAFFIC, map(int, numbers.split())))} for name, _, numbers in rows}
@@ -178,7 +163,7 @@ def time_(host: Host, format: str = "%A, %d. %B %Y %I:%M%p") -> str:
     return time.strftime(format)
 
 
-def all_status(host: Host) -> dict[str, Any]:
+def all_status(host: Host) -> dict[str, Data]:
     """Return all of the counters at once."""
     parts = (cpuinfo, cpustats, diskstats, diskusage, loadavg, meminfo, netdev, netstats, uptime, vmstats, w)
     return {part.__name__: part(host) for part in parts}

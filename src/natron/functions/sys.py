@@ -4,22 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.arguments import reference
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "argspec",
-    "doc",
-    "list_functions",
-    "list_modules",
-    "list_state_functions",
-    "list_state_modules",
-    "reload_modules",
-    "state_argspec",
-    "state_doc",
-]
+__all__ = """
+    argspec doc list_functions list_modules list_state_functions list_state_modules reload_modules state_argspec
+    state_doc
+""".split()
 
 
 def list_functions(host: Host, *names: str) -> list[str]:
@@ -66,7 +59,7 @@ def state_doc(host: Host, *names: str) -> dict[str, str]:
     return {name: reference.as_text(name, reference.describe(host.states[name]), state=True) for name in found}
 
 
-def argspec(host: Host, module: str = "") -> dict[str, Any]:
+def argspec(host: Host, module: str = "") -> dict[str, Data]:
     """Return the parameters of execution functions, as data.
 
     Example: pkg.install
@@ -74,7 +67,7 @@ def argspec(host: Host, module: str = "") -> dict[str, Any]:
     return {name: _argspec(host.functions[name]) for name in _matching(host.functions, (module,) if module else ())}
 
 
-def state_argspec(host: Host, module: str = "") -> dict[str, Any]:
+def state_argspec(host: Host, module: str = "") -> dict[str, Data]:
     """Return the parameters of states, as data.
 
     Example: file.managed
@@ -88,14 +81,14 @@ def reload_modules(host: Host) -> bool:
     return True
 
 
-def _matching(vocabulary: Mapping[str, Any], names: tuple[str, ...]) -> list[str]:
+def _matching(vocabulary: Mapping[str, Data], names: tuple[str, ...]) -> list[str]:
     if names and all(name in vocabulary for name in names):
         return sorted(names)
     patterns = [f"{name.rstrip('.')}.*" if "." not in name.rstrip(".") else name for name in names] or ["*"]
     return [dotted for dotted in vocabulary if any(fnmatchcase(dotted, pattern) for pattern in patterns)]
 
 
-def _argspec(bound: Any) -> dict[str, Any]:
+def _argspec(bound: Data) -> dict[str, Data]:
     taken = reference.parameters(bound)
     return {
         "args": [*taken.required, *taken.defaults] or None,

@@ -5,25 +5,15 @@ from __future__ import annotations
 import re
 import sys
 from datetime import datetime, timedelta, timezone
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "get_computer_desc",
-    "get_computer_name",
-    "get_system_date",
-    "get_system_date_time",
-    "get_system_time",
-    "halt",
-    "init",
-    "poweroff",
-    "reboot",
-    "set_computer_desc",
-    "set_system_date_time",
-    "shutdown",
-]
+__all__ = """
+    get_computer_desc get_computer_name get_system_date get_system_date_time get_system_time halt init poweroff reboot
+    set_computer_desc set_system_date_time shutdown
+""".split()
 
 
 def reboot(host: Host, at_time: int | None = None) -> str:
@@ -89,7 +79,7 @@ def set_system_date_time(
     Example: hours=3 minutes=30
     """
     parts = {"year": years, "month": months, "day": days, "hour": hours, "minute": minutes, "second": seconds}
-    given: dict[str, Any] = {key: value for key, value in parts.items() if value is not None}
+    given: dict[str, Data] = {key: value for key, value in parts.items() if value is not None}
     try:
         moment = _now(utc_offset).replace(**given).astimezone(timezone.utc)
     except ValueError as error:

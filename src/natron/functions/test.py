@@ -5,42 +5,17 @@ from __future__ import annotations
 import os
 import sys
 import time
-from typing import Any
 
 import natron
 from natron.errors import Error, as_error
 from natron.host import Host
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
-__all__ = [
-    "arg",
-    "arg_clean",
-    "arg_repr",
-    "arg_type",
-    "assertion",
-    "conf_test",
-    "cross_test",
-    "echo",
-    "exception",
-    "false",
-    "fib",
-    "get_opts",
-    "kwarg",
-    "outputter",
-    "ping",
-    "provider",
-    "rand_sleep",
-    "rand_str",
-    "random_hash",
-    "retcode",
-    "sleep",
-    "true",
-    "try_",
-    "version",
-    "versions",
-    "versions_information",
-    "versions_report",
-]
+__all__ = """
+    arg arg_clean arg_repr arg_type assertion conf_test cross_test echo exception false fib get_opts kwarg outputter
+    ping provider rand_sleep rand_str random_hash retcode sleep true try_ version versions versions_information
+    versions_report
+""".split()
 
 
 def ping(host: Host) -> bool:
@@ -58,7 +33,7 @@ def false(host: Host) -> bool:
     return False
 
 
-def echo(host: Host, text: Any) -> Any:
+def echo(host: Host, text: Data) -> Data:
     """Return the argument.
 
     Example: hello
@@ -66,7 +41,7 @@ def echo(host: Host, text: Any) -> Any:
     return text
 
 
-def outputter(host: Host, data: Any) -> Any:
+def outputter(host: Host, data: Data) -> Data:
     """Return the argument, to try an outputter on it.
 
     Example: '{a: [1, 2]}'
@@ -74,7 +49,7 @@ def outputter(host: Host, data: Any) -> Any:
     return data
 
 
-def arg(host: Host, *args: Any, **kwargs: Any) -> dict[str, Any]:
+def arg(host: Host, *args: Data, **kwargs: Data) -> dict[str, Data]:
     """Return the arguments as they were understood.
 
     Example: 1 two key=value
@@ -85,12 +60,12 @@ def arg(host: Host, *args: Any, **kwargs: Any) -> dict[str, Any]:
 arg_clean = arg
 
 
-def arg_repr(host: Host, *args: Any, **kwargs: Any) -> dict[str, str]:
+def arg_repr(host: Host, *args: Data, **kwargs: Data) -> dict[str, str]:
     """Return the arguments as Python writes them."""
     return {"args": repr(args), "kwargs": repr(kwargs)}
 
 
-def arg_type(host: Host, *args: Any, **kwargs: Any) -> dict[str, Any]:
+def arg_type(host: Host, *args: Data, **kwargs: Data) -> dict[str, Data]:
     """Return the arguments' types."""
     return {
         "args": [str(type(each)) for each in args],
@@ -98,12 +73,12 @@ def arg_type(host: Host, *args: Any, **kwargs: Any) -> dict[str, Any]:
     }
 
 
-def kwarg(host: Host, **kwargs: Any) -> dict[str, Any]:
+def kwarg(host: Host, **kwargs: Data) -> dict[str, Data]:
     """Return the keyword arguments."""
     return kwargs
 
 
-def cross_test(host: Host, func: str, args: Any = None) -> Any:
+def cross_test(host: Host, func: str, args: Data = None) -> Data:
     """Call another function.
 
     Example: file.gid_to_group '[0]'
@@ -111,7 +86,7 @@ def cross_test(host: Host, func: str, args: Any = None) -> Any:
     return host.functions[func](*as_list(args))
 
 
-def assertion(host: Host, assertion: Any) -> None:
+def assertion(host: Host, assertion: Data) -> None:
     """Fail unless the argument is true.
 
     Example: False
@@ -158,7 +133,7 @@ def random_hash(host: Host, size: int = 9_999_999_999, hash_type: str | None = N
 rand_str = random_hash
 
 
-def try_(host: Host, module: str, return_try_exception: bool = False, **arguments: Any) -> Any:
+def try_(host: Host, module: str, return_try_exception: bool = False, **arguments: Data) -> Data:
     """Call a function, and return null if it fails.
 
     return_try_exception: Return the error's message instead.
@@ -170,7 +145,7 @@ def try_(host: Host, module: str, return_try_exception: bool = False, **argument
         return as_error(exception).message if return_try_exception else None
 
 
-def fib(host: Host, num: int) -> list[Any]:
+def fib(host: Host, num: int) -> list[Data]:
     """Return a Fibonacci number and the seconds that it took.
 
     Example: 30
@@ -181,12 +156,12 @@ def fib(host: Host, num: int) -> list[Any]:
     return [current, time.time() - started]
 
 
-def conf_test(host: Host) -> Any:
+def conf_test(host: Host) -> Data:
     """Return the option `test.foo`."""
     return host.options.get("test.foo", "unconfigured")
 
 
-def get_opts(host: Host) -> dict[str, Any]:
+def get_opts(host: Host) -> dict[str, Data]:
     """Return the configuration."""
     return host.options
 

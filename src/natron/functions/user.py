@@ -2,34 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.accounts import GECOS_FIELDS, Creation, database, gecos, names
 from natron.host import Host
+from natron.util.data import Data
 
-__all__ = [
-    "add",
-    "chfullname",
-    "chgid",
-    "chgroups",
-    "chhome",
-    "chhomephone",
-    "chother",
-    "chroomnumber",
-    "chshell",
-    "chuid",
-    "chworkphone",
-    "delete",
-    "getent",
-    "info",
-    "list_groups",
-    "list_users",
-    "primary_group",
-    "rename",
-]
+__all__ = """
+    add chfullname chgid chgroups chhome chhomephone chother chroomnumber chshell chuid chworkphone delete getent info
+    list_groups list_users primary_group rename
+""".split()
 
 
-def info(host: Host, name: str, root: str | None = None) -> dict[str, Any]:
+def info(host: Host, name: str, root: str | None = None) -> dict[str, Data]:
     """Return an account's fields and groups, or nothing if it does not exist.
 
     Example: ada
@@ -39,7 +22,7 @@ def info(host: Host, name: str, root: str | None = None) -> dict[str, Any]:
     return found.describe(user) if user else {}
 
 
-def getent(host: Host, refresh: bool = False, root: str | None = None) -> list[dict[str, Any]]:
+def getent(host: Host, refresh: bool = False, root: str | None = None) -> list[dict[str, Data]]:
     """Return `user.info` for every account. It is always fresh.
 
     Example: root=/srv/image
@@ -79,7 +62,7 @@ def add(
     name: str,
     uid: int | None = None,
     gid: str | None = None,
-    groups: Any = None,
+    groups: Data = None,
     home: str | None = None,
     shell: str | None = None,
     unique: bool = True,
@@ -158,7 +141,7 @@ def chhome(host: Host, name: str, home: str, persist: bool = False, root: str | 
     return True
 
 
-def chgroups(host: Host, name: str, groups: Any, append: bool = False, root: str | None = None) -> bool:
+def chgroups(host: Host, name: str, groups: Data, append: bool = False, root: str | None = None) -> bool:
     """Set an account's supplementary groups, or with `append` add to them.
 
     Example: ada adm,staff True
@@ -207,7 +190,7 @@ def chother(host: Host, name: str, other: str, root: str | None = None) -> bool:
     return _change_detail(host, name, root, other=other)
 
 
-def _change(host: Host, name: str, root: str | None, **fields: Any) -> bool:
+def _change(host: Host, name: str, root: str | None, **fields: Data) -> bool:
     database(host, root).change_user(name, fields)
     return True
 

@@ -16,6 +16,7 @@ from natron.host.files import Files
 from natron.host.secrets import Secrets
 from natron.plan.result import State
 from natron.util.cache import Cache
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Tree(Protocol):
 class Link(Protocol):
     """The way to whoever serves the tree and the pillar. What goes either way is plain data."""
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: Data) -> Data:
         """Return the answer, or raise the Error that the other side gave."""
 
 
@@ -54,9 +55,9 @@ class CurrentState(NamedTuple):
     """The state that is being run. Outside a state run, only `saltenv` is set."""
 
     saltenv: str
-    low: Mapping[str, Any] = {}  # Salt's low data: all arguments as written, with __id__, __sls__, state and fun
-    required: Sequence[Mapping[str, Any]] = ()  # the low data of the states that it requires or watches
-    triggers: Sequence[Mapping[str, Any]] = ()  # the low data of the watched states that changed
+    low: Mapping[str, Data] = {}  # Salt's low data: all arguments as written, with __id__, __sls__, state and fun
+    required: Sequence[Mapping[str, Data]] = ()  # the low data of the states that it requires or watches
+    triggers: Sequence[Mapping[str, Data]] = ()  # the low data of the watched states that changed
     runas: str | None = None  # the account for `cmd.*` calls that name none
     unsettled: bool = False  # an earlier state's changes were only predicted, so the machine lacks them
 
@@ -68,9 +69,9 @@ class Progress:
 
     def begin(self, total: int) -> None: ...
 
-    def start(self, low: Mapping[str, Any]) -> None: ...
+    def start(self, low: Mapping[str, Data]) -> None: ...
 
-    def finish(self, tag: str, outcome: Mapping[str, Any]) -> None: ...
+    def finish(self, tag: str, outcome: Mapping[str, Data]) -> None: ...
 
 
 class Host(ABC):
@@ -86,18 +87,18 @@ class Host(ABC):
         self.current = CurrentState(options.saltenv or "base")
         self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too
         self.retcode = 0  # a function that returns a value and yet has failed says so here
-        self._facts: dict[Callable[[Host], Any], Any] = {}
-        self._kept: dict[Callable[[Host], Any], Any] = {}
+        self._facts: dict[Callable[[Host], Any], Data] = {}
+        self._kept: dict[Callable[[Host], Any], Data] = {}
         self.logged: list[str] = []  # for an operator who is elsewhere
         self._warned: set[str] = set()
 
     @property
     @abstractmethod
-    def grains(self) -> MutableMapping[str, Any]: ...
+    def grains(self) -> MutableMapping[str, Data]: ...
 
     @property
     @abstractmethod
-    def pillar(self) -> dict[str, Any]: ...
+    def pillar(self) -> dict[str, Data]: ...
 
     @property
     @abstractmethod
@@ -113,11 +114,11 @@ class Host(ABC):
     def states(self) -> Mapping[str, State]: ...
 
     @abstractmethod
-    def compile_pillar(self, override: Mapping[str, Any], pillarenv: str | None) -> dict[str, Any]:
+    def compile_pillar(self, override: Mapping[str, Data], pillarenv: str | None) -> dict[str, Data]:
         """Return a fresh pillar, and leave the host's own as it is."""
 
     @abstractmethod
-    def variant(self, options: Mapping[str, Any], pillar: Mapping[str, Any]) -> Host:
+    def variant(self, options: Mapping[str, Data], pillar: Mapping[str, Data]) -> Host:
         """Return the same machine for one state run, with some options and pillar values overridden."""
 
     @abstractmethod
@@ -129,7 +130,7 @@ class Host(ABC):
         """Return what fails in the tree's `_grains`."""
 
     @abstractmethod
-    def run_python(self, file: str, text: str, variables: Mapping[str, Any]) -> Any:
+    def run_python(self, file: str, text: str, variables: Mapping[str, Data]) -> Data:
         """Return what `run()` returns in a `#!py` file that has Salt's dunders and `variables` as globals."""
 
     @abstractmethod
@@ -196,7 +197,7 @@ class Host(ABC):
 
         return shutil.which(program, path=self.environment.current().get("PATH"))
 
-    def as_reported(self, value: Any) -> Any:
+    def as_reported(self, value: Data) -> Data:
         """Return a result with its places named as the user knows them, and not by a copy of the tree."""
         return value
 

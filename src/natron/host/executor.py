@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.plan import Change, Missing, Report
+from natron.util.data import Data
 
 
 class Executor:
@@ -22,5 +22,5 @@ class Executor:
     def leaving_files(self) -> None:
         """Something other than `host.files` is about to act: a program, most often."""
 
-    def finish(self, tag: str, outcome: Mapping[str, Any]) -> None:
+    def finish(self, tag: str, outcome: Mapping[str, Data]) -> None:
         """A state has had its turn."""

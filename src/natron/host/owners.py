@@ -6,9 +6,10 @@ import os
 import sys
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host import Host
@@ -18,7 +19,7 @@ class Mode(int):
     """Permission bits. The number 644 means 0o644, as it does to chmod."""
 
     @classmethod
-    def parse(cls, value: Any) -> Mode:
+    def parse(cls, value: Data) -> Mode:
         return _mode(str(value))
 
     def for_folders(self) -> Mode:

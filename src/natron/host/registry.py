@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
+from natron.util.data import Data
 
 HIVES = {
     "HKLM": "HKEY_LOCAL_MACHINE",
@@ -27,11 +28,11 @@ _KIND_NAMES = {number: name for name, number in KINDS.items()}
 
 
 class Value(NamedTuple):
-    data: Any
+    data: Data
     kind: str
 
     @classmethod
-    def of(cls, data: Any, kind: str) -> Value:
+    def of(cls, data: Data, kind: str) -> Value:
         """Convert what the user wrote to what the registry gives back for this kind."""
         if kind not in KINDS:
             raise Error(f"{kind} is not a registry type", hint=did_you_mean(kind, KINDS))
@@ -103,16 +104,16 @@ class Key(NamedTuple):
         _winreg().DeleteKeyEx(self._root(), self.path, self._view())
         return [*below, str(self)]
 
-    def _open(self, access: str = "KEY_READ") -> Any:
+    def _open(self, access: str = "KEY_READ") -> Data:
         return _winreg().OpenKey(self._root(), self.path, 0, getattr(_winreg(), access) | self._view())
 
-    def _root(self) -> Any:
+    def _root(self) -> Data:
         name = HIVES.get(self.hive.upper(), self.hive.upper())
         if name not in HIVES.values():
             raise Error(f"{self.hive} is not a registry hive", hint=f"use one of {', '.join(HIVES)}")
         return getattr(_winreg(), name)
 
-    def _view(self) -> Any:
+    def _view(self) -> Data:
         return _winreg().KEY_WOW64_32KEY if self.in_32bit_view else _winreg().KEY_WOW64_64KEY
 
 
@@ -127,7 +128,7 @@ def broadcast_change() -> bool:
     return bool(send(every_window, setting_change, None, "Environment", abort_if_hung, 5000, None))
 
 
-def _winreg() -> Any:
+def _winreg() -> Data:
     if sys.platform != "win32":
         raise Error("the registry exists only on Windows")
     import winreg

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.config import Options
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 NAMES = ("minion_blackout", "minion_blackout_whitelist", "cmd_blacklist_glob", "cmd_whitelist_glob")
 _DURING_BLACKOUT = ("saltutil.refresh_pillar", "mine.update")  # the first ends it; others rely on the second
@@ -16,7 +16,7 @@ _TYPED_STATES = ("state.single", "state.high", "state.low", "state.template_str"
 _BETWEEN_COMMANDS = r"[;&|\n`]+|[$<>]\("
 
 
-def of(host: Host) -> dict[str, Any]:
+def of(host: Host) -> dict[str, Data]:
     """Return them all, as a minion notes them whenever its pillar is refreshed."""
     return {name: _from(name, host.options, host.grains, host.pillar) for name in NAMES}
 
@@ -58,7 +58,7 @@ def _parts(command: str) -> list[str]:
     return [part.strip() for part in re.split(_BETWEEN_COMMANDS, re.sub(r"\d?>&\d", "", command)) if part.strip()]
 
 
-def _setting(host: Host, name: str) -> Any:
+def _setting(host: Host, name: str) -> Data:
     if name in host.options:
         return getattr(host.options, name)
     try:
@@ -68,6 +68,6 @@ def _setting(host: Host, name: str) -> Any:
     return _from(name, host.grains, pillar)
 
 
-def _from(name: str, *sources: Any) -> Any:
+def _from(name: str, *sources: Data) -> Data:
     option = Options.declared[name]
     return next(filter(None, (option.parse(source.get(name)) for source in sources)), option.default)

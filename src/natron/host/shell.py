@@ -6,10 +6,11 @@ import ntpath
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
 from natron.host.identity import identity, own_identity
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,7 +25,7 @@ class Variables(dict[str, str]):
     """An `env` argument: a mapping, or a list of them."""
 
     @classmethod
-    def parse(cls, value: Any) -> Variables:
+    def parse(cls, value: Data) -> Variables:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             from natron.saltyaml import load
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from natron import config
 from natron.compile import graph
@@ -23,6 +22,7 @@ from natron.pillar.external import SOURCES
 from natron.runtime import Session
 from natron.tree import sls_names
 from natron.util.cache import Cache
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 _OF_THE_MASTER = (
@@ -32,9 +32,9 @@ _OF_THE_MASTER = (
 
 
 def lint(
-    options: Mapping[str, Any],
+    options: Mapping[str, Data],
     folders: Folders,
-    machines: Mapping[str, Any],
+    machines: Mapping[str, Data],
     names: Sequence[str],
     *,
     chosen_id: bool = False,
@@ -45,7 +45,7 @@ def lint(
     reached: set[str] = set()
     core, is_for_all = dict(Grains(own, None)), False
 
-    def imagined(facts: Any, sample: Sample) -> LintHost:
+    def imagined(facts: Data, sample: Sample) -> LintHost:
         host = LintHost(own.options, folders, core, facts, sample)
         host.progress = rendered
         return host
@@ -73,7 +73,7 @@ def lint(
     return findings.settled(list(machines))
 
 
-def _of_the_master(options: Mapping[str, Any]) -> dict[str, Any]:
+def _of_the_master(options: Mapping[str, Data]) -> dict[str, Data]:
     """Return what a master's configuration decides about the tree, for its minions too."""
     master = config.read(config.folders(options.get("config_dir")), "master", MasterOptions, Cache(None))
     return {key: master[key] for key in _OF_THE_MASTER if key in master}

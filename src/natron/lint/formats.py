@@ -6,12 +6,12 @@ import json
 import os
 from collections import Counter
 from pathlib import PurePath
-from typing import Any
 from urllib.parse import quote
 
 from natron import __version__
 from natron.lint.findings import RULES, UNRENDERED, UNSUPPORTED, Finding
 from natron.report import Style, printable
+from natron.util.data import Data
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "dim"}
 
@@ -57,7 +57,7 @@ def sarif(findings: list[Finding], style: Style) -> str:
 FORMATS = {"text": text, "json": as_json, "sarif": sarif}
 
 
-def _result(finding: Finding) -> dict[str, Any]:
+def _result(finding: Finding) -> dict[str, Data]:
     location = {"artifactLocation": {"uri": quote(PurePath(_near(finding.where.file)).as_posix())}}
     region = {"region": {"startLine": finding.where.line}} if finding.where.line else {}
     return {

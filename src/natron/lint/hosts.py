@@ -19,7 +19,7 @@ from natron.render import jinja
 from natron.runtime import Session
 from natron.runtime.lookup import Functions
 from natron.util.cache import Cache
-from natron.util.data import merge
+from natron.util.data import Data, merge
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _PORTABLE = (
     r"(config|cp|defaults|grains|hashutil|log|match|pillar|random|slsutil|sys|test)\..*"
     r"|file\.(basename|dirname|join|normpath)|network\.(calc_net|convert_cidr|ip_in_subnet|is_.*|reverse_ip)"
 )
-_STAND_INS: dict[str, Any] = {"cmd.retcode": 0, "cmd.run_all": {"retcode": 0, "stdout": "", "stderr": ""}}
+_STAND_INS: dict[str, Data] = {"cmd.retcode": 0, "cmd.run_all": {"retcode": 0, "stdout": "", "stderr": ""}}
 _MAPPINGS = r"mine\.get|.*\.(info|stats|list_pkgs|interfaces|query)"
 
 
@@ -52,7 +52,7 @@ class Rendered(Progress):
 
 class LintHost(Session):
     def __init__(
-        self, options: Mapping[str, Any], folders: Folders, core: Mapping[str, Any], facts: Any, sample: Sample
+        self, options: Mapping[str, Data], folders: Folders, core: Mapping[str, Data], facts: Data, sample: Sample
     ) -> None:
         sources = [each for each in options["ext_pillar"] if isinstance(each, dict) and "file_tree" in each]
         super().__init__(
@@ -74,14 +74,14 @@ class LintHost(Session):
     def functions(self) -> Functions:
         return _Guarded(self)
 
-    def _fill_pillar(self, into: dict[str, Any], *more: Any) -> None:
+    def _fill_pillar(self, into: dict[str, Data], *more: Data) -> None:
         """Go on with the part that did render, or one broken pillar file would hide the faults of all states."""
         try:
             super()._fill_pillar(into, *more)
         except Error as error:
             self.pillar_errors = error.each()
 
-    def run(self, argv: Sequence[str], **launch: Any) -> Completed:
+    def run(self, argv: Sequence[str], **launch: Data) -> Completed:
         from natron.host.process import Completed
 
         if argv[0] == "gpg":
@@ -147,7 +147,7 @@ class _Guarded(Functions):
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
         function, host = super().__getitem__(dotted), self._host
 
-        def guarded(*values: Any, **keywords: Any) -> Any:
+        def guarded(*values: Data, **keywords: Data) -> Data:
             refused, is_own = len(READ_ONLY.refused), self._custom(dotted) is not None
             if is_own or re.fullmatch(_PORTABLE, dotted) or not (host.is_elsewhere or dotted.startswith("mine.")):
                 try:

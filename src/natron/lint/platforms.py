@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.errors import Error, did_you_mean
+from natron.util.data import Data
 
 _CODENAMES = {
     "debian": {"11": "bullseye", "12": "bookworm", "13": "trixie"},
@@ -39,7 +38,7 @@ LACKING = {
 }
 
 
-def facts_of(name: str) -> dict[str, Any]:
+def facts_of(name: str) -> dict[str, Data]:
     if name.lower() not in NAMES:
         raise Error(f"{name} is not a known machine", hint=did_you_mean(name, NAMES) or f"use {', '.join(NAMES)}")
     system, _, release = name.lower().partition("-")
@@ -47,7 +46,7 @@ def facts_of(name: str) -> dict[str, Any]:
     numbers = [int(number) for number in release.split(".")]
     codename = _CODENAMES.get(system, {}).get(release, f"{full_name} {release}")
     facts = {"os": os, "os_family": family, "osfullname": full_name, "oscodename": codename, "osrelease": release}
-    machine: dict[str, Any] = {"osmajorrelease": numbers[0], "osrelease_info": numbers, "cpuarch": "x86_64"}
+    machine: dict[str, Data] = {"osmajorrelease": numbers[0], "osrelease_info": numbers, "cpuarch": "x86_64"}
     machine.update(osfinger=f"{full_name}-{release if system == 'ubuntu' else numbers[0]}", osarch="x86_64")
     machine.update(kernel="Linux", init="openrc" if system == "alpine" else "systemd", **facts)
     machine.update(lsb_distrib_id=os, lsb_distrib_release=release, lsb_distrib_codename=codename)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.host import Host
 from natron.lint import top_files
 from natron.match import MAX_NESTING
-from natron.util.data import merge, nest
+from natron.util.data import Data, merge, nest
 
 MAX_SAMPLES = 50  # each costs a whole highstate; what they miss is still checked file by file
 _PREFIXES = {"grain": "G@", "list": "L@", "nodegroup": "N@"}
@@ -17,7 +17,7 @@ _PREFIXES = {"grain": "G@", "list": "L@", "nodegroup": "N@"}
 
 class Sample(NamedTuple):
     id: str
-    grains: Mapping[str, Any] = {}
+    grains: Mapping[str, Data] = {}
     purpose: str | None = None  # what it was made up for, if it was
 
 
@@ -34,7 +34,7 @@ def samples(host: Host) -> list[Sample]:
     return list(found.values())[:MAX_SAMPLES]
 
 
-def _first_alternative(words: list[str], nodegroups: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[str]:
+def _first_alternative(words: list[str], nodegroups: Mapping[str, Data], above: tuple[str, ...] = ()) -> Iterator[str]:
     for word in words[: words.index("or")] if "or" in words else words:
         if not word.startswith("N@"):
             yield word
@@ -45,8 +45,8 @@ def _first_alternative(words: list[str], nodegroups: Mapping[str, Any], above: t
             yield from _first_alternative(members[:1] if is_plain_list else members, nodegroups, (*above, word))
 
 
-def _matching(words: list[str], host_id: str) -> tuple[str, dict[str, Any]]:
-    grains: dict[str, Any] = {}
+def _matching(words: list[str], host_id: str) -> tuple[str, dict[str, Data]]:
+    grains: dict[str, Data] = {}
     for word in words[: words.index("not")] if "not" in words else words:
         if word.startswith("G@") and ":" in word and not word.startswith(("G@os", "G@kernel")):
             *keys, value = _instance(word[2:]).split(":")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.compile.nodes import Node
@@ -16,7 +15,7 @@ from natron.lint.findings import Finding
 from natron.lint.platforms import LACKING
 from natron.lint.top_files import has_module
 from natron.tree import split_url
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 _OWNING = ("managed", "serialize", "symlink", "absent", "directory")
 _EDITING = ("append", "prepend", "replace", "line", "blockreplace", "comment", "uncomment", "keyvalue")
@@ -67,7 +66,7 @@ def _traps(node: Node) -> Iterator[Error]:
                 yield BadArgument(key, message, hint=f"write `{key}: '{word}'`", rule="yaml-trap")
 
 
-def _accounts(host: Host, node: Node, declared: set[tuple[str, Any]]) -> Iterator[Error]:
+def _accounts(host: Host, node: Node, declared: set[tuple[str, Data]]) -> Iterator[Error]:
     lacking = LACKING.get(str(host.grains.get("os_family")), {})
     for key, kind in (("user", "user"), ("runas", "user"), ("group", "group"), ("groups", "group")):
         given = node.low.get(key)
@@ -104,7 +103,7 @@ def _conflicts(nodes: list[Node]) -> Iterator[Error]:
             yield _conflict(node, owner)
 
 
-def _claim(node: Node) -> Any:
+def _claim(node: Node) -> Data:
     """Return what a state says that its path must hold, if it says so."""
     low = node.low
     if low["fun"] in ("managed", "serialize"):

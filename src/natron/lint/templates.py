@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.compile.nodes import Node
@@ -15,7 +14,7 @@ from natron.states.file.contents import Template
 from natron.states.file.managed import variables
 from natron.states.file.recurse import Selection, copied_files
 from natron.tree import split_url
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 _JINJA_BY_DEFAULT = ("file.append", "file.prepend", "file.blockreplace")
 _NAMED_BY_URL = ("cmd.script", "cmd.wait_script", "cron.file")
@@ -46,7 +45,7 @@ def saltenv_of(node: Node) -> str:
     return str(node.low.get("saltenv") or node.low["__env__"])
 
 
-def urls(source: Any) -> list[str]:
+def urls(source: Data) -> list[str]:
     items = source if isinstance(source, list) else [source] if source else []
     return [str(next(iter(item), "") if isinstance(item, dict) else item) for item in items]
 
@@ -77,8 +76,8 @@ def _files(host: Host, node: Node, url: str) -> list[tuple[str, str]]:
         return []
 
 
-def _accumulated(accumulators: list[Node], name: Any) -> dict[str, Any]:
-    gathered: dict[Any, list[Any]] = {}
+def _accumulated(accumulators: list[Node], name: Data) -> dict[str, Data]:
+    gathered: dict[Data, list[Data]] = {}
     for low in (node.low for node in accumulators):
         if low.get("filename") == name:
             gathered.setdefault(low["name"], []).extend(as_list(low.get("text")))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import render
 from natron.compile.declarations import Place
@@ -16,7 +16,7 @@ from natron.lint.findings import Finding, read_lines
 from natron.match import BadTarget, Subject, matches
 from natron.tree import expand_sls, find_sls, sls_names
 from natron.tree.roots import Roots
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 _BY_GRAIN = r"(^|\s)[GP].?@"
 # An orchestration or a reactor file, which the master runs by name.
@@ -96,7 +96,7 @@ def targets(host: Host, tree: Tree) -> Iterator[Target]:
                 yield Target(str(expression), kind, names, place, bool(settings.get("ignore_missing")))
 
 
-def _items(value: Any) -> Any:
+def _items(value: Data) -> Data:
     return value.items() if isinstance(value, dict) else ()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from natron import render
 from natron.errors import Error, Errors, did_you_mean
@@ -13,17 +12,18 @@ from natron.pillar.files import PillarFiles
 from natron.pillar.merging import Merger
 from natron.tree.roots import Roots
 from natron.util import data
+from natron.util.data import Data
 
 
 def compile_pillar(
     host: Host,
-    override: Mapping[str, Any] | None = None,
-    into: dict[str, Any] | None = None,
+    override: Mapping[str, Data] | None = None,
+    into: dict[str, Data] | None = None,
     *,
     pillarenv: str | None = None,
-    external: Sequence[Any] = (),
-    beneath: Mapping[str, Any] = {},
-) -> dict[str, Any]:
+    external: Sequence[Data] = (),
+    beneath: Mapping[str, Data] = {},
+) -> dict[str, Data]:
     """Fill `into` and return it. While files render, it holds what they may read: the override and earlier sources.
 
     `pillarenv` replaces the configured one, `external` adds to `ext_pillar`, and all is laid over `beneath`.
@@ -36,7 +36,7 @@ def compile_pillar(
     pillarenv = pillarenv or chosen_environment(host, options.saltenv)
     sources = [*(options.ext_pillar), *external]
     visible = data.Ordered() if into is None else into
-    pillar: dict[str, Any] = data.plain(beneath)
+    pillar: dict[str, Data] = data.plain(beneath)
     errors: list[Error] = []
 
     def publish() -> None:
@@ -83,7 +83,7 @@ def chosen_environment(host: Host, saltenv: str | None) -> str | None:
     return follows or host.options.pillarenv
 
 
-def decrypted(host: Host, renderer: str, value: Any) -> Any:
+def decrypted(host: Host, renderer: str, value: Data) -> Data:
     allowed = host.options.decrypt_pillar_renderers
     if renderer not in allowed:
         hint = did_you_mean(renderer, allowed) or "add it to decrypt_pillar_renderers"
@@ -91,7 +91,7 @@ def decrypted(host: Host, renderer: str, value: Any) -> Any:
     return render.transform(host, renderer, value)
 
 
-def _decrypt(host: Host, pillar: dict[str, Any]) -> None:
+def _decrypt(host: Host, pillar: dict[str, Data]) -> None:
     wanted = host.options.decrypt_pillar
     delimiter = host.options.decrypt_pillar_delimiter
     for entry in wanted if isinstance(wanted, list) else [wanted]:

@@ -18,15 +18,16 @@ from natron.pillar.merging import Merger
 from natron.render.text import Text
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
 from natron.util import data
+from natron.util.data import Data
 
 
 class Request(NamedTuple):
     host: Host
-    pillar: dict[str, Any]  # what the sources before this one gave
+    pillar: dict[str, Data]  # what the sources before this one gave
     pillarenv: str | None
 
 
-def read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None) -> Mapping[str, Any]:
+def read(host: Host, entry: Data, pillar: dict[str, Data], pillarenv: str | None) -> Mapping[str, Data]:
     """The option `__external__` keeps each source's answer for later renders. Git needs none, as it has commits."""
     answers = host.options.get("__external__")
     if answers is None or (isinstance(entry, Mapping) and "git" in entry):
@@ -36,7 +37,7 @@ def read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None) 
     return dict(data.plain(answers[key]))
 
 
-def _read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None) -> Mapping[str, Any]:
+def _read(host: Host, entry: Data, pillar: dict[str, Data], pillarenv: str | None) -> Mapping[str, Data]:
     if not isinstance(entry, Mapping) or len(entry) != 1:
         raise Error("ext_pillar is a list of mappings with one key each", hint="- cmd_yaml: cat /srv/inventory.yaml")
     ((name, given),) = entry.items()
@@ -64,11 +65,11 @@ def _read(host: Host, entry: Any, pillar: dict[str, Any], pillarenv: str | None)
     return found or {}
 
 
-def cmd_yaml(request: Request, command: str) -> Any:
+def cmd_yaml(request: Request, command: str) -> Data:
     return _output(request.host, command).as_yaml(request.host.cache)
 
 
-def cmd_json(request: Request, command: str) -> Any:
+def cmd_json(request: Request, command: str) -> Data:
     return _output(request.host, command).as_json()
 
 
@@ -85,15 +86,15 @@ def file_tree(
     request: Request,
     root_dir: str,
     follow_dir_links: bool = False,
-    keep_newline: Any = False,
+    keep_newline: Data = False,
     render_default: str | None = None,
     template: bool = False,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Return the files of the host's folders, each folder as a mapping and each file as text."""
     host = request.host
     globs = ["*"] if keep_newline is True else [keep_newline] if isinstance(keep_newline, str) else keep_newline or []
 
-    def contents(file: str, path: str, tree: Roots) -> Any:
+    def contents(file: str, path: str, tree: Roots) -> Data:
         raw = Blob(path=file).read()
         raw = raw if any(fnmatchcase(path, glob) for glob in globs) else raw.removesuffix(b"\n")
         try:
@@ -105,7 +106,7 @@ def file_tree(
         source = render.Source(file, tree, "base", path, text=text, is_pillar=True)
         return render.document(host, source, {"pillar": request.pillar}, default=render_default).data
 
-    pillar: dict[str, Any] = {}
+    pillar: dict[str, Data] = {}
     for folder in _own_folders(request, root_dir):
         tree = Roots({"base": [folder]})
         links = () if follow_dir_links else tuple(f"{link}/" for link in tree.links("base"))
@@ -132,7 +133,7 @@ def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
         yield from filter(os.path.isdir, (f"{root}/{each}" for each in [*below, f"hosts/{options['id']}"]))
 
 
-def git(request: Request, *remotes: Any) -> dict[str, Any]:
+def git(request: Request, *remotes: Data) -> dict[str, Data]:
     """Compile each repository, written as `BRANCH URL`, as a pillar tree with a top file of its own."""
     from natron.tree.remote import Remote, entries
 
@@ -156,7 +157,7 @@ def git(request: Request, *remotes: Any) -> dict[str, Any]:
             if not folder:
                 raise Error(f"{remote} has no {ref}{':' + own['root'] if own.get('root') else ''}")
             checkouts.append((saltenv, folder))
-    pillar: dict[str, Any] = {}
+    pillar: dict[str, Data] = {}
     errors: list[Error] = []
     for saltenv, folder in checkouts:
         if os.path.isfile(os.path.join(folder, "top.sls")):

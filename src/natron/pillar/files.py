@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 from natron import render
 from natron.errors import Error, did_you_mean
@@ -14,11 +13,12 @@ from natron.pillar.merging import Merger
 from natron.pillar.top import Top, Wanted
 from natron.tree import expand_sls, find_sls, sls_names
 from natron.util import data
+from natron.util.data import Data
 
 MAX_INCLUDE_DEPTH = 100
 
 
-Layer = tuple[list[str], render.Document, Mapping[str, Any]]  # the keys that it is under, a file, and its own data
+Layer = tuple[list[str], render.Document, Mapping[str, Data]]  # the keys that it is under, a file, and its own data
 
 
 def layers(host: Host) -> list[Layer]:
@@ -33,18 +33,18 @@ def _no_layers(host: Host) -> list[Layer]:
 class PillarFiles:
     """`visible` is the pillar that templates and matchers see. Faults are added to `errors`."""
 
-    def __init__(self, host: Host, tree: Tree, visible: dict[str, Any], errors: list[Error]) -> None:
+    def __init__(self, host: Host, tree: Tree, visible: dict[str, Data], errors: list[Error]) -> None:
         self._host, self._tree, self._visible, self._errors = host, tree, visible, errors
         self._merge = Merger(host)
-        self._rendered: dict[tuple[str, str, str], dict[str, Any]] = {}
+        self._rendered: dict[tuple[str, str, str], dict[str, Data]] = {}
         self._open: list[tuple[str, str]] = []
         self._keys: list[str] = []  # that the file being read is included under
         layers(host).clear()
 
-    def compile(self, pillarenv: str | None) -> dict[str, Any]:
+    def compile(self, pillarenv: str | None) -> dict[str, Data]:
         if self._merge.strategy == "none":
             pillarenv = pillarenv or self._host.options.saltenv or "base"
-        pillar: dict[str, Any] = {}
+        pillar: dict[str, Data] = {}
         merged = set()
         for wanted in Top(self._host, self._tree, self._visible, self._errors).matches(pillarenv):
             for each in self._expanded(wanted):
@@ -53,14 +53,14 @@ class PillarFiles:
                     self._merge(pillar, self._contents(each, {}))
         return pillar
 
-    def read(self, wanted: Wanted) -> dict[str, Any]:
+    def read(self, wanted: Wanted) -> dict[str, Data]:
         """Return one file's data with what it includes, whatever the top file says."""
         return self._contents(wanted, {})
 
     def _expanded(self, wanted: Wanted) -> list[Wanted]:
         return [wanted._replace(sls=sls) for sls in expand_sls(self._tree, wanted.sls, wanted.saltenv)] or [wanted]
 
-    def _contents(self, wanted: Wanted, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    def _contents(self, wanted: Wanted, defaults: Mapping[str, Data]) -> dict[str, Data]:
         """Return a file's data, not to be changed. A file that is being read already adds nothing."""
         key = wanted.sls, wanted.saltenv, repr(defaults)
         if key[:2] in self._open:
@@ -75,7 +75,7 @@ class PillarFiles:
             self._open.pop()
         return self._rendered[key]
 
-    def _render(self, wanted: Wanted, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    def _render(self, wanted: Wanted, defaults: Mapping[str, Data]) -> dict[str, Data]:
         sls, saltenv = wanted.sls, wanted.saltenv
         found = find_sls(self._tree, sls, saltenv)
         if not found:
@@ -101,15 +101,15 @@ class PillarFiles:
         included = list(self._included(source, document))
         if not own_first:
             self._note_layer(document, own)
-        pillar: dict[str, Any] = {}
+        pillar: dict[str, Data] = {}
         for layer in [own, *included] if own_first else [*included, own]:
             self._merge(pillar, layer)
         return pillar
 
-    def _note_layer(self, document: render.Document, own: Mapping[str, Any]) -> None:
+    def _note_layer(self, document: render.Document, own: Mapping[str, Data]) -> None:
         layers(self._host).append((list(self._keys), document, own))
 
-    def _included(self, source: render.Source, document: render.Document) -> Iterator[dict[str, Any]]:
+    def _included(self, source: render.Source, document: render.Document) -> Iterator[dict[str, Data]]:
         entries = document.data["include"] or []
         if not isinstance(entries, list):
             raise Error(f"include is a list, not {data.kind_of(entries)}", where=document.locate(["include"]))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.host import Host
-from natron.util.data import merge_into
+from natron.util.data import Data, merge_into
 
 
 class Merger:
@@ -14,5 +13,5 @@ class Merger:
         self.strategy = host.options.pillar_source_merging_strategy
         self._lists = host.options.pillar_merge_lists
 
-    def __call__(self, target: dict[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    def __call__(self, target: dict[str, Data], new: Mapping[str, Data]) -> dict[str, Data]:
         return merge_into(target, new, self.strategy, self._lists)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import match, render
 from natron.arguments.values import flag
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host, Tree
 from natron.tree import expand_sls, find_sls
-from natron.util.data import as_list, kind_of
+from natron.util.data import Data, as_list, kind_of
 
 _SETTINGS = ("match", "order", "ignore_missing")
 
@@ -27,13 +27,13 @@ class Wanted(NamedTuple):
 
 class _Target(NamedTuple):
     expression: str
-    settings: dict[str, Any]
+    settings: dict[str, Data]
     names: list[Wanted]
     where: Callable[[], Where]
 
 
 class Top:
-    def __init__(self, host: Host, tree: Tree, pillar: dict[str, Any], errors: list[Error]) -> None:
+    def __init__(self, host: Host, tree: Tree, pillar: dict[str, Data], errors: list[Error]) -> None:
         self._host, self._tree, self._pillar, self._errors = host, tree, pillar, errors
         self._targets: dict[str, dict[str, _Target]] = {}
         self._read: set[str] = set()
@@ -90,15 +90,15 @@ class Top:
                 self._add_file(source._replace(path=found[0], file=found[1]))
 
 
-def _entries(document: render.Document, path: list[Any], value: Any, what: str) -> Iterator[tuple[Any, Any]]:
+def _entries(document: render.Document, path: list[Data], value: Data, what: str) -> Iterator[tuple[Data, Data]]:
     if value is not None and not isinstance(value, Mapping):
         raise Error(f"expected a mapping of {what}, not {kind_of(value)}", where=document.locate(path))
     return iter((value or {}).items())
 
 
-def _target(document: render.Document, saltenv: Any, expression: Any, body: Any) -> _Target:
+def _target(document: render.Document, saltenv: Data, expression: Data, body: Data) -> _Target:
     where = partial(document.locate, [saltenv, expression])
-    settings: dict[str, Any] = {}
+    settings: dict[str, Data] = {}
     names = []
     for index, item in enumerate(as_list(body)):
         place = partial(document.locate, [saltenv, expression, index])

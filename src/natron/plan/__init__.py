@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Union
+from typing import NamedTuple, Union
 
-Report = dict[str, Any]  # Salt's `changes`
+from natron.util.data import Data
+
+Report = dict[str, Data]  # Salt's `changes`
 JID = "__jid__"  # in a report: the job that the state has started, which goes beside its changes
 
 
 class Diff(NamedTuple):
     """A before and an after in a report. Two blobs are shown as a unified diff, other values as old and new."""
 
-    old: Any
-    new: Any
+    old: Data
+    new: Data
 
 
 class Undo(NamedTuple):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from natron.errors import Error
+from natron.util.data import Data
 
-Low = dict[str, Any]  # Salt's low data: one state's arguments, with __id__, __sls__, __env__, state, fun and name
-Outcome = dict[str, Any]  # Salt's mapping for a state that has run: result, changes, comment, duration...
+Low = dict[str, Data]  # Salt's low data: one state's arguments, with __id__, __sls__, __env__, state, fun and name
+Outcome = dict[str, Data]  # Salt's mapping for a state that has run: result, changes, comment, duration...
 
 SET_BY_ENGINE = ("triggered", "dry_run")  # a state may take these, and a tree cannot give them
 
@@ -17,9 +18,9 @@ SET_BY_ENGINE = ("triggered", "dry_run")  # a state may take these, and a tree c
 class Result(NamedTuple):
     result: bool | None  # None: a dry run found something to do
     comment: str = ""
-    changes: Mapping[str, Any] = {}
+    changes: Mapping[str, Data] = {}
     error: Error | None = None  # the engine adds it to the comment, with its file and line
-    extra: Mapping[str, Any] = {}  # more keys for the outcome, such as `warnings`
+    extra: Mapping[str, Data] = {}  # more keys for the outcome, such as `warnings`
 
     @classmethod
     def failure(cls, error: Error) -> Result:

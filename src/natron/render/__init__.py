@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from natron import saltyaml
 from natron.errors import Error, Where, did_you_mean
@@ -15,7 +14,7 @@ from natron.render import jinja
 from natron.render.source import Document, Source
 from natron.render.text import Text
 from natron.render.variables import place_variables, run_variables
-from natron.util.data import kind_of, ordered
+from natron.util.data import Data, kind_of, ordered
 
 __all__ = ["Document", "Source", "document", "template", "transform"]
 
@@ -23,12 +22,12 @@ RENDERERS = ("jinja", "yaml", "yamlex", "json", "gpg", "py")
 _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json", "yamlex_jinja": "jinja|yamlex"}
 
 
-def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, default: str | None = None) -> Document:
+def document(host: Host, source: Source, context: Mapping[str, Data] = {}, *, default: str | None = None) -> Document:
     """Render with the pipeline of the `#!` line, else `default`, else the configured one."""
     written = saltyaml.read_text(source.file) if source.text is None else source.text.removeprefix("\ufeff")
     has_shebang = written.startswith("#!") and not written.startswith("#!/")
     pipeline = written[2:].partition("\n")[0] if has_shebang else default or host.options.renderer
-    value: Any = Text.written(source.file, written)
+    value: Data = Text.written(source.file, written)
     started = time.perf_counter()
     parsed: Text | None = None  # what the data was read from
     try:
@@ -41,14 +40,14 @@ def document(host: Host, source: Source, context: Mapping[str, Any] = {}, *, def
         raise
     host.progress.rendered(source.file, time.perf_counter() - started)
 
-    def locate(path: Sequence[Any]) -> Where:
+    def locate(path: Sequence[Data]) -> Where:
         line = saltyaml.line_of(parsed.text, path) if parsed else 0
         return parsed.origin(line) if parsed and line else Where(source.file)
 
     return Document(_unwrapped(value), locate)
 
 
-def template(host: Host, source: Source, engine: str = "jinja", context: Mapping[str, Any] = {}) -> str:
+def template(host: Host, source: Source, engine: str = "jinja", context: Mapping[str, Data] = {}) -> str:
     """Return the contents of a managed file. Unlike an SLS file, it has no `sls` or `tpldir` of its own."""
     written = Blob(path=source.file).text() if source.text is None else source.text
     _refuse_unlisted(host, engine)
@@ -65,7 +64,7 @@ def template(host: Host, source: Source, engine: str = "jinja", context: Mapping
     return contents
 
 
-def transform(host: Host, renderer: str, data: Any) -> Any:
+def transform(host: Host, renderer: str, data: Data) -> Data:
     """Pass data through a renderer that works on data, such as gpg."""
     return _unwrapped(_apply(host, renderer, "", data, Source("<data>", host.tree, host.current.saltenv), {}))
 
@@ -82,7 +81,7 @@ def _steps(pipeline: str) -> list[tuple[str, str]]:
     return [(name, arguments.strip()) for name, _, arguments in parts]
 
 
-def _apply(host: Host, name: str, arguments: str, value: Any, source: Source, context: Mapping[str, Any]) -> Any:
+def _apply(host: Host, name: str, arguments: str, value: Data, source: Source, context: Mapping[str, Data]) -> Data:
     _refuse_unlisted(host, name)
     if name not in RENDERERS:
         return _custom(host, name, arguments, value, source, context)
@@ -102,7 +101,7 @@ def _apply(host: Host, name: str, arguments: str, value: Any, source: Source, co
     return {} if data is None else data
 
 
-def _python(host: Host, source: Source, text: str, context: Mapping[str, Any]) -> Any:
+def _python(host: Host, source: Source, text: str, context: Mapping[str, Data]) -> Data:
     variables = {**run_variables(host, source), "context": dict(context), **context}
     if host.pillar and not source.is_pillar:  # Python cannot be followed, so it is taken to have read all that it could
         host.secrets.note_pillar_read(source.sls)
@@ -111,7 +110,7 @@ def _python(host: Host, source: Source, text: str, context: Mapping[str, Any]) -
     return host.run_python(source.file, text, {**variables, **dunders})
 
 
-def _custom(host: Host, name: str, arguments: str, value: Any, source: Source, context: Mapping[str, Any]) -> Any:
+def _custom(host: Host, name: str, arguments: str, value: Data, source: Source, context: Mapping[str, Data]) -> Data:
     render = host.extension("renderers", f"{name}.render")
     if not render:
         hint = did_you_mean(name, RENDERERS) or f"use {', '.join(RENDERERS)}, or one of the tree's _renderers"
@@ -121,10 +120,10 @@ def _custom(host: Host, name: str, arguments: str, value: Any, source: Source, c
     return _wrapped(source, render(data, source.saltenv, source.sls, **keywords))
 
 
-def _wrapped(source: Source, value: Any) -> Any:
+def _wrapped(source: Source, value: Data) -> Data:
     value = value.getvalue() if isinstance(value, io.StringIO) else value
     return Text.generated(source.file, value) if isinstance(value, str) else value
 
 
-def _unwrapped(value: Any) -> Any:
+def _unwrapped(value: Data) -> Data:
     return value.text if isinstance(value, Text) else value

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 _START, _END = "-----BEGIN PGP MESSAGE-----", "-----END PGP MESSAGE-----"
 _MESSAGE = re.compile(f"{_START}(?:(?!-----).)*{_END}", re.DOTALL)
 
 
-def decrypt(host: Host, data: Any) -> Any:
+def decrypt(host: Host, data: Data) -> Data:
     if isinstance(data, dict):
         return type(data)((key, decrypt(host, value)) for key, value in data.items())
     if isinstance(data, list):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from natron import saltyaml
 from natron.errors import Error, did_you_mean
 from natron.render.filters.formats import jsonable
+from natron.util.data import Data
 
 
 class Format(NamedTuple):
@@ -17,14 +18,14 @@ class Format(NamedTuple):
     read: Callable[..., Any]
 
 
-def serialize(name: str, data: Any, options: Mapping[str, Any]) -> str:
+def serialize(name: str, data: Data, options: Mapping[str, Data]) -> str:
     try:
         return _format(name).write(data, **options)
     except (TypeError, ValueError, AttributeError) as error:
         raise Error(f"cannot write the data as {name}: {error}") from None
 
 
-def deserialize(name: str, text: str | bytes, options: Mapping[str, Any]) -> Any:
+def deserialize(name: str, text: str | bytes, options: Mapping[str, Data]) -> Data:
     try:
         return _format(name).read(text.decode() if isinstance(text, bytes) else text, **options)
     except (TypeError, ValueError) as error:
@@ -37,10 +38,10 @@ def _format(name: str) -> Format:
     return FORMATS[name.lower()]
 
 
-def _write_toml(data: Any) -> str:
+def _write_toml(data: Data) -> str:
     import tomlkit
 
-    def without_nulls(value: Any) -> Any:  # which TOML lacks
+    def without_nulls(value: Data) -> Data:  # which TOML lacks
         if isinstance(value, Mapping):
             return {str(key): without_nulls(item) for key, item in value.items() if item is not None}
         return list(map(without_nulls, value)) if isinstance(value, (list, tuple)) else value
@@ -48,17 +49,17 @@ def _write_toml(data: Any) -> str:
     return tomlkit.dumps(without_nulls(data)).strip("\n")
 
 
-def _read_toml(text: str) -> Any:
+def _read_toml(text: str) -> Data:
     import tomlkit
 
     return tomlkit.loads(text).unwrap()
 
 
-def _write_yaml(data: Any, **style: Any) -> str:
+def _write_yaml(data: Data, **style: Data) -> str:
     return saltyaml.dump(data, **style).removesuffix("\n...\n").removesuffix("\n")
 
 
-def _write_ini(data: Mapping[str, Mapping[str, Any]], **options: Any) -> str:
+def _write_ini(data: Mapping[str, Mapping[str, Data]], **options: Data) -> str:
     from configparser import ConfigParser
 
     parser, text = ConfigParser(**options), io.StringIO()
@@ -67,7 +68,7 @@ def _write_ini(data: Mapping[str, Mapping[str, Any]], **options: Any) -> str:
     return text.getvalue()
 
 
-def _read_ini(text: str, **options: Any) -> dict[str, dict[str, str]]:
+def _read_ini(text: str, **options: Data) -> dict[str, dict[str, str]]:
     import configparser
 
     parser = configparser.ConfigParser(**options)
@@ -78,13 +79,13 @@ def _read_ini(text: str, **options: Any) -> dict[str, dict[str, str]]:
         raise ValueError(error) from None
 
 
-def _write_python(data: Any, **options: Any) -> str:
+def _write_python(data: Data, **options: Data) -> str:
     from pprint import pformat
 
     return pformat(data, **options)
 
 
-def _read_python(text: str) -> Any:
+def _read_python(text: str) -> Data:
     from ast import literal_eval
 
     try:
@@ -93,7 +94,7 @@ def _read_python(text: str) -> Any:
         raise ValueError(error) from None
 
 
-def _write_plist(data: Any, fmt: str = "FMT_XML", **options: Any) -> str:
+def _write_plist(data: Data, fmt: str = "FMT_XML", **options: Data) -> str:
     import plistlib
 
     if fmt not in plistlib.PlistFormat.__members__:
@@ -101,7 +102,7 @@ def _write_plist(data: Any, fmt: str = "FMT_XML", **options: Any) -> str:
     return plistlib.dumps(data, fmt=plistlib.PlistFormat[fmt], **options).decode(errors="surrogateescape")
 
 
-def _read_plist(text: str) -> Any:
+def _read_plist(text: str) -> Data:
     import plistlib
     from xml.parsers.expat import ExpatError
 
@@ -111,7 +112,7 @@ def _read_plist(text: str) -> Any:
         raise ValueError(error) from None
 
 
-def _write_pairs(data: Any, separator: str = "=", line_ending: str = "\n", quoting: bool = False) -> str:
+def _write_pairs(data: Data, separator: str = "=", line_ending: str = "\n", quoting: bool = False) -> str:
     mark = "'" if quoting else ""
     return line_ending.join(f"{key}{separator}{mark}{value}{mark}" for key, value in dict(data).items())
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Where
 from natron.host import Tree
+from natron.util.data import Data
 
 
 class Source(NamedTuple):
@@ -20,5 +21,5 @@ class Source(NamedTuple):
 
 
 class Document(NamedTuple):
-    data: Any
-    locate: Callable[[Sequence[Any]], Where]  # keys and indexes into `data`, to the line that the author wrote
+    data: Data
+    locate: Callable[[Sequence[Data]], Where]  # keys and indexes into `data`, to the line that the author wrote

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from natron import saltyaml
 from natron.errors import Error, Where
 from natron.util.cache import Cache
-from natron.util.data import depth
+from natron.util.data import Data, depth
 
 
 class Mark(str):
@@ -49,13 +48,13 @@ class Text:
         file, written = self._origins[min(max(line, 1), len(self._origins)) - 1]
         return Where.within(file, self._files.get(file, ""), written)
 
-    def as_yaml(self, cache: Cache) -> Any:
+    def as_yaml(self, cache: Cache) -> Data:
         try:
             return saltyaml.load(self.text, cache=cache)
         except Error as error:
             raise self._traced(error) from None
 
-    def as_json(self) -> Any:
+    def as_json(self) -> Data:
         import json
 
         text = "\n" + self.text.partition("\n")[2] if self.text.startswith("#!") else self.text

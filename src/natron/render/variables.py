@@ -8,6 +8,7 @@ from typing import Any
 
 from natron.host import Host
 from natron.render.source import Source
+from natron.util.data import Data
 
 
 class Functions(Mapping[str, Callable[..., Any]]):
@@ -51,7 +52,7 @@ class Module:
         return self._name
 
 
-def run_variables(host: Host, source: Source) -> dict[str, Any]:
+def run_variables(host: Host, source: Source) -> dict[str, Data]:
     return {
         "salt": host.once(Functions),
         "grains": host.grains,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
+from natron.util.data import Data
 
 _CODES = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36, "bold": 1, "dim": 2}
 
@@ -21,7 +22,7 @@ class Style(NamedTuple):
         return f"\033[{_CODES[colour]}m{text}\033[0m" if self.colour and text else text
 
 
-Outputter = Callable[[Any, Style], str]  # takes return values by host, or what a function of the master returned
+Outputter = Callable[[Data, Style], str]  # takes return values by host, or what a function of the master returned
 
 
 def outputter(name: str) -> Outputter:
@@ -37,11 +38,11 @@ def outputter(name: str) -> Outputter:
     return plain.OUTPUTTERS[name]
 
 
-def is_state_run(value: Any) -> bool:
+def is_state_run(value: Data) -> bool:
     return isinstance(value, dict) and bool(value) and all(str(tag).count("_|-") >= 3 for tag in value)
 
 
-def unwrapped(value: Any) -> Any:
+def unwrapped(value: Data) -> Data:
     """Return the state runs by host that an orchestration's return holds; any other value as it is."""
     return (
         value["data"]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from natron.plan.result import Outcome
 from natron.report import Style, printable
 from natron.report.highstate import colour_of, split_tag
+from natron.util.data import Data
 
 _MARKS = {
     "failed": "x",
@@ -55,17 +55,17 @@ def report(outcomes: Mapping[str, Outcome], style: Style, seconds: float | None 
     return "\n".join([*entries, style.paint(colour, parts) + ("" if seconds is None else f" in {seconds:.2f} s")])
 
 
-def _news(outcome: Outcome) -> dict[str, Any]:
+def _news(outcome: Outcome) -> dict[str, Data]:
     """Return the changes without those that only repeat the comment."""
 
-    def is_said(key: str, value: Any) -> bool:
+    def is_said(key: str, value: Data) -> bool:
         named = key in _NAMING and str(value) in outcome["comment"]
         return named or (key, value) == ("diff", "New file") or value == {"directory": "new"}
 
     return {key: value for key, value in outcome["changes"].items() if not is_said(key, value)}
 
 
-def _changes(changes: Mapping[str, Any], style: Style) -> Iterator[str]:
+def _changes(changes: Mapping[str, Data], style: Style) -> Iterator[str]:
     for key, value in changes.items():
         label = style.paint("dim", f"{printable(str(key))}:")
         if key == "pid" or value in ("", None) or (key, value) == ("retcode", 0):

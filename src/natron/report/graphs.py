@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from html import escape
-from typing import Any
 
 from natron.report.changes import verdict
+from natron.util.data import Data
 
-Graph = Mapping[str, Any]  # `states`, each with its tag, id and function; `links`, each with from, to and kind
-Outcomes = Mapping[str, Any]
+Graph = Mapping[str, Data]  # `states`, each with its tag, id and function; `links`, each with from, to and kind
+Outcomes = Mapping[str, Data]
 
 _FILLS = {"unchanged": "#d9f0dd", "changed": "#cfe6fb", "to change": "#fdf0c2", "unknown": "#ece3f8"}
 _FILLS.update({"failed": "#f9c9c4", "skipped": "#e4e4e4", "not run": "#ffffff"})
@@ -69,7 +69,7 @@ def page(graph: Graph, outcomes: Outcomes) -> str:
 FORMATS = {"dot": dot, "mermaid": mermaid, "html": page}
 
 
-def _verdict(state: Mapping[str, Any], outcomes: Outcomes) -> str:
+def _verdict(state: Mapping[str, Data], outcomes: Outcomes) -> str:
     return verdict(outcomes[state["tag"]]) if state["tag"] in outcomes else "not run"
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from natron.report import Style, changes, is_state_run, printable
+from natron.util.data import Data
 
 FUNCTIONS = ("state.plan", "history.list", "history.undo")
 
 
-def grouped(returns: Mapping[str, Any], style: Style) -> str:
+def grouped(returns: Mapping[str, Data], style: Style) -> str:
     hosts: dict[str, list[str]] = {}
     for host in sorted(returns):
         hosts.setdefault(_text(returns[host], style._replace(state_verbose=False)), []).append(host)
@@ -22,13 +22,13 @@ def grouped(returns: Mapping[str, Any], style: Style) -> str:
     return "\n\n".join(parts)
 
 
-def history(runs: list[Mapping[str, Any]], *, with_times: bool = True) -> str:
+def history(runs: list[Mapping[str, Data]], *, with_times: bool = True) -> str:
     columns = "{run}  " + "{started}  " * with_times + "{outcome:9}  {changed:4} changed  {what}"
     rows = (columns.format(**run) for run in runs)
     return printable("\n".join(rows)) or "No run has changed this host yet."
 
 
-def _text(value: Any, style: Style) -> str:
+def _text(value: Data, style: Style) -> str:
     with suppress(TypeError, ValueError, LookupError, AttributeError):  # a host may send what only looks right
         if value == {} or is_state_run(value):
             return changes.report(value, style)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from natron.plan.result import Outcome
 from natron.report import Style, is_state_run, printable, unwrapped
 from natron.report.plain import nested, nested_lines
+from natron.util.data import Data
 
 _RULE = "-" * 10
 _MARGIN = 14
 
 
-def highstate(returns: Any, style: Style) -> str:
+def highstate(returns: Data, style: Style) -> str:
     if not isinstance(returns := unwrapped(returns), Mapping):
         return nested(returns, style)
     return "\n".join(line for host, value in returns.items() for line in _host(host, value, style))
@@ -25,7 +25,7 @@ def colour_of(outcome: Outcome) -> str:
     return "yellow" if outcome["result"] is None else "cyan" if outcome["changes"] else "green"
 
 
-def _host(host: str, value: Any, style: Style) -> Iterator[str]:
+def _host(host: str, value: Data, style: Style) -> Iterator[str]:
     if unwrapped(value) is not value:
         yield highstate(value, style)
     elif isinstance(value, list):
@@ -73,7 +73,7 @@ def _state(tag: str, outcome: Outcome, style: Style) -> Iterator[str]:
         yield style.paint("red", printable(f"    Warnings: {' '.join(map(str, outcome['warnings']))}"))
 
 
-def _inner_runs(changes: Any) -> Any:
+def _inner_runs(changes: Data) -> Data:
     """Return the state runs that a step of an orchestration has started, if it is one."""
     if not isinstance(changes, Mapping):
         return None

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from natron.report import Outputter, Style, printable
+from natron.util.data import Data
 
 
-def nested(returns: Mapping[str, Any], style: Style) -> str:
+def nested(returns: Mapping[str, Data], style: Style) -> str:
     return "\n".join(nested_lines(returns, style, max(style.indent or 0, 0), ruled=False))
 
 
-def nested_lines(value: Any, style: Style, indent: int, prefix: str = "", *, ruled: bool = True) -> Iterator[str]:
+def nested_lines(value: Data, style: Style, indent: int, prefix: str = "", *, ruled: bool = True) -> Iterator[str]:
     margin = " " * indent
     if isinstance(value, Mapping):
         if ruled:
@@ -35,14 +35,14 @@ def nested_lines(value: Any, style: Style, indent: int, prefix: str = "", *, rul
         yield margin + style.paint("yellow", f"{prefix}{value}")
 
 
-def as_json(returns: Mapping[str, Any], style: Style) -> str:
+def as_json(returns: Mapping[str, Data], style: Style) -> str:
     import json
 
     indent = 4 if style.indent is None else None if style.indent < 0 else style.indent
     return json.dumps(_plain(returns), indent=indent, ensure_ascii=False)
 
 
-def as_yaml(returns: Mapping[str, Any], style: Style) -> str:
+def as_yaml(returns: Mapping[str, Data], style: Style) -> str:
     from natron import saltyaml
 
     flow = style.indent is not None and style.indent < 0
@@ -50,14 +50,14 @@ def as_yaml(returns: Mapping[str, Any], style: Style) -> str:
     return saltyaml.dump(_plain(returns), default_flow_style=flow, indent=indent, sort_keys=True).rstrip("\n")
 
 
-def txt(returns: Mapping[str, Any], style: Style) -> str:
+def txt(returns: Mapping[str, Data], style: Style) -> str:
     if not isinstance(returns, Mapping):
         return str(_plain(returns))
     texts = {host: value if isinstance(value, str) else str(_plain(value)) for host, value in returns.items()}
     return "\n".join(f"{host}: {line}" for host, text in texts.items() for line in text.split("\n"))
 
 
-def values_only(returns: Mapping[str, Any], style: Style) -> str:
+def values_only(returns: Mapping[str, Data], style: Style) -> str:
     values = (
         value if isinstance(value, (list, tuple)) else [value]
         for value in (returns.values() if isinstance(returns, Mapping) else [returns])
@@ -65,7 +65,7 @@ def values_only(returns: Mapping[str, Any], style: Style) -> str:
     return "\n".join(str(item) for items in values for item in items)
 
 
-def pretty(returns: Mapping[str, Any], style: Style) -> str:
+def pretty(returns: Mapping[str, Data], style: Style) -> str:
     from pprint import pformat
 
     return pformat(_plain(returns), indent=max(style.indent or 1, 1))
@@ -89,7 +89,7 @@ def _text(value: str | bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Data) -> Data:
     """Reduce a value to what JSON and YAML can hold."""
     if isinstance(value, (str, bytes)):
         return _text(value)

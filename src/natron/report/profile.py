@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from natron.host import Progress
 from natron.report import printable
+from natron.util.data import Data
 
 _ROWS = 10
 
@@ -25,7 +25,7 @@ class Profile(Progress):
     def begin(self, total: int) -> None:
         self._running = True
 
-    def finish(self, tag: str, outcome: Mapping[str, Any]) -> None:
+    def finish(self, tag: str, outcome: Mapping[str, Data]) -> None:
         self._add("States", f"{tag.partition('_|-')[0]}: {outcome['__id__']}", outcome["duration"])
         self._add("States by SLS", str(outcome["__sls__"]), outcome["duration"])
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from rich import progress
 from rich.console import Console
 
 from natron.host import Progress
 from natron.report import printable
+from natron.util.data import Data
 
 
 class Bar(Progress):
@@ -39,7 +39,7 @@ class Bar(Progress):
     def begin(self, total: int) -> None:
         self._bar.update(self._task, total=total, completed=0)
 
-    def start(self, low: Mapping[str, Any]) -> None:
+    def start(self, low: Mapping[str, Data]) -> None:
         self.describe(self._hide(f"{low['state']}.{low['fun']} {low['__id__']}"))
 
     def describe(self, label: str) -> None:
@@ -53,5 +53,5 @@ class Bar(Progress):
         sys.stdout.flush()
         self._bar.start()
 
-    def finish(self, tag: str, outcome: Mapping[str, Any]) -> None:
+    def finish(self, tag: str, outcome: Mapping[str, Data]) -> None:
         self._bar.advance(self._task)

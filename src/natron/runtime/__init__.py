@@ -11,7 +11,7 @@ from natron.errors import Error
 from natron.host import Host, Tree
 from natron.runtime.lookup import Functions, States
 from natron.tree.roots import Roots
-from natron.util.data import Ordered, merge
+from natron.util.data import Data, Ordered, merge
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ class Session(Host):
 
     def __init__(self, options: Options, folders: Folders) -> None:
         super().__init__(options, folders)
-        self._pillar_override: dict[str, Any] = {}
+        self._pillar_override: dict[str, Data] = {}
         self._beneath: Session | None = None
-        self._pillar: dict[str, Any] | None = None
+        self._pillar: dict[str, Data] | None = None
         self._has_custom: dict[str, bool] = {}
         if not options.id:
             from natron.facts import default_id
@@ -37,14 +37,14 @@ class Session(Host):
             options.id = default_id(self)
 
     @cached_property
-    def grains(self) -> MutableMapping[str, Any]:
+    def grains(self) -> MutableMapping[str, Data]:
         from natron.facts.grains import Grains
 
         extensions = self.custom("grains")
         return Grains(self, extensions.grains if extensions else None)
 
     @property
-    def pillar(self) -> dict[str, Any]:
+    def pillar(self) -> dict[str, Data]:
         if self._pillar is None:
             beneath = self._beneath.pillar if self._beneath else {}
             self._pillar = Ordered()  # what pillar files see while they render
@@ -55,12 +55,12 @@ class Session(Host):
                 raise
         return self._pillar
 
-    def compile_pillar(self, override: Mapping[str, Any], pillarenv: str | None) -> dict[str, Any]:
+    def compile_pillar(self, override: Mapping[str, Data], pillarenv: str | None) -> dict[str, Data]:
         self._fill_pillar(pillar := Ordered(), override, pillarenv, {})
         return pillar
 
     def _fill_pillar(
-        self, into: dict[str, Any], override: Mapping[str, Any], pillarenv: str | None, beneath: Mapping[str, Any]
+        self, into: dict[str, Data], override: Mapping[str, Data], pillarenv: str | None, beneath: Mapping[str, Data]
     ) -> None:
         from natron.pillar import compile_pillar
 
@@ -113,10 +113,10 @@ class Session(Host):
         self.grains.get("id")  # reading any grain runs them all
         return extensions.grain_faults
 
-    def run_python(self, file: str, text: str, variables: Mapping[str, Any]) -> Any:
+    def run_python(self, file: str, text: str, variables: Mapping[str, Data]) -> Data:
         return self.extensions.run_python(file, text, variables)
 
-    def variant(self, options: Mapping[str, Any], pillar: Mapping[str, Any]) -> Session:
+    def variant(self, options: Mapping[str, Data], pillar: Mapping[str, Data]) -> Session:
         other = self._like(Options({**self.options, **options}))
         other._pillar_override = merge(self._pillar_override, dict(pillar))
         other.files, other.secrets, other.progress, other.cache = self.files, self.secrets, self.progress, self.cache

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, Unavailable, as_error
 from natron.host import Host
 from natron.host.restrictions import check_blackout
+from natron.util.data import Data
 
 UNKNOWN_FUNCTION = 255
 _STATE_RUNS = {
@@ -17,12 +18,12 @@ _STATE_RUNS = {
 
 
 class Return(NamedTuple):
-    value: Any  # the function's or, if it raised, the message
+    value: Data  # the function's or, if it raised, the message
     retcode: int
     raised: bool = False
 
 
-def call(host: Host, function: str, positionals: Sequence[Any], keywords: Mapping[str, Any]) -> Return:
+def call(host: Host, function: str, positionals: Sequence[Data], keywords: Mapping[str, Data]) -> Return:
     host.retcode = 0
     host.options["__cli_function__"] = function
     try:
@@ -49,7 +50,7 @@ def is_state_function(function: str) -> bool:
     )
 
 
-def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Any]) -> None:
+def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Data]) -> None:
     for name in names:
         if name in host.options.disable_returners:
             raise Error(f"the configuration disables the returner {name}")

@@ -13,6 +13,7 @@ from natron.arguments import signature
 from natron.errors import Error, Unavailable, did_you_mean
 from natron.host import Host
 from natron.plan.result import State
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.runtime import Session
@@ -95,7 +96,7 @@ class Function:
         self.__name__ = dotted
         self.__doc__ = function.__doc__
 
-    def __call__(self, /, *values: Any, **arguments: Any) -> Any:
+    def __call__(self, /, *values: Data, **arguments: Data) -> Data:
         for key in self.signature.unknown(arguments) if arguments else ():
             from natron.arguments.safeguards import meant_safeguard
 

@@ -6,9 +6,10 @@ PyYAML is slow to import, so it is not imported until there is something to pars
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error, Where
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.util.cache import Cache
@@ -18,8 +19,8 @@ MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000  # values that aliases may add to a file; a hundred characters count as one more
 
 
-def load(text: str, file: str = "<text>", cache: Cache | None = None) -> Any:
-    def parse() -> Any:
+def load(text: str, file: str = "<text>", cache: Cache | None = None) -> Data:
+    def parse() -> Data:
         from natron.saltyaml.reader import read
 
         return read(text, file)
@@ -27,7 +28,7 @@ def load(text: str, file: str = "<text>", cache: Cache | None = None) -> Any:
     return cache.remember(f"yaml {FORMAT}", text, parse) if cache else parse()
 
 
-def load_file(path: str, cache: Cache | None = None) -> Any:
+def load_file(path: str, cache: Cache | None = None) -> Data:
     return load(read_text(path), path, cache)
 
 
@@ -43,14 +44,14 @@ def read_text(path: str) -> str:
     return contents.decode(errors="surrogateescape").removeprefix("\ufeff")
 
 
-def line_of(text: str, path: Sequence[Any]) -> int:
+def line_of(text: str, path: Sequence[Data]) -> int:
     """Return the line of the deepest part of `path` that exists, or 0. A path is keys and indexes."""
     from natron.saltyaml.lines import find
 
     return find(text, path)
 
 
-def dump(data: Any, **style: Any) -> str:
+def dump(data: Data, **style: Data) -> str:
     """Return YAML for `data`. `style` is PyYAML's: default_flow_style, sort_keys, indent, width and so on."""
     from natron.saltyaml.writer import write
 

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import yaml
 
 from natron.errors import Error
+from natron.util.data import Data
 
-_Base: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_Base: Data = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 class _Dumper(_Base):  # type: ignore[misc]
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: Data) -> bool:
         return True
 
-    def represent_other(self, data: Any) -> Any:
+    def represent_other(self, data: Data) -> Data:
         """Write a lookalike, such as the grains, as the plain type that it stands for."""
         if isinstance(data, Mapping):
             return self.represent_dict(dict(data))
@@ -31,6 +31,6 @@ class _Dumper(_Base):  # type: ignore[misc]
 _Dumper.add_representer(None, _Dumper.represent_other)
 
 
-def write(data: Any, style: dict[str, Any]) -> str:
+def write(data: Data, style: dict[str, Data]) -> str:
     text: str = yaml.dump(data, Dumper=_Dumper, **{"allow_unicode": True, "default_flow_style": None, **style})
     return text

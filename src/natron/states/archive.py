@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 from functools import cached_property, partial
-from typing import Any
 
 from natron.drivers.archives import FILE, FOLDER, LINK, Member, Reading, scratch
 from natron.drivers.files.operations import make_folder
@@ -22,6 +21,7 @@ from natron.states.file.contents import Download
 from natron.states.file.steps import change, removal
 from natron.tree import fetch
 from natron.tree.signatures import Signing
+from natron.util.data import Data
 from natron.util.folders import private
 
 __all__ = ["extracted"]
@@ -33,7 +33,7 @@ class Origin:
     """An archive, which is fetched only if its checksum and the cache do not tell enough."""
 
     def __init__(
-        self, host: Host, source: Any, download: Download, signing: Signing, destination: str, *, fresh: bool
+        self, host: Host, source: Data, download: Download, signing: Signing, destination: str, *, fresh: bool
     ) -> None:
         choices = list(candidates(source))
         self.url: str
@@ -69,7 +69,7 @@ class Origin:
         return str(self._checksum or f"sha256={Blob(path=self.file).digest()}")
 
     def members(self, reading: Reading) -> list[Member]:
-        def listing() -> list[tuple[Any, ...]]:
+        def listing() -> list[tuple[Data, ...]]:
             return [tuple(member) for member in reading.members(self._host, self.file)]
 
         key = f"{self.checksum} {reading._replace(password=None)}"
@@ -99,7 +99,7 @@ def extracted(
     host: Host,
     name: AbsPath,
     *,
-    source: Any,
+    source: Data,
     download: Download,
     signing: Signing,
     archive_format: str | None = None,
@@ -118,7 +118,7 @@ def extracted(
     clean_parent: bool = False,
     owner: Owner,
     enforce_ownership_on: AbsPath | None = None,
-    trim_output: Any = False,
+    trim_output: Data = False,
     keep_source: bool | None = None,
     keep: bool = True,
 ) -> Plan:
@@ -215,7 +215,7 @@ def extracted(
     yield Change(f"unpack {shown(origin.url)} into {name}", unpack, {}, tuple(paths))
 
 
-def _first(host: Host, source: Any, download: Download) -> tuple[str, str | None]:
+def _first(host: Host, source: Data, download: Download) -> tuple[str, str | None]:
     def found(url: str, checksum: str | None) -> tuple[str, str | None]:
         fetch.require(host, url, download.saltenv, verify_ssl=download.verify_ssl)
         return url, checksum
@@ -227,7 +227,7 @@ def _in_this_run(host: Host) -> set[str]:
     return set()
 
 
-def _unfinished_mark(host: Host, folder: str, source: Any) -> str:
+def _unfinished_mark(host: Host, folder: str, source: Data) -> str:
     """Return a file that exists while an archive is being unpacked, so that a killed run is not taken for done."""
     return os.path.join(host.folders.state, "archives-1", Blob.of(f"{folder}\0{source}").digest() + ".unfinished")
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.beacons import editing as beacons
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
 from natron.schedule.stored import Orders
+from natron.util.data import Data
 
 __all__ = ["absent", "disabled", "enabled", "present"]
 
 
-def present(host: Host, name: str, *, save: bool = False, enable: bool = True, **options: Any) -> Plan:
+def present(host: Host, name: str, *, save: bool = False, enable: bool = True, **options: Data) -> Plan:
     """Keep a beacon configured. It takes the beacon's own options.
 
     save: Keep the beacon when the minion next starts.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.command import Options, Outcome, execute, execute_in_root, execute_script
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 __all__ = ["call", "run", "script", "wait", "wait_call", "wait_script", "watch"]
 
@@ -22,7 +22,7 @@ class Stateful(NamedTuple):
     test_name: str | None = None
 
     @classmethod
-    def parse(cls, value: Any) -> Stateful:
+    def parse(cls, value: Data) -> Stateful:
         parts = [part for part in as_list(value) if isinstance(part, Mapping)]
         return cls(bool(value), next((str(part["test_name"]) for part in parts if "test_name" in part), None))
 
@@ -49,9 +49,9 @@ class Script(NamedTuple):
     """
 
     source: str | None = None
-    args: Any = None
-    defaults: Any = None
-    context: Any = None
+    args: Data = None
+    defaults: Data = None
+    context: Data = None
 
 
 def run(
@@ -133,7 +133,7 @@ def wait_script(
         yield from _plan_script(host, name, script, options, judging, dry_run)
 
 
-def call(host: Host, name: str, *, func: Any, args: Any = (), kws: Any = None, triggered: bool = False) -> Plan:
+def call(host: Host, name: str, *, func: Data, args: Data = (), kws: Data = None, triggered: bool = False) -> Plan:
     """Call a Python function that a `#!py` file put into the state.
 
     Example: {name: greet, func: greet, args: [world]}
@@ -153,7 +153,7 @@ def call(host: Host, name: str, *, func: Any, args: Any = (), kws: Any = None, t
     yield Change(f"call {name}", perform, {})
 
 
-def wait_call(host: Host, name: str, *, func: Any, args: Any = (), kws: Any = None, triggered: bool = False) -> Plan:
+def wait_call(host: Host, name: str, *, func: Data, args: Data = (), kws: Data = None, triggered: bool = False) -> Plan:
     """Call a Python function only when a watched state has changed.
 
     Example: {name: greet, func: greet, watch: [{file: /etc/motd}]}

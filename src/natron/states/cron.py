@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Any
 
 from natron.drivers import crontab
 from natron.drivers.crontab import Job, Table
@@ -15,6 +14,7 @@ from natron.host.owners import user_id
 from natron.plan import Diff, Missing, Plan, Step
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import change, missing_user
+from natron.util.data import Data
 
 __all__ = ["absent", "env_absent", "env_present", "file", "present"]
 
@@ -30,7 +30,7 @@ def present(
     month: str = "*",
     dayweek: str = "*",
     special: str | None = None,
-    identifier: Any = None,
+    identifier: Data = None,
     comment: str | None = None,
     commented: bool = False,
 ) -> Plan:
@@ -49,7 +49,7 @@ def present(
     claimed.add(job.identifier)
 
 
-def absent(host: Host, name: str, *, user: str = "root", identifier: Any = None, special: str | None = None) -> Plan:
+def absent(host: Host, name: str, *, user: str = "root", identifier: Data = None, special: str | None = None) -> Plan:
     """Remove a job.
 
     special: Only if it runs at this time, such as @reboot.

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from natron.drivers import debconf
 from natron.drivers.debconf import as_text, read_answers
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan
+from natron.util.data import Data
 
 __all__ = ["set_", "set_file"]
 
 
-def set_(host: Host, name: str, *, data: Any) -> Plan:
+def set_(host: Host, name: str, *, data: Data) -> Plan:
     """Keep a package's answers.
 
     data: Each question, with its `type` and `value`.
@@ -31,7 +31,7 @@ def set_(host: Host, name: str, *, data: Any) -> Plan:
 
 
 def set_file(
-    host: Host, name: str, *, source: str, template: str | None = None, context: Any = None, defaults: Any = None
+    host: Host, name: str, *, source: str, template: str | None = None, context: Data = None, defaults: Data = None
 ) -> Plan:
     """Keep the answers in a file for debconf-set-selections.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from natron.drivers import docker
 from natron.drivers.docker import containers
@@ -12,6 +11,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Plan, Report
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["absent", "running", "stopped"]
 
@@ -25,13 +25,13 @@ def running(
     watch_action: str = "force",
     start: bool = True,
     shutdown_timeout: int | None = None,
-    networks: list[Any] | None = None,
+    networks: list[Data] | None = None,
     triggered: bool = False,
-    **settings: Any,
+    **settings: Data,
 ) -> Plan:
     """Keep a container running, and replace it when its image or settings change.
 
-    Any other argument is a setting, such as command, environment, binds, port_bindings, restart_policy or labels.
+    Data other argument is a setting, such as command, environment, binds, port_bindings, restart_policy or labels.
     force: Replace it in every run.
     watch_action: What `watch` does: force, to replace it, or a signal such as SIGHUP.
     networks: Names, each alone or with its aliases, links, ipv4_address and ipv6_address.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import docker
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -24,17 +25,17 @@ class Network(NamedTuple):
     """
 
     driver: str | None = None
-    driver_opts: Any = None
-    labels: Any = None
+    driver_opts: Data = None
+    labels: Data = None
     internal: bool | None = None
     attachable: bool | None = None
     enable_ipv6: bool | None = None
     subnet: str | None = None
     gateway: str | None = None
     iprange: str | None = None
-    ipam_pools: Any = None
+    ipam_pools: Data = None
 
-    def pools(self) -> list[dict[str, Any]]:
+    def pools(self) -> list[dict[str, Data]]:
         pools = self.ipam_pools or [{key: getattr(self, key) for key in _POOL if getattr(self, key)}]
         if not all(isinstance(pool, dict) and pool.keys() <= _POOL.keys() for pool in pools):
             raise Error("ipam_pools: expected mappings of subnet, gateway and iprange")
@@ -46,7 +47,7 @@ class Network(NamedTuple):
         flags += [f"--{_POOL[key][0]}={value}" for pool in self.pools() for key, value in pool.items()]
         return flags + docker.repeated("opt", self.driver_opts) + docker.repeated("label", self.labels)
 
-    def differs(self, old: Mapping[str, Any]) -> bool:
+    def differs(self, old: Mapping[str, Data]) -> bool:
         plain = {
             "Driver": self.driver,
             "Internal": self.internal,
@@ -103,5 +104,5 @@ def absent(host: Host, name: str) -> Plan:
         )
 
 
-def _members(network: Mapping[str, Any]) -> list[str]:
+def _members(network: Mapping[str, Data]) -> list[str]:
     return [each["Name"] for each in (network.get("Containers") or {}).values()]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from natron.drivers import docker
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
 
-def present(host: Host, name: str, *, driver: str | None = None, driver_opts: Any = None, force: bool = False) -> Plan:
+def present(host: Host, name: str, *, driver: str | None = None, driver_opts: Data = None, force: bool = False) -> Plan:
     """Keep a volume.
 
     force: Replace a volume that has another driver, and lose what is in it.

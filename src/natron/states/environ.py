@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from natron.drivers import environ
 from natron.host import Host
 from natron.plan import Change, Plan
+from natron.util.data import Data
 
 __all__ = ["setenv"]
 
@@ -17,11 +17,11 @@ def setenv(
     host: Host,
     name: str,
     *,
-    value: Any,
+    value: Data,
     false_unsets: bool = False,
     clear_all: bool = False,
     update_minion: bool = False,
-    permanent: Any = False,
+    permanent: Data = False,
 ) -> Plan:
     """Set a variable, or a mapping of them, for the rest of the run.
 
@@ -45,7 +45,7 @@ def setenv(
         yield Change(f"set {', '.join(todo)}", lambda: {key: new for key, new in apply().items() if key in todo}, todo)
 
 
-def _stored(hive: str, name: str) -> Any:
+def _stored(hive: str, name: str) -> Data:
     from natron.host.environment.windows import KEYS
 
     value = KEYS[hive].read(name)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import events as event
 from natron.host import Host
 from natron.plan import Note, Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["fire_master", "send", "wait"]
 
@@ -19,11 +20,11 @@ class Event(NamedTuple):
     with_env, with_grains, with_pillar: Add all of these, or the keys in a list.
     """
 
-    data: Any = None
-    preload: Any = None
-    with_env: Any = False
-    with_grains: Any = False
-    with_pillar: Any = False
+    data: Data = None
+    preload: Data = None
+    with_env: Data = False
+    with_grains: Data = False
+    with_pillar: Data = False
 
 
 def send(host: Host, name: str, *, content: Event, show_changed: bool = True) -> Plan:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from natron.errors import Error
 from natron.facts.stored import edited, grains_file, store
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report
-from natron.util.data import ABSENT, kind_of, traverse
+from natron.util.data import ABSENT, Data, kind_of, traverse
 
 __all__ = ["absent", "append", "exists", "list_absent", "list_present", "present"]
 
 
-def present(host: Host, name: str, *, value: Any, delimiter: str = ":", force: bool = False) -> Plan:
+def present(host: Host, name: str, *, value: Data, delimiter: str = ":", force: bool = False) -> Plan:
     """Keep a grain at a value.
 
     force: Replace a list or mapping too.
@@ -50,7 +49,7 @@ def exists(host: Host, name: str, *, delimiter: str = ":") -> Plan:
         yield Missing(f"the grain {name}")
 
 
-def list_present(host: Host, name: str, *, value: Any, delimiter: str = ":") -> Plan:
+def list_present(host: Host, name: str, *, value: Data, delimiter: str = ":") -> Plan:
     """Keep a value, or each of a list of values, in a grain that is a list.
 
     Example: {name: roles, value: [web, cache]}
@@ -61,7 +60,7 @@ def list_present(host: Host, name: str, *, value: Any, delimiter: str = ":") -> 
         yield _change(host, f"add {_shown(new)} to the grain {name}", grains, {"new": {name: current + new}})
 
 
-def list_absent(host: Host, name: str, *, value: Any, delimiter: str = ":") -> Plan:
+def list_absent(host: Host, name: str, *, value: Data, delimiter: str = ":") -> Plan:
     """Keep a value, or each of a list of values, out of a grain that is a list.
 
     Example: {name: roles, value: db}
@@ -72,7 +71,7 @@ def list_absent(host: Host, name: str, *, value: Any, delimiter: str = ":") -> P
         yield _change(host, f"take {_shown(unwanted)} out of the grain {name}", grains, {"deleted": unwanted})
 
 
-def append(host: Host, name: str, *, value: Any, convert: bool = False, delimiter: str = ":") -> Plan:
+def append(host: Host, name: str, *, value: Data, convert: bool = False, delimiter: str = ":") -> Plan:
     """Keep a value in a list that the grain already is.
 
     convert: Make a list of a grain that holds a single value.
@@ -96,16 +95,16 @@ def _store(host: Host, grains: Report, report: Report | None) -> Report | None:
     return report
 
 
-def _list(host: Host, name: str, delimiter: str) -> list[Any]:
+def _list(host: Host, name: str, delimiter: str) -> list[Data]:
     current = traverse(host.grains, name, None, delimiter) or []
     if not isinstance(current, list):
         raise Error(f"the grain {name} holds {kind_of(current)}, not a list")
     return current
 
 
-def _values(value: Any) -> list[Any]:
+def _values(value: Data) -> list[Data]:
     return value if isinstance(value, list) else [value]
 
 
-def _shown(values: list[Any]) -> str:
+def _shown(values: list[Data]) -> str:
     return ", ".join(map(str, values))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers import accounts
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -18,9 +17,9 @@ def present(
     *,
     gid: int | None = None,
     system: bool = False,
-    addusers: Any = None,
-    delusers: Any = None,
-    members: Any = None,
+    addusers: Data = None,
+    delusers: Data = None,
+    members: Data = None,
     non_unique: bool = False,
 ) -> Plan:
     """Keep a group as declared.

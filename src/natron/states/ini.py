@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.ini import Ini
@@ -12,7 +11,7 @@ from natron.host import Host
 from natron.plan import Plan, Report
 from natron.states.file.access import Access, plan_parent
 from natron.states.file.steps import plan_rewrite
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 __all__ = ["options_absent", "options_present", "sections_absent", "sections_present"]
 
@@ -21,7 +20,7 @@ def options_present(
     host: Host,
     name: AbsPath,
     *,
-    sections: Any = None,
+    sections: Data = None,
     separator: str = "=",
     strict: bool = False,
     encoding: str | None = None,
@@ -49,7 +48,7 @@ def options_present(
 
 
 def options_absent(
-    host: Host, name: AbsPath, *, sections: Any = None, separator: str = "=", encoding: str | None = None
+    host: Host, name: AbsPath, *, sections: Data = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Remove options.
 
@@ -71,7 +70,7 @@ def options_absent(
 
 
 def sections_present(
-    host: Host, name: AbsPath, *, sections: Any = None, separator: str = "=", encoding: str | None = None
+    host: Host, name: AbsPath, *, sections: Data = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Keep sections, even if they are empty.
 
@@ -84,7 +83,7 @@ def sections_present(
 
 
 def sections_absent(
-    host: Host, name: AbsPath, *, sections: Any = None, separator: str = "=", encoding: str | None = None
+    host: Host, name: AbsPath, *, sections: Data = None, separator: str = "=", encoding: str | None = None
 ) -> Plan:
     """Remove sections with their options.
 
@@ -96,13 +95,13 @@ def sections_absent(
     yield from _plan(host, document, ini.text(), changes)
 
 
-def _by_name(given: Any) -> dict[str, Any]:
+def _by_name(given: Data) -> dict[str, Data]:
     if isinstance(given, Mapping):
         return {str(key): value for key, value in given.items()}
     return dict.fromkeys(map(str, as_list(given)))
 
 
-def _remove_others(ini: Ini, section: str | None, wanted: Mapping[Any, Any]) -> Report:
+def _remove_others(ini: Ini, section: str | None, wanted: Mapping[Data, Data]) -> Report:
     others = [key for key in ini.options(section) if key not in _by_name(wanted)]
     return {key: {"before": ini.remove_option(section, key), "after": None} for key in others}
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from natron.arguments.values import flag, flag_or
 from natron.drivers import prerequisites
@@ -15,6 +14,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["append", "chain_absent", "chain_present", "delete", "flush", "insert", "set_policy"]
 
@@ -26,13 +26,13 @@ def append(
     table: str = "filter",
     chain: str = "",
     family: str = "ipv4",
-    save: Any = False,
-    rules: list[Any] | None = None,
-    **options: Any,
+    save: Data = False,
+    rules: list[Data] | None = None,
+    **options: Data,
 ) -> Plan:
     """Keep a rule, added at the end of its chain.
 
-    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     Example: {name: ssh, chain: INPUT, protocol: tcp, dport: 22, jump: ACCEPT, save: true}
@@ -54,14 +54,14 @@ def insert(
     table: str = "filter",
     chain: str = "",
     family: str = "ipv4",
-    save: Any = False,
-    rules: list[Any] | None = None,
+    save: Data = False,
+    rules: list[Data] | None = None,
     position: int = 1,
-    **options: Any,
+    **options: Data,
 ) -> Plan:
     """Keep a rule, added at a position of its chain.
 
-    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     position: 1 is the first, and -1 the last.
@@ -84,14 +84,14 @@ def delete(
     table: str = "filter",
     chain: str = "",
     family: str = "ipv4",
-    save: Any = False,
-    rules: list[Any] | None = None,
+    save: Data = False,
+    rules: list[Data] | None = None,
     position: int | None = None,
-    **options: Any,
+    **options: Data,
 ) -> Plan:
     """Remove a rule.
 
-    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     position: Remove whichever rule is at this position, in every run.
@@ -129,7 +129,7 @@ def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = 
 
 
 def set_policy(
-    host: Host, name: str, *, chain: str, policy: str, table: str = "filter", family: str = "ipv4", save: Any = False
+    host: Host, name: str, *, chain: str, policy: str, table: str = "filter", family: str = "ipv4", save: Data = False
 ) -> Plan:
     """Keep a built-in chain's policy.
 
@@ -147,7 +147,7 @@ def set_policy(
 
 
 def flush(
-    host: Host, name: str, *, table: str = "filter", chain: str = "", family: str = "ipv4", save: Any = False
+    host: Host, name: str, *, table: str = "filter", chain: str = "", family: str = "ipv4", save: Data = False
 ) -> Plan:
     """Remove the rules of a chain, or of a whole table.
 
@@ -160,10 +160,12 @@ def flush(
         yield from _saving(host, save, family)
 
 
-def _plan(host: Host, name: str, common: dict[str, Any], rules: list[Any] | None, save: Any, *, wanted: bool) -> Plan:
+def _plan(
+    host: Host, name: str, common: dict[str, Data], rules: list[Data] | None, save: Data, *, wanted: bool
+) -> Plan:
     if not all(isinstance(rule, dict) for rule in rules or ()):
         raise Error("rules: expected a list of mappings")
-    savings: dict[str, Any] = {}
+    savings: dict[str, Data] = {}
     for own in rules or [{}]:
         options = {**common, **own}
         title, saving = options.pop("name", name), flag_or(options.pop("save", save))
@@ -189,7 +191,7 @@ def _plan(host: Host, name: str, common: dict[str, Any], rules: list[Any] | None
         yield from _saving(host, saving, family)
 
 
-def _saving(host: Host, save: Any, family: str) -> Plan:
+def _saving(host: Host, save: Data, family: str) -> Plan:
     if save:
         path = save if str(save).startswith("/") or not flag(save) else iptables.saved_file(host, family)
         yield change(f"save the rules in {path}", partial(iptables.save, host, path, family), {}, path)

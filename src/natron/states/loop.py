@@ -6,12 +6,12 @@ import operator
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.errors import Error, as_error
 from natron.host import Host
 from natron.plan import Change, Plan
+from natron.util.data import Data
 
 __all__ = ["until", "until_no_eval"]
 
@@ -23,8 +23,8 @@ def until(
     name: str,
     *,
     condition: str,
-    m_args: Any = None,
-    m_kwargs: Any = None,
+    m_args: Data = None,
+    m_kwargs: Data = None,
     period: float = 1,
     timeout: float = 60,
 ) -> Plan:
@@ -46,10 +46,10 @@ def until_no_eval(
     host: Host,
     name: str,
     *,
-    expected: Any,
+    expected: Data,
     compare_operator: str = "eq",
-    args: Any = None,
-    kwargs: Any = None,
+    args: Data = None,
+    kwargs: Data = None,
     init_wait: float = 0,
     period: float = 1,
     timeout: float = 60,
@@ -65,13 +65,13 @@ def until_no_eval(
     yield _waiting(host, name, lambda: matches(call(), expected), init_wait, period, timeout)
 
 
-def _call(host: Host, name: str, values: Any, keywords: Any) -> Callable[[], Any]:
+def _call(host: Host, name: str, values: Data, keywords: Data) -> Callable[[], Data]:
     if not (isinstance(values or [], list) and isinstance(keywords or {}, dict)):
         raise Error(f"the arguments of {name} must be a list, and its keywords a mapping")
     return partial(host.functions[name], *values or [], **keywords or {})
 
 
-def _waiting(host: Host, name: str, is_met: Callable[[], Any], delay: float, period: float, timeout: float) -> Change:
+def _waiting(host: Host, name: str, is_met: Callable[[], Data], delay: float, period: float, timeout: float) -> Change:
     def wait() -> None:
         time.sleep(max(0, delay))
         deadline = time.monotonic() + timeout

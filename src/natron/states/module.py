@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.arguments.reference import parameters
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan, Report
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 __all__ = ["run", "wait", "watch"]
 
 
-def run(host: Host, name: str, *, returner: str | None = None, **arguments: Any) -> Plan:
+def run(host: Host, name: str, *, returner: str | None = None, **arguments: Data) -> Plan:
     """Call the functions given as arguments, each with its own list of arguments.
 
     In the older form, `name` is the function and the other arguments are its own. There, write
@@ -38,7 +37,7 @@ def run(host: Host, name: str, *, returner: str | None = None, **arguments: Any)
         )
 
 
-def wait(host: Host, name: str, *, returner: str | None = None, triggered: bool = False, **arguments: Any) -> Plan:
+def wait(host: Host, name: str, *, returner: str | None = None, triggered: bool = False, **arguments: Data) -> Plan:
     """Do as `module.run` does, but only when a watched state has changed.
 
     Example: {name: refresh, service.systemctl_reload: [], watch: [file: /etc/systemd/system/app.service]}
@@ -50,18 +49,18 @@ def wait(host: Host, name: str, *, returner: str | None = None, triggered: bool 
 watch = wait
 
 
-def _positionals(function: str, items: Any) -> list[Any]:
+def _positionals(function: str, items: Data) -> list[Data]:
     if not isinstance(items, (list, dict, type(None))):
         raise BadArgument(function, f"the arguments of {function} are not a list")
     return [item for item in items if not isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _keywords(items: Any) -> dict[str, Any]:
+def _keywords(items: Data) -> dict[str, Data]:
     mappings = [item for item in as_list(items) if isinstance(item, dict)]
     return {str(key): value for mapping in mappings for key, value in mapping.items()}
 
 
-def _older_form(host: Host, name: str, arguments: dict[str, Any]) -> Callable[[], Any]:
+def _older_form(host: Host, name: str, arguments: dict[str, Data]) -> Callable[[], Data]:
     function = host.functions[name]
     wanted = parameters(function)
     reserved = ("m_name", "m_names", "m_fun", "m_state", "m_saltenv")
@@ -83,7 +82,7 @@ def _older_form(host: Host, name: str, arguments: dict[str, Any]) -> Callable[[]
     return partial(function, *leading, *values, **given)
 
 
-def _call(host: Host, function: str, call: Callable[[], Any], key: str, returner: str | None) -> Report:
+def _call(host: Host, function: str, call: Callable[[], Data], key: str, returner: str | None) -> Report:
     host.retcode = 0
     value = call()
     if returner:
@@ -99,7 +98,7 @@ def _call(host: Host, function: str, call: Callable[[], Any], key: str, returner
     return report
 
 
-def _failed(value: Any) -> bool:
+def _failed(value: Data) -> bool:
     if isinstance(value, Mapping):
         nested = (_failed(item) for item in value.values() if isinstance(item, Mapping))
         return value.get("result") is False or bool(value.get("retcode")) or any(nested)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import mounts
 from natron.drivers.files.documents import Document
@@ -17,6 +17,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change, plan_rewrite
+from natron.util.data import Data
 
 __all__ = ["fstab_absent", "fstab_present", "mounted", "swap", "unmounted"]
 
@@ -36,8 +37,8 @@ class Tolerance(NamedTuple):
     hidden_opts: Options | None = None
     extra_mount_invisible_options: Options | None = None
     extra_mount_invisible_keys: Options | None = None
-    extra_mount_ignore_fs_keys: Any = None
-    extra_mount_translate_options: Any = None
+    extra_mount_ignore_fs_keys: Data = None
+    extra_mount_translate_options: Data = None
 
     def accepts(self, device: str) -> bool:
         return any(re.match(pattern, device) for pattern in self.device_name_regex or ())

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.mysql import Connection, Server, account, grants
 from natron.drivers.mysql.grants import Grant
 from natron.host import Host
 from natron.plan import Missing, Plan
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
 
 def present(
-    host: Host, name: str, *, wanted: Grant, revoke_first: bool = False, ssl_option: Any = False, via: Connection
+    host: Host, name: str, *, wanted: Grant, revoke_first: bool = False, ssl_option: Data = False, via: Connection
 ) -> Plan:
     """Grant privileges.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.mysql import Connection, Server
 from natron.drivers.mysql import queries as server
@@ -13,6 +13,7 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.plan import Change, Missing, Plan, Report
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 __all__ = ["run", "run_file"]
 
@@ -35,10 +36,10 @@ class Output(NamedTuple):
             return bool(self.output and host.files.exists(self.output))
         return self.grain in host.grains and (not self.key or self.key in host.grains[str(self.grain)])
 
-    def save(self, host: Host, result: Mapping[str, Any]) -> None:
+    def save(self, host: Host, result: Mapping[str, Data]) -> None:
         rows = [dict(zip(result["columns"], row)) for row in result.get("results", ())]
         if self.output == "grain":
-            value: Any = rows if "results" in result else dict(result)
+            value: Data = rows if "results" in result else dict(result)
             whole = {**host.grains.get(str(self.grain), {}), self.key: value} if self.key else value
             host.functions["grains.setval"](self.grain, whole)
         elif self.output:

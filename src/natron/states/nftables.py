@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from natron.arguments.values import flag
 from natron.drivers import prerequisites
@@ -12,18 +11,11 @@ from natron.drivers.firewall import nftables
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
-__all__ = [
-    "append",
-    "chain_absent",
-    "chain_present",
-    "delete",
-    "flush",
-    "insert",
-    "set_policy",
-    "table_absent",
-    "table_present",
-]
+__all__ = """
+    append chain_absent chain_present delete flush insert set_policy table_absent table_present
+""".split()
 
 
 def table_present(host: Host, name: str, *, family: str = "ipv4") -> Plan:
@@ -79,11 +71,18 @@ def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = 
 
 
 def append(
-    host: Host, name: str, *, chain: str, table: str = "filter", family: str = "ipv4", save: Any = False, **options: Any
+    host: Host,
+    name: str,
+    *,
+    chain: str,
+    table: str = "filter",
+    family: str = "ipv4",
+    save: Data = False,
+    **options: Data,
 ) -> Plan:
     """Keep a rule, added at the end of its chain.
 
-    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: ssh, chain: input, proto: tcp, dport: 22, jump: accept}
     """
@@ -101,13 +100,13 @@ def insert(
     chain: str,
     table: str = "filter",
     family: str = "ipv4",
-    save: Any = False,
+    save: Data = False,
     position: int | None = None,
-    **options: Any,
+    **options: Data,
 ) -> Plan:
     """Keep a rule, added at the start of its chain, or before the rule whose handle is `position`.
 
-    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: loopback, chain: input, if: lo, jump: accept}
     """
@@ -123,11 +122,18 @@ def insert(
 
 
 def delete(
-    host: Host, name: str, *, chain: str, table: str = "filter", family: str = "ipv4", save: Any = False, **options: Any
+    host: Host,
+    name: str,
+    *,
+    chain: str,
+    table: str = "filter",
+    family: str = "ipv4",
+    save: Data = False,
+    **options: Data,
 ) -> Plan:
     """Remove a rule.
 
-    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: telnet, chain: input, proto: tcp, dport: 23, jump: accept}
     """
@@ -145,7 +151,7 @@ def delete(
 
 
 def set_policy(
-    host: Host, name: str, *, chain: str, policy: str, table: str = "filter", family: str = "ipv4", save: Any = False
+    host: Host, name: str, *, chain: str, policy: str, table: str = "filter", family: str = "ipv4", save: Data = False
 ) -> Plan:
     """Keep a base chain's policy.
 
@@ -171,7 +177,7 @@ def flush(
     chain: str = "",
     family: str = "ipv4",
     ignore_absence: bool = False,
-    save: Any = False,
+    save: Data = False,
 ) -> Plan:
     """Remove the rules of a chain, or of a whole table, in every run.
 
@@ -187,7 +193,7 @@ def flush(
         yield Missing(f"the chain {chain}" if chain else f"the table {table}")
 
 
-def _plan(host: Host, summary: str, action: Callable[[], object], name: str, save: Any = False) -> Plan:
+def _plan(host: Host, summary: str, action: Callable[[], object], name: str, save: Data = False) -> Plan:
     yield change(summary, action, {"locale": name}, predicted={})  # Salt's key
     if save:
         path = save if str(save).startswith("/") or not flag(save) else nftables.saved_file(host)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import Any
 
 from natron.drivers import npm, prerequisites
 from natron.host import Host
@@ -12,6 +11,7 @@ from natron.host.owners import user_id
 from natron.host.shell import Variables
 from natron.plan import Change, Missing, Plan, Report
 from natron.states.file.steps import change, missing_user
+from natron.util.data import Data
 
 __all__ = ["bootstrap", "cache_cleaned", "installed", "removed"]
 
@@ -89,7 +89,7 @@ def cache_cleaned(host: Host, name: str, *, user: str | None = None, force: bool
 
 
 def _has(
-    host: Host, listing: dict[str, Any], spec: str, folder: str | None, user: str | None, env: Variables | None
+    host: Host, listing: dict[str, Data], spec: str, folder: str | None, user: str | None, env: Variables | None
 ) -> bool:
     if not (named := re.fullmatch(r"((?:@[\w.-]+/)?[\w.-]+)(?:@(.+))?", spec)):
         return any(each.get("resolved", "").endswith(spec) for each in listing.values())

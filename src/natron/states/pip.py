@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Any
 
 from natron.drivers.pip import NONE, Manner, Pip, Several, Sources
 from natron.drivers.requirements import Requirement, normalize
@@ -14,6 +13,7 @@ from natron.host.owners import user_id
 from natron.host.urls import shown
 from natron.plan import Change, Missing, Plan, Report, Step
 from natron.states.file.steps import missing_user
+from natron.util.data import Data
 
 __all__ = ["installed", "removed", "uptodate"]
 
@@ -82,7 +82,7 @@ def plan_install(
 
 
 def removed(
-    host: Host, name: str, *, requirements: Several = NONE, pip: Pip, log: str | None = None, extra_args: Any = None
+    host: Host, name: str, *, requirements: Several = NONE, pip: Pip, log: str | None = None, extra_args: Data = None
 ) -> Plan:
     """Keep a package uninstalled.
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.repositories import repositories
 from natron.host import Host
 from natron.plan import Plan
+from natron.util.data import Data
 
 __all__ = ["absent", "managed"]
 
 
-def managed(host: Host, name: str, **settings: Any) -> Plan:
+def managed(host: Host, name: str, **settings: Data) -> Plan:
     """Keep a repository. For apt the name is its line of sources.list, and otherwise its ID.
 
     enabled, disabled: Whether packages come from it.
@@ -30,7 +29,7 @@ def managed(host: Host, name: str, **settings: Any) -> Plan:
     yield from repositories(host).plan_present(name, settings)
 
 
-def absent(host: Host, name: str, **settings: Any) -> Plan:
+def absent(host: Host, name: str, **settings: Data) -> Plan:
     """Remove a repository.
 
     ppa, ppa_auth, copr: As for `pkgrepo.managed`.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.postgres import (
     Login,
     roles,
@@ -12,6 +10,7 @@ from natron.drivers.postgres.roles import Abilities
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.postgres_user import absent
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -21,7 +20,7 @@ def present(
     name: str,
     *,
     abilities: Abilities,
-    password: Any = None,
+    password: Data = None,
     refresh_password: bool = False,
     maintenance_db: str | None = None,
     via: Login,

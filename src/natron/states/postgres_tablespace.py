@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron.drivers.postgres import (
     Login,
@@ -13,6 +12,7 @@ from natron.drivers.postgres import (
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -22,7 +22,7 @@ def present(
     name: str,
     *,
     directory: str,
-    options: dict[str, Any] | None = None,
+    options: dict[str, Data] | None = None,
     owner: str | None = None,
     maintenance_db: str | None = None,
     via: Login,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.postgres import (
     Login,
     roles,
@@ -11,6 +9,7 @@ from natron.drivers.postgres import (
 from natron.drivers.postgres.roles import Abilities
 from natron.host import Host
 from natron.plan import Plan
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -20,8 +19,8 @@ def present(
     name: str,
     *,
     abilities: Abilities,
-    password: Any = None,
-    default_password: Any = None,
+    password: Data = None,
+    default_password: Data = None,
     refresh_password: bool = False,
     maintenance_db: str | None = None,
     via: Login,

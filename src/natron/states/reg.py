@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from natron.host import Host
 from natron.host.registry import Key, Value, broadcast_change
 from natron.plan import Change, Plan
+from natron.util.data import Data
 
 __all__ = ["absent", "key_absent", "present"]
 
@@ -18,7 +18,7 @@ def present(
     name: str,
     *,
     vname: str = "",
-    vdata: Any = None,
+    vdata: Data = None,
     vtype: str = "REG_SZ",
     use_32bit_registry: bool = False,
 ) -> Plan:

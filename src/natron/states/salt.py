@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
@@ -13,6 +13,7 @@ from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.plan import JID, Change, Note, Plan, Report
 from natron.report import is_state_run
+from natron.util.data import Data
 
 __all__ = ["function", "parallel_runners", "runner", "state", "wait_for_event", "wheel"]
 _OF_A_RUNNER = ("name", "arg", "kwarg")
@@ -31,7 +32,7 @@ class Targets(NamedTuple):
     ret: Returners that get each host's result too.
     """
 
-    tgt: Any
+    tgt: Data
     tgt_type: str = "glob"
     ssh: bool = False
     roster: str | None = None
@@ -47,10 +48,10 @@ class Targets(NamedTuple):
 class Passed(NamedTuple):
     """What the state run on each host is given."""
 
-    pillar: Any = None
+    pillar: Data = None
     pillarenv: str | None = None
     saltenv: str | None = None
-    exclude: Any = None
+    exclude: Data = None
     queue: bool | None = None
     concurrent: bool | None = None
     test: bool | None = None
@@ -105,8 +106,8 @@ def function(
     name: str,
     targets: Targets,
     *,
-    arg: Any = None,
-    kwarg: Any = None,
+    arg: Data = None,
+    kwarg: Data = None,
     expect_minions: bool = False,
     fail_function: str | None = None,
 ) -> Plan:
@@ -131,7 +132,7 @@ def function(
     yield Change(f"call {name} on {_described(targets.tgt)}", send, {})
 
 
-def runner(host: Host, name: str, *, arg: Any = None, kwarg: Any = None, **keywords: Any) -> Plan:
+def runner(host: Host, name: str, *, arg: Data = None, kwarg: Data = None, **keywords: Data) -> Plan:
     """Call a runner. The other arguments are its own.
 
     Example: {name: manage.up}
@@ -140,7 +141,7 @@ def runner(host: Host, name: str, *, arg: Any = None, kwarg: Any = None, **keywo
     yield Change(f"call the runner {name}", partial(_on_master, host, "runner", call), {})
 
 
-def wheel(host: Host, name: str, *, arg: Any = None, kwarg: Any = None, **keywords: Any) -> Plan:
+def wheel(host: Host, name: str, *, arg: Data = None, kwarg: Data = None, **keywords: Data) -> Plan:
     """Call a wheel function. The other arguments are its own.
 
     Example: {name: key.accept, match: web1}
@@ -149,7 +150,7 @@ def wheel(host: Host, name: str, *, arg: Any = None, kwarg: Any = None, **keywor
     yield Change(f"call the wheel function {name}", partial(_on_master, host, "wheel", call), {})
 
 
-def parallel_runners(host: Host, name: str, runners: Any) -> Plan:
+def parallel_runners(host: Host, name: str, runners: Data) -> Plan:
     """Call several runners at once.
 
     Example: {name: both, runners: {one: [name: state.orchestrate, kwarg: {mods: web}], two: [name: manage.up]}}
@@ -202,11 +203,11 @@ def wait_for_event(host: Host, name: str, id_list: list[str], event_id: str = "i
     yield Change(f"wait for {name}", wait, {})
 
 
-def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Any, ...]) -> dict[str, Any]:
+def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, ...]) -> dict[str, Data]:
     _announce(host, type=kind, name=name, tgt=targets.tgt, args={"tgt_type": targets.tgt_type, "ssh": targets.ssh})
     if targets.ssh and targets.timeout:
         host.warn(f"the timeout of {name} is ignored, since it goes over SSH")
-    job: dict[str, Any] = controls(host).ask(
+    job: dict[str, Data] = controls(host).ask(
         "job",
         target=targets.tgt,
         kind=targets.tgt_type,
@@ -224,20 +225,20 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Any, .
     return job
 
 
-def _apply_here(host: Host, call: tuple[Any, ...]) -> dict[str, Any]:
+def _apply_here(host: Host, call: tuple[Data, ...]) -> dict[str, Data]:
     value = host.functions[call[0]](*call[1], **{**call[2], "concurrent": True})
     retcode, host.retcode = host.retcode, 0
     return {"jid": None, "hosts": {host.options.id: {"return": value, "retcode": retcode}}}
 
 
-def _is_clean(answer: Mapping[str, Any]) -> bool:
+def _is_clean(answer: Mapping[str, Data]) -> bool:
     outcomes = answer.get("return")
     if answer.get("retcode") or not (outcomes == {} or is_state_run(outcomes)):
         return False
     return not any(each["changes"] or not each["result"] for each in answer["return"].values())
 
 
-def _judged(host: Host, targets: Targets, job: dict[str, Any], report: Report, expected: bool, allowed: int) -> Report:
+def _judged(host: Host, targets: Targets, job: dict[str, Data], report: Report, expected: bool, allowed: int) -> Report:
     """Return the report, or raise it if too many hosts have failed."""
     excused, faults = parted(targets.fail_minions), []
     for name, answer in sorted(job["hosts"].items()):
@@ -252,13 +253,13 @@ def _judged(host: Host, targets: Targets, job: dict[str, Any], report: Report, e
     return report
 
 
-def _call(host: Host, name: str, arg: Any, kwarg: Any, keywords: dict[str, Any]) -> tuple[Any, ...]:
+def _call(host: Host, name: str, arg: Data, kwarg: Data, keywords: dict[str, Data]) -> tuple[Data, ...]:
     positionals, named = split_arguments(arg, kwarg)
     chosen = {"saltenv": host.current.low["saltenv"]} if "saltenv" in host.current.low else {}
     return name, positionals, {**chosen, **keywords, **named}
 
 
-def _on_master(host: Host, kind: str, call: tuple[Any, ...]) -> Report:
+def _on_master(host: Host, kind: str, call: tuple[Data, ...]) -> Report:
     _announce(host, type=kind, name=call[0])
     reply = controls(host).ask("run" if kind == "runner" else kind, call=call)
     report = {JID: reply["jid"], "return": reply["return"]}
@@ -267,13 +268,13 @@ def _on_master(host: Host, kind: str, call: tuple[Any, ...]) -> Report:
     return report
 
 
-def _has_failed(reply: Mapping[str, Any]) -> bool:
+def _has_failed(reply: Mapping[str, Data]) -> bool:
     return bool(reply["retcode"]) or (isinstance(reply["return"], dict) and "Error" in reply["return"])
 
 
-def _announce(host: Host, **data: Any) -> None:
+def _announce(host: Host, **data: Data) -> None:
     controls(host).ask("fire", tag=f"salt/run/{host.options['__jid__']}/args", data=data)
 
 
-def _described(target: Any) -> str:
+def _described(target: Data) -> str:
     return ",".join(map(str, target)) if isinstance(target, list) else str(target)

@@ -5,18 +5,10 @@ from __future__ import annotations
 from natron.host import Host
 from natron.plan import Note, Plan
 
-__all__ = [
-    "sync_all",
-    "sync_beacons",
-    "sync_grains",
-    "sync_modules",
-    "sync_pillar",
-    "sync_proxymodules",
-    "sync_renderers",
-    "sync_returners",
-    "sync_states",
-    "sync_utils",
-]
+__all__ = """
+    sync_all sync_beacons sync_grains sync_modules sync_pillar sync_proxymodules sync_renderers sync_returners
+    sync_states sync_utils
+""".split()
 
 
 def sync_all(host: Host, name: str, *, refresh: bool = True) -> Plan:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
 from natron.schedule import editing as schedule
 from natron.schedule.stored import Orders
+from natron.util.data import Data
 
 __all__ = ["absent", "disabled", "enabled", "present"]
 
 
-def present(host: Host, name: str, *, persist: bool = True, offline: bool = False, **options: Any) -> Plan:
+def present(host: Host, name: str, *, persist: bool = True, offline: bool = False, **options: Data) -> Plan:
     """Keep a job in the schedule. It takes the options of a job in the configuration, and `job_args` and `job_kwargs`.
 
     persist: False lets the change end when the minion next starts.
@@ -55,7 +54,7 @@ def _switch(host: Host, verb: str, name: str, persist: bool) -> Plan:
         yield Missing(f"the job {name}", hint="add it with schedule.present")
 
 
-def _plan(host: Host, verb: str, name: str, job: dict[str, Any], report: Any, persist: bool) -> Plan:
+def _plan(host: Host, verb: str, name: str, job: dict[str, Data], report: Data, persist: bool) -> Plan:
     orders = Orders(host, "schedule")
     entry = orders.all()[name] if schedule.jobs(host).get(name) == job else job  # the same, however it is spelt
     yield from orders.plan(f"{verb} the job {name}", name, entry, {name: report}, save=persist)

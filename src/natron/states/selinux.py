@@ -9,18 +9,10 @@ from natron.host import Host
 from natron.plan import Change, Diff, Missing, Note, Plan
 from natron.states.file.steps import change
 
-__all__ = [
-    "boolean",
-    "fcontext_policy_absent",
-    "fcontext_policy_applied",
-    "fcontext_policy_present",
-    "mode",
-    "module",
-    "module_install",
-    "module_remove",
-    "port_policy_absent",
-    "port_policy_present",
-]
+__all__ = """
+    boolean fcontext_policy_absent fcontext_policy_applied fcontext_policy_present mode module module_install
+    module_remove port_policy_absent port_policy_present
+""".split()
 
 
 def mode(host: Host, name: str) -> Plan:

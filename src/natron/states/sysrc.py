@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from natron.drivers import prerequisites, sysrc
 from natron.host import Host
 from natron.plan import Plan
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 __all__ = ["absent", "managed"]
 
 
-def managed(host: Host, name: str, *, value: Any, file: str | None = None, jail: str | None = None) -> Plan:
+def managed(host: Host, name: str, *, value: Data, file: str | None = None, jail: str | None = None) -> Plan:
     """Keep a setting.
 
     Example: {name: sshd_enable, value: "YES"}

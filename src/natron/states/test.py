@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron.arguments import BadArgument
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Note, Plan
-from natron.util.data import traverse
+from natron.util.data import Data, traverse
 
-__all__ = [
-    "check_pillar",
-    "configurable_test_state",
-    "fail_with_changes",
-    "fail_without_changes",
-    "mod_watch",
-    "nop",
-    "show_notification",
-    "succeed_with_changes",
-    "succeed_without_changes",
-]
+__all__ = """
+    check_pillar configurable_test_state fail_with_changes fail_without_changes mod_watch nop show_notification
+    succeed_with_changes succeed_without_changes
+""".split()
 
 _PRETENCE = {"testing": {"old": "Unchanged", "new": "Something pretended to change"}}
 
 
-def nop(host: Host, name: str, *, comment: str = "Success!", triggered: bool = False, **anything: Any) -> Plan:
+def nop(host: Host, name: str, *, comment: str = "Success!", triggered: bool = False, **anything: Data) -> Plan:
     """Succeed and change nothing, whatever the arguments."""
     if triggered:
         changed = [f"{low['state']}: {low['__id__']}" for low in host.current.triggers]
@@ -38,19 +30,19 @@ def nop(host: Host, name: str, *, comment: str = "Success!", triggered: bool = F
 succeed_without_changes = nop
 
 
-def succeed_with_changes(host: Host, name: str, *, comment: str = "Success!", **anything: Any) -> Plan:
+def succeed_with_changes(host: Host, name: str, *, comment: str = "Success!", **anything: Data) -> Plan:
     """Succeed and pretend to change something."""
     yield Note(comment)
     yield Change("pretend to change something", lambda: None, _PRETENCE)
 
 
-def mod_watch(host: Host, name: str, **anything: Any) -> Plan:
+def mod_watch(host: Host, name: str, **anything: Data) -> Plan:
     """React as these states do to `watch`: succeed, and list the watched states that have changed."""
     yield from nop(host, name, triggered=True)
 
 
 def fail_without_changes(
-    host: Host, name: str, *, comment: str = "Failure!", triggered: bool = False, **anything: Any
+    host: Host, name: str, *, comment: str = "Failure!", triggered: bool = False, **anything: Data
 ) -> Plan:
     """Fail and change nothing. As in Salt, a reaction to `watch` takes the place of the failure."""
     if not triggered:
@@ -58,7 +50,7 @@ def fail_without_changes(
     yield from mod_watch(host, name)
 
 
-def fail_with_changes(host: Host, name: str, *, comment: str = "Failure!", **anything: Any) -> Plan:
+def fail_with_changes(host: Host, name: str, *, comment: str = "Failure!", **anything: Data) -> Plan:
     """Fail and pretend to change something."""
 
     def fail() -> None:
@@ -71,8 +63,8 @@ def configurable_test_state(
     host: Host,
     name: str,
     *,
-    changes: Any = True,
-    result: Any = True,
+    changes: Data = True,
+    result: Data = True,
     comment: str = "",
     warnings: list[str] | None = None,
     allow_test_mode_failure: bool = False,
@@ -95,7 +87,7 @@ def configurable_test_state(
         yield from nop(host, name, comment=comment, triggered=triggered)
 
 
-def show_notification(host: Host, name: str, *, text: Any, triggered: bool = False, **anything: Any) -> Plan:
+def show_notification(host: Host, name: str, *, text: Data, triggered: bool = False, **anything: Data) -> Plan:
     """Show a text as the state's comment.
 
     Example: {name: reminder, text: Reboot when convenient}
@@ -135,7 +127,7 @@ def check_pillar(
         raise Error("; ".join(faults))
 
 
-def _choice(key: str, value: Any) -> bool:
+def _choice(key: str, value: Data) -> bool:
     if str(value).lower() == "random":
         return os.urandom(1)[0] < 128
     if str(value).lower() not in ("true", "false"):

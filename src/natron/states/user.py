@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import accounts
 from natron.drivers.accounts import Creation, Database, User, passwords
@@ -12,6 +12,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import group_hint
 from natron.plan import Change, Missing, Plan, Report
+from natron.util.data import Data
 
 __all__ = ["absent", "present"]
 
@@ -28,8 +29,8 @@ class Membership(NamedTuple):
     """
 
     gid: str | None = None
-    groups: Any = None
-    optional_groups: Any = None
+    groups: Data = None
+    optional_groups: Data = None
     remove_groups: bool = True
 
 
@@ -121,7 +122,7 @@ def present(
             yield Missing(f"group {group}", hint=group_hint(group) or "require the state that creates it")
     given = {key: value for key, value in details._asdict().items() if value is not None}
     wanted = {"uid": uid, "gid": gid, "home": home or None, "shell": shell or None}
-    fields: dict[str, Any] = {key: value for key, value in wanted.items() if value is not None}
+    fields: dict[str, Data] = {key: value for key, value in wanted.items() if value is not None}
     if given:
         fields["gecos"] = accounts.gecos({**(old.details() if old else {}), **given})
     if old is None:
@@ -194,7 +195,7 @@ def _new_groups(database: Database, user: User, gid: int | str | None, membershi
 def _creation(
     database: Database,
     name: str,
-    fields: dict[str, Any],
+    fields: dict[str, Data],
     membership: Membership,
     creation: Creation,
     secret: Password,

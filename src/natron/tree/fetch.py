@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import Unreachable, hide_credentials, shown
 from natron.tree import split_url
+from natron.util.data import Data
 from natron.util.folders import private
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def require(host: Host, url: str, saltenv: str | None = None, *, verify_ssl: boo
 
 
 def check_signature(
-    host: Host, url: str, file: str, signature: Any, signing: Signing, saltenv: str | None, verify_ssl: bool
+    host: Host, url: str, file: str, signature: Data, signing: Signing, saltenv: str | None, verify_ssl: bool
 ) -> str:
     """Return the text that an inline signature covers. A download that fails the check leaves the cache."""
     try:

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
 from natron.arguments.values import flag
 from natron.host import Host, Tree
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
+from natron.util.data import Data
 
 
 def with_remotes(host: Host, roots: Mapping[str, Sequence[str]]) -> Tree:
@@ -28,7 +28,7 @@ class _Branches(Mapping[str, Sequence[str]]):
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
         self._settings = remote.settings
-        self._special: dict[str, dict[str, Any]] = {}
+        self._special: dict[str, dict[str, Data]] = {}
         for given in (remote.shared.get("saltenv"), remote.own.get("saltenv")):
             for saltenv, settings in entries(given):
                 self._special.setdefault(saltenv, {}).update(entries(settings))

@@ -8,7 +8,6 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 from natron.arguments.values import flag
 from natron.config.review import REMOTE_SETTINGS as SETTINGS
@@ -16,13 +15,14 @@ from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.urls import hide_credentials, shown
+from natron.util.data import Data
 from natron.util.folders import private
 
 FETCH_TIMEOUT_S = 300
 KEPT_FOR_S = 7 * 24 * 3600  # a checkout that no run has used for so long is removed
 
 
-def entries(given: Any) -> Iterator[tuple[str, Any]]:
+def entries(given: Data) -> Iterator[tuple[str, Data]]:
     """Read Salt's form for a list of things with settings: names, or mappings of a name to its settings."""
     for entry in given if isinstance(given, list) else [given] if given else []:
         if isinstance(entry, Mapping):
@@ -32,7 +32,7 @@ def entries(given: Any) -> Iterator[tuple[str, Any]]:
 
 
 class Remote:
-    def __init__(self, host: Host, url: str, settings: Any, option_prefix: str) -> None:
+    def __init__(self, host: Host, url: str, settings: Data, option_prefix: str) -> None:
         self._host, self._url = host, url
         hide_credentials(host, url)
         shared = {
@@ -101,7 +101,7 @@ class Remote:
     def base(self) -> str:
         return str(self.settings.get("base") or ("master" if "master" in self.refs else "main"))
 
-    def checkout(self, ref: str, root: Any, mountpoint: Any) -> str | None:
+    def checkout(self, ref: str, root: Data, mountpoint: Data) -> str | None:
         """Return a folder that holds `root` of a branch, tag or commit at `mountpoint`, if the remote has it."""
         by_hash = re.fullmatch("[0-9a-f]{7,64}", ref) and "sha" in (self.settings.get("ref_types") or ["sha"])
         commit = self.refs.get(ref) or (ref if by_hash else None)

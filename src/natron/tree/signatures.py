@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 class Signing(NamedTuple):
     """What must be signed, and by whom. A signature is True where it is inline, or else its URL."""
 
-    signature: Any = None
-    source_hash_sig: Any = None
+    signature: Data = None
+    source_hash_sig: Data = None
     signed_by_any: list[str] | None = None
     signed_by_all: list[str] | None = None
     keyring: str | None = None

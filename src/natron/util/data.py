@@ -9,7 +9,7 @@ from typing import Any
 from natron.errors import Error, did_you_mean
 
 Data = Any  # what users write or are given: pillar, grains, arguments and returns
-ABSENT: Any = object()
+ABSENT: Data = object()
 LONGEST_NUMBER = 100  # digits; a longer word is text, since Python refuses to convert very long ones
 STRATEGIES = ("smart", "recurse", "overwrite", "aggregate", "list", "none")
 _SINGLE = frozenset([str, int, float, bool, type(None)])
@@ -23,7 +23,7 @@ class Ordered(dict):  # type: ignore[type-arg]
         return Ordered(self)
 
 
-def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
+def traverse(data: Data, key: Data, default: Data = None, delimiter: str = ":") -> Data:
     """Return what a path such as `db:hosts:0` leads to. A name is also looked for in the mappings of a list."""
     steps = key.split(delimiter) if isinstance(key, str) else key if isinstance(key, (list, tuple)) else [key]
     for step in steps:
@@ -33,7 +33,7 @@ def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> 
     return data
 
 
-def _child(data: Any, step: Any) -> Any:
+def _child(data: Data, step: Data) -> Data:
     if isinstance(data, Mapping):
         found = data.get(step, ABSENT)
         return data.get(_typed(step), ABSENT) if found is ABSENT else found
@@ -47,7 +47,7 @@ def _child(data: Any, step: Any) -> Any:
     return data[index] if type(index) is int and -len(data) <= index < len(data) else ABSENT
 
 
-def _typed(step: Any) -> Any:
+def _typed(step: Data) -> Data:
     """Return the key that YAML would have made of a word."""
     if not isinstance(step, str):
         return step
@@ -57,7 +57,7 @@ def _typed(step: Any) -> Any:
     return _WORDS.get(step.lower(), step)
 
 
-def plain(data: Any) -> Any:
+def plain(data: Data) -> Data:
     """Return a deep copy in which every mapping is a dict."""
     if isinstance(data, list):
         return [item if type(item) in _SINGLE else plain(item) for item in data]
@@ -67,14 +67,14 @@ def plain(data: Any) -> Any:
     return data
 
 
-def ordered(data: Any) -> Any:
+def ordered(data: Data) -> Data:
     """Return a deep copy in which every mapping is `Ordered`."""
     if isinstance(data, dict):
         return Ordered({key: value if type(value) in _SINGLE else ordered(value) for key, value in data.items()})
     return [item if type(item) in _SINGLE else ordered(item) for item in data] if isinstance(data, list) else data
 
 
-def depth(data: Any) -> int:
+def depth(data: Data) -> int:
     """Return how many lists and mappings lie inside each other."""
     count, level = 0, [data]
     while level := [each for each in level if isinstance(each, (dict, list))]:
@@ -85,19 +85,19 @@ def depth(data: Any) -> int:
     return count
 
 
-def as_list(value: Any) -> list[Any]:
+def as_list(value: Data) -> list[Data]:
     """Read a value that may be a list, a lone item or null."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def nest(keys: list[Any], value: Any) -> Any:
+def nest(keys: list[Data], value: Data) -> Data:
     """Return `value` below the given keys."""
     for key in reversed(keys):
         value = {key: value}
     return value
 
 
-def update(target: MutableMapping[Any, Any], new: Mapping[Any, Any], merge_lists: bool = False) -> Any:
+def update(target: MutableMapping[Data, Data], new: Mapping[Data, Data], merge_lists: bool = False) -> Data:
     """Merge `new` into `target` at every depth, and return `target`. What it takes from `new` is not copied."""
     for key, value in list(new.items()):
         old = target.get(key)
@@ -110,7 +110,7 @@ def update(target: MutableMapping[Any, Any], new: Mapping[Any, Any], merge_lists
     return target
 
 
-def joined(old: list[Any], new: list[Any]) -> list[Any]:
+def joined(old: list[Data], new: list[Data]) -> list[Data]:
     """Return `old`, followed by the items of `new` that it lacks."""
     try:
         known = set(old)
@@ -119,14 +119,16 @@ def joined(old: list[Any], new: list[Any]) -> list[Any]:
         return old + [item for item in new if item not in old]
 
 
-def merge(old: Any, new: Any, strategy: str = "smart", merge_lists: bool = False) -> Any:
+def merge(old: Data, new: Data, strategy: str = "smart", merge_lists: bool = False) -> Data:
     """Return two mappings merged into one that shares nothing with them. Of other values, the new one wins."""
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return plain(new)
     return merge_into(plain(old), new, strategy, merge_lists)
 
 
-def merge_into(target: dict[Any, Any], new: Mapping[Any, Any], strategy: str, merge_lists: bool) -> dict[Any, Any]:
+def merge_into(
+    target: dict[Data, Data], new: Mapping[Data, Data], strategy: str, merge_lists: bool
+) -> dict[Data, Data]:
     """Merge a copy of `new` into `target`, and return `target`."""
     if strategy not in STRATEGIES:
         hint = did_you_mean(strategy, STRATEGIES) or f"use one of {', '.join(STRATEGIES)}"
@@ -141,7 +143,7 @@ def merge_into(target: dict[Any, Any], new: Mapping[Any, Any], strategy: str, me
     return target
 
 
-def filter_by(choices: Any, value: Any, overrides: Any = None, default: Any = "default", base: Any = None) -> Any:
+def filter_by(choices: Data, value: Data, overrides: Data = None, default: Data = "default", base: Data = None) -> Data:
     """Return the choice whose key, a glob, matches `value` or one of its items, on top of the choice `base`."""
     if not isinstance(choices, Mapping):
         raise Error(f"filter_by chooses from a mapping, not from {kind_of(choices)}")
@@ -165,7 +167,7 @@ def filter_by(choices: Any, value: Any, overrides: Any = None, default: Any = "d
     return overrides if chosen is None else update(chosen, plain(overrides))
 
 
-def kind_of(value: Any) -> str:
+def kind_of(value: Data) -> str:
     """Name a value's type as the author of a YAML file would."""
     kinds = {Mapping: "a mapping", list: "a list", str: "text", bool: "a boolean", (int, float): "a number"}
     other = "nothing" if value is None else f"a {type(value).__name__}"

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from natron.host import Host
+from natron.util.data import Data
 
 Members = dict[str, Any]
 _PROXIED = ("salt.modules", "salt.states")
@@ -43,11 +44,11 @@ class Salt:
             vars(module).update(self._members.get(name, {}), __getattr__=partial(self._attribute, name))
         return self._modules[name]
 
-    def member(self, dotted: str) -> Any:
+    def member(self, dotted: str) -> Data:
         module, _, name = dotted.rpartition(".")
         return self._members.get(module, {}).get(name)
 
-    def _attribute(self, module: str, name: str) -> Any:
+    def _attribute(self, module: str, name: str) -> Data:
         package, _, last = module.rpartition(".")
         found = None
         if package == "salt.modules":
@@ -60,7 +61,7 @@ class Salt:
             raise AttributeError(f"natron does not provide {module}.{name}")
         return found
 
-    def _built_in(self, module: str, name: str) -> Any:
+    def _built_in(self, module: str, name: str) -> Data:
         """Return our function even if the tree replaces it, since the replacement may be what is asking."""
         from natron.arguments import signature
         from natron.compat.helpers.exceptions import call_as_salt

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from natron.arguments.command_line import split_arguments
 from natron.compat.helpers.exceptions import call_as_salt
 from natron.functions import saltutil
 from natron.host import Host
+from natron.util.data import Data
 
 _READERS = ("client_config", "master_config", "minion_config")  # each gives the options that are in use
 
 
 class _Client:
-    def __init__(self, host: Host, *options: Any, **more_options: Any) -> None:
+    def __init__(self, host: Host, *options: Data, **more_options: Data) -> None:
         self._host = host
 
     def __enter__(self) -> _Client:
@@ -27,27 +27,27 @@ class _Client:
 
 
 class Caller(_Client):
-    def cmd(self, function: str, /, *positionals: Any, **keywords: Any) -> Any:
+    def cmd(self, function: str, /, *positionals: Data, **keywords: Data) -> Data:
         return call_as_salt(self._host.functions[function], *positionals, **keywords)
 
     function = cmd
 
 
 class LocalClient(_Client):
-    def cmd(self, *positionals: Any, full_return: bool = False, **keywords: Any) -> dict[str, Any]:
+    def cmd(self, *positionals: Data, full_return: bool = False, **keywords: Data) -> dict[str, Data]:
         answers = call_as_salt(self._host.functions["saltutil.cmd"], *positionals, **keywords)
         return {name: answer if full_return else answer["ret"] for name, answer in answers.items()}
 
-    def cmd_iter(self, *positionals: Any, **keywords: Any) -> Iterator[dict[str, Any]]:
+    def cmd_iter(self, *positionals: Data, **keywords: Data) -> Iterator[dict[str, Data]]:
         return ({name: answer} for name, answer in self.cmd(*positionals, **keywords, full_return=True).items())
 
-    def cmd_batch(self, *positionals: Any, batch: Any = "10%", **keywords: Any) -> Iterator[dict[str, Any]]:
+    def cmd_batch(self, *positionals: Data, batch: Data = "10%", **keywords: Data) -> Iterator[dict[str, Data]]:
         return ({name: value} for name, value in self.cmd(*positionals, **keywords, batch=batch).items())
 
-    def cmd_subset(self, *positionals: Any, subset: int = 3, **keywords: Any) -> dict[str, Any]:
+    def cmd_subset(self, *positionals: Data, subset: int = 3, **keywords: Data) -> dict[str, Data]:
         return self.cmd(*positionals, **keywords, subset=subset)
 
-    def cmd_async(self, tgt: Any, fun: str, arg: Any = (), tgt_type: str = "glob", kwarg: Any = None) -> Any:
+    def cmd_async(self, tgt: Data, fun: str, arg: Data = (), tgt_type: str = "glob", kwarg: Data = None) -> Data:
         call = (fun, *split_arguments(arg, kwarg))
         ask = saltutil.controls(self._host).ask
         return call_as_salt(ask, "job", target=tgt, kind=tgt_type, call=call, detached=True)["jid"] or 0
@@ -57,20 +57,20 @@ class LocalClient(_Client):
 
 class RunnerClient(_Client):
     def cmd(
-        self, fun: str, arg: Any = None, kwarg: Any = None, print_event: bool = True, full_return: bool = False
-    ) -> Any:
+        self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
+    ) -> Data:
         return call_as_salt(saltutil.runner, self._host, fun, arg, kwarg, full_return)
 
 
 class WheelClient(_Client):
     def cmd(
-        self, fun: str, arg: Any = None, kwarg: Any = None, print_event: bool = True, full_return: bool = False
-    ) -> Any:
+        self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
+    ) -> Data:
         reply = call_as_salt(saltutil.wheel, self._host, fun, *(arg or ()), **(kwarg or {}))
         return reply if full_return else reply["return"]
 
 
-def modules(host: Host) -> dict[str, dict[str, Any]]:
+def modules(host: Host) -> dict[str, dict[str, Data]]:
     local = partial(LocalClient, host)
     return {
         "salt.client": {"LocalClient": local, "get_local_client": local, "Caller": partial(Caller, host)},

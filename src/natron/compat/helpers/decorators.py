@@ -8,11 +8,12 @@ from typing import Any
 
 from natron.compat.helpers.exceptions import MEMBERS
 from natron.host import Host
+from natron.util.data import Data
 
 Function = Callable[..., Any]
 
 
-def modules(host: Host) -> dict[str, dict[str, Any]]:
+def modules(host: Host) -> dict[str, dict[str, Data]]:
     paths = {"which": lambda exe: _needs_one_of(host, [exe]), "which_bin": partial(_needs_one_of, host)}
     return {
         "salt.utils.decorators": {"memoize": memoize, "depends": partial(_depends, host), **paths},
@@ -21,10 +22,10 @@ def modules(host: Host) -> dict[str, dict[str, Any]]:
 
 
 def memoize(function: Function) -> Function:
-    results: dict[str, Any] = {}
+    results: dict[str, Data] = {}
 
     @wraps(function)
-    def remembered(*args: Any, **keywords: Any) -> Any:
+    def remembered(*args: Data, **keywords: Data) -> Data:
         key = repr((args, sorted(keywords.items())))
         if key not in results:
             results[key] = function(*args, **keywords)
@@ -33,10 +34,10 @@ def memoize(function: Function) -> Function:
     return remembered
 
 
-def _depends(host: Host, *needs: Any, fallback_function: Function | None = None) -> Callable[[Function], Any]:
+def _depends(host: Host, *needs: Data, fallback_function: Function | None = None) -> Callable[[Function], Data]:
     """Withdraw a function unless each need is true, a name that its module has imported, or a program."""
 
-    def decide(function: Function) -> Any:
+    def decide(function: Function) -> Data:
         scope = getattr(function, "__globals__", {})
         if all((need in scope or host.which(need)) if isinstance(need, str) else need for need in needs):
             return function
@@ -48,7 +49,7 @@ def _depends(host: Host, *needs: Any, fallback_function: Function | None = None)
 def _needs_one_of(host: Host, programs: Sequence[str]) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         @wraps(function)
-        def checked(*args: Any, **keywords: Any) -> Any:
+        def checked(*args: Data, **keywords: Data) -> Data:
             if not any(map(host.which, programs)):
                 raise MEMBERS["CommandNotFoundError"](f"{' or '.join(programs)} is not on the PATH")
             return function(*args, **keywords)

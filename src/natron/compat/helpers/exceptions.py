@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 
 class SaltException(Error):
-    def __init__(self, message: Any = "", *more: Any, **details: Any) -> None:
+    def __init__(self, message: Data = "", *more: Data, **details: Data) -> None:
         super().__init__(str(message))
         self.strerror = self.message
 
 
 class CommandExecutionError(SaltException):
-    def __init__(self, message: Any = "", info: Any = None) -> None:
+    def __init__(self, message: Data = "", info: Data = None) -> None:
         super().__init__(f"{message}: {info}" if info else message)
         self.error = self.strerror_without_changes = str(message)
         self.info = info or {}
@@ -29,14 +30,14 @@ _PLAIN = """CommandNotFoundError MinionError SaltRenderError SaltConfigurationEr
     SaltRunnerError SaltCacheError PkgParseError LoaderError FileLockError TimeoutError SaltReqTimeoutError
     AuthenticationError AuthorizationError CheckError InvalidConfigError NotImplemented SaltSystemExit TemplateError"""
 
-MEMBERS: dict[str, Any] = {
+MEMBERS: dict[str, Data] = {
     **{each.__name__: each for each in (SaltException, CommandExecutionError, SaltInvocationError)},
     **{name: type(name, (SaltException,), {}) for name in _PLAIN.split()},
     "ArgumentValueError": type("ArgumentValueError", (CommandExecutionError,), {}),
 }
 
 
-def call_as_salt(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+def call_as_salt(function: Callable[..., Any], /, *args: Data, **keywords: Data) -> Data:
     """Call one of our functions, and fail with the exception that modules expect from Salt's."""
     try:
         return function(*args, **{key: value for key, value in keywords.items() if not key.startswith("__pub_")})

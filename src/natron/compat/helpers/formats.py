@@ -15,6 +15,7 @@ from natron.host.files import Blob
 from natron.render import serializers
 from natron.render.filters import digests, words
 from natron.render.filters import formats as filters
+from natron.util.data import Data
 
 _OPERATORS = {"<": (-1,), "<=": (-1, 0), "==": (0,), "!=": (-1, 1), ">=": (0, 1), ">": (1,)}
 
@@ -24,7 +25,7 @@ class FormatError(SaltException):
 
 
 def _failing_as_salt(function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*args: Any, **keywords: Any) -> Any:
+    def call(*args: Data, **keywords: Data) -> Data:
         try:
             return function(*args, **keywords)
         except Error as error:
@@ -33,7 +34,7 @@ def _failing_as_salt(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def to_str(s: Any, encoding: str | None = None, errors: str = "strict", normalize: bool = False) -> str:
+def to_str(s: Data, encoding: str | None = None, errors: str = "strict", normalize: bool = False) -> str:
     from unicodedata import normalize as normalized
 
     if not isinstance(s, (str, bytes, bytearray)):
@@ -42,7 +43,7 @@ def to_str(s: Any, encoding: str | None = None, errors: str = "strict", normaliz
     return normalized("NFC", text) if normalize else text
 
 
-def decode(data: Any, encoding: str | None = None, errors: str = "strict", **ignored: Any) -> Any:
+def decode(data: Data, encoding: str | None = None, errors: str = "strict", **ignored: Data) -> Data:
     if isinstance(data, Mapping):
         return {decode(key, encoding, errors): decode(value, encoding, errors) for key, value in data.items()}
     if isinstance(data, (list, tuple)):
@@ -50,11 +51,11 @@ def decode(data: Any, encoding: str | None = None, errors: str = "strict", **ign
     return to_str(data, encoding, errors) if isinstance(data, bytes) else data
 
 
-def _text(source: Any) -> str:
+def _text(source: Data) -> str:
     return to_str(source.read() if hasattr(source, "read") else source)
 
 
-def _dump_yaml(data: Any, stream: Any = None, **style: Any) -> str | None:
+def _dump_yaml(data: Data, stream: Data = None, **style: Data) -> str | None:
     text = saltyaml.dump(data, **style)
     if stream is None:
         return text
@@ -62,7 +63,7 @@ def _dump_yaml(data: Any, stream: Any = None, **style: Any) -> str | None:
     return None
 
 
-def _serializer(name: str) -> dict[str, Any]:
+def _serializer(name: str) -> dict[str, Data]:
     return {
         "serialize": _failing_as_salt(lambda obj, **options: serializers.serialize(name, obj, options)),
         "deserialize": _failing_as_salt(lambda text, **options: serializers.deserialize(name, _text(text), options)),
@@ -74,7 +75,7 @@ def _serializer(name: str) -> dict[str, Any]:
 class Version:
     """Runs of digits compare as numbers, and come after runs of letters."""
 
-    def __init__(self, vstring: Any) -> None:
+    def __init__(self, vstring: Data) -> None:
         self.vstring = str(vstring)
         self.version = [int(part) if part.isdecimal() else part for part in re.findall(r"\d+|[a-zA-Z]+", self.vstring)]
         self._key = [(isinstance(part, int), part) for part in self.version]
@@ -92,18 +93,18 @@ class Version:
         return self._key < Version(other)._key
 
 
-def version_cmp(pkg1: Any, pkg2: Any) -> int:
+def version_cmp(pkg1: Data, pkg2: Data) -> int:
     return int(Version(pkg2) < pkg1) - int(Version(pkg1) < pkg2)
 
 
-def compare(ver1: Any = "", oper: str = "==", ver2: Any = "", cmp_func: Any = version_cmp) -> bool:
+def compare(ver1: Data = "", oper: str = "==", ver2: Data = "", cmp_func: Data = version_cmp) -> bool:
     return (cmp_func or version_cmp)(ver1, ver2) in _OPERATORS.get(oper, ())
 
 
 _LOAD_YAML = _failing_as_salt(lambda stream: saltyaml.load(_text(stream)))
 _YAML = {"safe_load": _LOAD_YAML, "load": _LOAD_YAML, "safe_dump": _dump_yaml, "dump": _dump_yaml}
 
-MODULES: dict[str, dict[str, Any]] = {
+MODULES: dict[str, dict[str, Data]] = {
     "salt.utils.yaml": {**_YAML, "YAMLError": FormatError},
     "salt.utils.yamlloader": _YAML,
     "salt.utils.yamldumper": _YAML,

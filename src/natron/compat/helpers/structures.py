@@ -4,79 +4,79 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Mapping
-from typing import Any
 
 from natron.compat.helpers.exceptions import SaltInvocationError
 from natron.compat.helpers.formats import decode
 from natron.render.filters import formats as filters
 from natron.render.filters import structures
 from natron.util import data
+from natron.util.data import Data
 
 _EDITORS = [f"{verb}_dict_key_value" for verb in ("set", "append", "extend", "update")]
 
 
-def update(dest: Any, upd: Any, recursive_update: bool = True, merge_lists: bool = False) -> Any:
+def update(dest: Data, upd: Data, recursive_update: bool = True, merge_lists: bool = False) -> Data:
     if recursive_update:
         return data.update(dest, upd, merge_lists)
     dest.update(upd)
     return dest
 
 
-def merge(obj_a: Any, obj_b: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False) -> Any:
+def merge(obj_a: Data, obj_b: Data, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False) -> Data:
     return data.merge(obj_a, obj_b, strategy, merge_lists)
 
 
-def is_true(value: Any = None) -> bool:
+def is_true(value: Data = None) -> bool:
     if isinstance(value, str):
         return int(value) > 0 if value.lstrip("-").isdecimal() else value.lower() == "true"
     return value > 0 if isinstance(value, (int, float)) else bool(value)
 
 
-def is_dictlist(value: Any) -> bool:
+def is_dictlist(value: Data) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) and len(item) == 1 for item in value)
 
 
-def repack_dictlist(value: Any) -> dict[Any, Any]:
+def repack_dictlist(value: Data) -> dict[Data, Data]:
     items = [item if isinstance(item, Mapping) else {item: None} for item in structures.sequence(value)]
     return dict(value) if isinstance(value, Mapping) else {key: item[key] for item in items for key in item}
 
 
-def clean_kwargs(**keywords: Any) -> dict[str, Any]:
+def clean_kwargs(**keywords: Data) -> dict[str, Data]:
     return {key: value for key, value in keywords.items() if not key.startswith("__")}
 
 
-def invalid_kwargs(invalid: Any, raise_exc: bool = True) -> str:
+def invalid_kwargs(invalid: Data, raise_exc: bool = True) -> str:
     message = f"these keyword arguments are not valid: {', '.join(invalid)}"
     if raise_exc:
         raise SaltInvocationError(message)
     return message
 
 
-def shlex_split(text: Any, **options: Any) -> Any:
+def shlex_split(text: Data, **options: Data) -> Data:
     import shlex
 
     return shlex.split(text, **options) if isinstance(text, str) else text
 
 
 class DictDiffer:
-    def __init__(self, current_dict: Mapping[Any, Any], past_dict: Mapping[Any, Any]) -> None:
+    def __init__(self, current_dict: Mapping[Data, Data], past_dict: Mapping[Data, Data]) -> None:
         self.current_dict, self.past_dict = current_dict, past_dict
 
-    def added(self) -> set[Any]:
+    def added(self) -> set[Data]:
         return self.current_dict.keys() - self.past_dict.keys()
 
-    def removed(self) -> set[Any]:
+    def removed(self) -> set[Data]:
         return self.past_dict.keys() - self.current_dict.keys()
 
-    def changed(self) -> set[Any]:
+    def changed(self) -> set[Data]:
         return (self.current_dict.keys() & self.past_dict.keys()) - self.unchanged()
 
-    def unchanged(self) -> set[Any]:
+    def unchanged(self) -> set[Data]:
         return {key for key, value in self.current_dict.items() if self.past_dict.get(key, data.ABSENT) == value}
 
 
-def deep_diff(old: Any, new: Any, ignore: Any = ()) -> dict[str, Any]:
-    def own(side: Mapping[Any, Any], other: Mapping[Any, Any]) -> dict[Any, Any]:
+def deep_diff(old: Data, new: Data, ignore: Data = ()) -> dict[str, Data]:
+    def own(side: Mapping[Data, Data], other: Mapping[Data, Data]) -> dict[Data, Data]:
         differing = {key: value for key, value in side.items() if other.get(key, data.ABSENT) != value}
         return {
             key: own(value, other[key]) if isinstance(value, Mapping) and isinstance(other.get(key), Mapping) else value
@@ -88,7 +88,7 @@ def deep_diff(old: Any, new: Any, ignore: Any = ()) -> dict[str, Any]:
     return {name: side for name, side in sides.items() if side}
 
 
-MODULES: dict[str, dict[str, Any]] = {
+MODULES: dict[str, dict[str, Data]] = {
     "salt.defaults": {"DEFAULT_TARGET_DELIM": ":"},
     "salt.utils.odict": {"OrderedDict": collections.OrderedDict},
     "salt.utils.dictupdate": {

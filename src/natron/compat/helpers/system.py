@@ -14,14 +14,15 @@ from typing import Any
 from natron.host import Host
 from natron.host.files import Blob
 from natron.render.filters import addresses, machine, words
+from natron.util.data import Data
 
 _PLATFORMS = {"windows": "win", "sunos": "sunos", **{name: name for name in ("linux", "darwin", "aix")}}
 _PLATFORMS |= {name: name for name in ("freebsd", "netbsd", "openbsd")}
 _NETWORK = ("interfaces", "ip_addrs", "ip_addrs6", "subnets", "in_subnet", "ip_in_subnet", "calc_net", "hw_addr")
 
 
-def modules(host: Host, dunders: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    def call(dotted: str, /, *args: Any, **keywords: Any) -> Any:
+def modules(host: Host, dunders: Mapping[str, Any]) -> dict[str, dict[str, Data]]:
+    def call(dotted: str, /, *args: Data, **keywords: Data) -> Data:
         return dunders["__salt__"][dotted](*args, **keywords)
 
     platform = {f"is_{name}": partial(sys.platform.startswith, start) for name, start in _PLATFORMS.items()}
@@ -54,12 +55,12 @@ def modules(host: Host, dunders: Mapping[str, Any]) -> dict[str, dict[str, Any]]
     }
 
 
-def fopen(file: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
+def fopen(file: Data, mode: str = "r", *args: Data, **options: Data) -> Data:
     return open(file, mode, *args, **{**({} if "b" in mode else {"encoding": "utf-8"}), **options})
 
 
 @contextmanager
-def flopen(file: Any, mode: str = "r", *args: Any, **options: Any) -> Iterator[Any]:
+def flopen(file: Data, mode: str = "r", *args: Data, **options: Data) -> Iterator[Data]:
     """Open a file and hold its lock, where the platform has such locks."""
     with fopen(file, mode, *args, **options) as stream:
         if sys.platform != "win32":
@@ -70,14 +71,14 @@ def flopen(file: Any, mode: str = "r", *args: Any, **options: Any) -> Iterator[A
 
 
 @contextmanager
-def atomic_open(host: Host, filename: str, mode: str = "w") -> Iterator[Any]:
+def atomic_open(host: Host, filename: str, mode: str = "w") -> Iterator[Data]:
     buffer = io.BytesIO() if "b" in mode else io.StringIO()
     yield buffer
     contents = buffer.getvalue()
     host.files.replace(filename, Blob.of(contents) if isinstance(contents, str) else Blob(contents))
 
 
-def mkstemp(*args: Any, close_fd: bool = True, **options: Any) -> Any:
+def mkstemp(*args: Data, close_fd: bool = True, **options: Data) -> Data:
     import tempfile
 
     descriptor, path = tempfile.mkstemp(*args, **options)

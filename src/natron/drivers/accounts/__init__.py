@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.facts.system import kernel
 from natron.host import Host
+from natron.util.data import Data
 
 GECOS_FIELDS = ("fullname", "roomnumber", "workphone", "homephone", "other")
 
@@ -100,17 +101,17 @@ class Database(ABC):
             return group
         raise Error(f"the group {name} does not exist")
 
-    def describe(self, user: User) -> dict[str, Any]:
+    def describe(self, user: User) -> dict[str, Data]:
         """Return what Salt's `user.info` does."""
         plain = {key: value for key, value in user._asdict().items() if key != "gecos"}
         return {**plain, "groups": self.memberships(user), **user.details()}
 
     @abstractmethod
-    def add_user(self, name: str, fields: Mapping[str, Any], creation: Creation) -> None: ...
+    def add_user(self, name: str, fields: Mapping[str, Data], creation: Creation) -> None: ...
 
     @abstractmethod
     def change_user(
-        self, name: str, fields: Mapping[str, Any], *, move_home: bool = False, unique: bool = True
+        self, name: str, fields: Mapping[str, Data], *, move_home: bool = False, unique: bool = True
     ) -> None: ...
 
     @abstractmethod
@@ -153,7 +154,7 @@ def gecos(details: Mapping[str, str]) -> str:
     return ",".join(details.get(field, "") for field in GECOS_FIELDS).rstrip(",")
 
 
-def names(value: Any) -> list[str]:
+def names(value: Data) -> list[str]:
     """Read a list of accounts, which may be written with commas."""
     items = value if isinstance(value, (list, tuple, set)) else str(value or "").split(",")
     return list(dict.fromkeys(str(item).strip() for item in items if str(item).strip()))

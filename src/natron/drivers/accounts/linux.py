@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from natron.drivers.accounts import Creation, Database, Group, User
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 FLAGS = {"uid": "-u", "gid": "-g", "gecos": "-c", "home": "-d", "shell": "-s", "groups": "-G"}
 # The fields of shadow(5) after the password, each with its flag for chage.
@@ -40,7 +40,7 @@ class Linux(Database):
             return super().group(key)
         return next((group for group in self.groups() if key in (group.name, group.gid)), None)
 
-    def add_user(self, name: str, fields: Mapping[str, Any], creation: Creation) -> None:
+    def add_user(self, name: str, fields: Mapping[str, Data], creation: Creation) -> None:
         if "gid" not in fields and creation.usergroup is not False and self.group(name):
             fields = {**fields, "gid": name}  # useradd would refuse to make the group again
         chosen = {
@@ -55,7 +55,7 @@ class Linux(Database):
         self._run("useradd", [*_options(fields), *(flag for flag, wanted in chosen.items() if wanted)], name)
 
     def change_user(
-        self, name: str, fields: Mapping[str, Any], *, move_home: bool = False, unique: bool = True
+        self, name: str, fields: Mapping[str, Data], *, move_home: bool = False, unique: bool = True
     ) -> None:
         old, files = self.user(name), self.host.files
         moving = ["-m"] if move_home and "home" in fields else []
@@ -114,7 +114,7 @@ class Linux(Database):
     def remove_group(self, name: str) -> None:
         self._run("groupdel", [], name)
 
-    def shadow(self) -> dict[str, dict[str, Any]]:
+    def shadow(self) -> dict[str, dict[str, Data]]:
         """Return the entries of /etc/shadow by name. An empty number is -1."""
         return {
             row[0]: {"name": row[0], "passwd": row[1], **{key: int(days or -1) for key, days in zip(AGEING, row[2:])}}
@@ -143,7 +143,7 @@ class Linux(Database):
         return [row for line in lines if len(row := line.split(":")) == width and line[0] not in "+-#"]
 
 
-def _options(fields: Mapping[str, Any]) -> list[str]:
+def _options(fields: Mapping[str, Data]) -> list[str]:
     values = {key: ",".join(value) if key == "groups" else str(value) for key, value in fields.items()}
     return [word for key, value in values.items() for word in (FLAGS[key], value)]
 

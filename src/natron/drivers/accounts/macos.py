@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import plistlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from natron.drivers.accounts import Creation, Database, Group, User
 from natron.errors import Error
 from natron.host.owners import group_hint
+from natron.util.data import Data
 
 ATTRIBUTES = {
     "uid": "UniqueID",
@@ -43,7 +43,7 @@ class MacOS(Database):
     def group(self, key: str | int) -> Group | None:
         return next((group for group in self.groups() if key in (group.name, group.gid)), None)
 
-    def add_user(self, name: str, fields: Mapping[str, Any], creation: Creation) -> None:
+    def add_user(self, name: str, fields: Mapping[str, Data], creation: Creation) -> None:
         taken = {user.uid for user in self.users()}
         if creation.unique and fields.get("uid") in taken:
             raise Error(f"the uid {fields['uid']} is taken")
@@ -58,7 +58,7 @@ class MacOS(Database):
             self.host.run(["createhomedir", "-c", "-u", name])
 
     def change_user(
-        self, name: str, fields: Mapping[str, Any], *, move_home: bool = False, unique: bool = True
+        self, name: str, fields: Mapping[str, Data], *, move_home: bool = False, unique: bool = True
     ) -> None:
         if move_home and "home" in fields:
             raise Error("a home folder cannot be moved on macOS")

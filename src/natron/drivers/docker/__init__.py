@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from natron.drivers.prerequisites import Ready, installed
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Missing
+from natron.util.data import Data
 
 
 def run(host: Host, *words: str) -> str:
@@ -25,7 +25,7 @@ def reached(host: Host) -> Ready:
     return not done.retcode
 
 
-def find(host: Host, kind: str, name: str) -> dict[str, Any]:
+def find(host: Host, kind: str, name: str) -> dict[str, Data]:
     """Describe a container, image, network or volume; if there is none, return {}."""
     done = host.run(["docker", kind, "inspect", "--", name], check=False)
     if not done.retcode:
@@ -39,7 +39,7 @@ def tagged(image: str) -> str:
     return image if ":" in image.rpartition("/")[2] else f"{image}:latest"
 
 
-def pairs(value: Any) -> dict[str, str]:
+def pairs(value: Data) -> dict[str, str]:
     """Read a mapping, `key=value` texts, or a list of either."""
     found = {}
     for part in value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value or {}]:
@@ -48,5 +48,5 @@ def pairs(value: Any) -> dict[str, str]:
     return found
 
 
-def repeated(flag: str, value: Any) -> list[str]:
+def repeated(flag: str, value: Data) -> list[str]:
     return [f"--{flag}={key}={each}" for key, each in pairs(value).items()]

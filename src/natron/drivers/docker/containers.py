@@ -8,12 +8,11 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from typing import Any
 
 from natron.drivers.docker import pairs, repeated, run
 from natron.errors import Error, did_you_mean
 from natron.host import Host
-from natron.util.data import traverse
+from natron.util.data import Data, traverse
 
 _LABEL = "natron.settings.v1"  # a digest, which also shows that a setting was taken away
 _ALIASES = {"cmd": "command", "env": "environment", "publish": "port_bindings", "restart": "restart_policy"}
@@ -73,7 +72,7 @@ _KNOWN = {*_SINGLE, *_LISTS, *_PAIRS, "command", "detach", "entrypoint", "enviro
 
 
 class Settings:
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Data]) -> None:
         self._given = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
         for key in self._given.keys() - _KNOWN:
             raise Error(f"a container has no setting {key}", hint=did_you_mean(key, _KNOWN))
@@ -84,7 +83,7 @@ class Settings:
         whole = json.dumps([sorted(self._flags), self._environment, self._entrypoint, self._command], sort_keys=True)
         self._digest = hashlib.sha256(whole.encode()).hexdigest()
 
-    def differences(self, container: Mapping[str, Any]) -> list[str]:
+    def differences(self, container: Mapping[str, Data]) -> list[str]:
         """Name the settings that a container lacks. Their values may be secret."""
         config = container["Config"]
         found = []
@@ -135,7 +134,7 @@ class Settings:
         return flags
 
 
-def attachments(networks: list[Any] | None) -> dict[str, list[str]]:
+def attachments(networks: list[Data] | None) -> dict[str, list[str]]:
     """Return the flags of `docker network connect` for each network."""
     flags = {"aliases": "alias", "links": "link", "ipv4_address": "ip", "ipv6_address": "ip6"}
     found: dict[str, list[str]] = {}
@@ -152,7 +151,7 @@ def stop(host: Host, name: str, timeout: int | None) -> None:
     run(host, "stop", *([] if timeout is None else ["-t", str(timeout)]), "--", name)
 
 
-def _is_shown(container: Mapping[str, Any], key: str, value: Any) -> bool:
+def _is_shown(container: Mapping[str, Data], key: str, value: Data) -> bool:
     """Compare a setting that inspect shows in another form, for a container that has no digest of ours."""
     have = container.get("HostConfig") or {}
     if key == "port_bindings":
@@ -198,11 +197,11 @@ def _range(ports: str) -> list[str]:
     return [str(port) for port in range(int(found[1]), int(found[2]) + 1)] if found else [ports]
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: Data) -> list[str]:
     return [str(word) for word in value] if isinstance(value, list) else shlex.split(str(value))
 
 
-def _items(value: Any) -> list[str]:
+def _items(value: Data) -> list[str]:
     if isinstance(value, Mapping):
         return [f"{key}:{each}" for key, each in value.items()]
     if isinstance(value, list):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from natron.drivers.files.paths import Path
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 ATTRIBUTES = "aAcCdDeijPsStTu"
 LABEL_PARTS = ("seuser", "serole", "setype", "serange")
@@ -53,6 +53,6 @@ def set_attributes(host: Host, path: str, attrs: str) -> None:
         host.run(["chattr", *changes, "--", path])
 
 
-def set_label(host: Host, path: str, label: Mapping[str, Any]) -> None:
+def set_label(host: Host, path: str, label: Mapping[str, Data]) -> None:
     flags = zip(("-u", "-r", "-t", "-l"), map(label.get, LABEL_PARTS))
     host.run(["chcon", "-h", *(word for flag, value in flags if value for word in (flag, str(value))), "--", path])

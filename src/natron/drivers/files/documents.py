@@ -5,12 +5,13 @@ from __future__ import annotations
 import codecs
 import stat
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.operations import copy_file
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import Data
 
 _MARK = "\ufeff"
 
@@ -49,14 +50,14 @@ class Document(NamedTuple):
             text = text.replace(self.newline, "\n").replace("\n", self.newline)
         return Blob(encode(self.mark + text, self.encoding, errors))
 
-    def save(self, host: Host, text: str, backup: Any = None, *, mode: int | None = None) -> None:
+    def save(self, host: Host, text: str, backup: Data = None, *, mode: int | None = None) -> None:
         """Replace the file, after copying it to its name with `backup` added."""
         if backup and self.old and (info := host.files.stat(self.path)):
             copy = self.path + (".bak" if backup is True else str(backup))
             copy_file(host, self.path, copy, self.old, stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid)
         host.files.replace(self.path, self.blob(text), mode=mode)
 
-    def touched(self, backup: Any = None) -> tuple[str, ...]:
+    def touched(self, backup: Data = None) -> tuple[str, ...]:
         """Return the paths that `save` writes."""
         if not backup or not self.old:
             return (self.path,)

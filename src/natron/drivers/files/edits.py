@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
+from natron.util.data import Data
 
 
 def lines_of(text: str) -> list[str]:
@@ -18,7 +19,7 @@ def ended(text: str) -> str:
     return text if not text or text.endswith("\n") else text + "\n"
 
 
-def regex(pattern: str, flags: Any = 0) -> re.Pattern[str]:
+def regex(pattern: str, flags: Data = 0) -> re.Pattern[str]:
     """Compile with flags that are given by number or by name."""
     bits = 0
     for flag in flags if isinstance(flags, (list, tuple)) else [flags or 0]:
@@ -35,8 +36,8 @@ class Replacement(NamedTuple):
     pattern: str
     repl: str
     count_: int = 0
-    flags: Any = re.MULTILINE
-    bufsize: Any = 1  # The whole file is always searched at once, which is what any size comes to.
+    flags: Data = re.MULTILINE
+    bufsize: Data = 1  # The whole file is always searched at once, which is what any size comes to.
     append_if_not_found: bool = False
     prepend_if_not_found: bool = False
     not_found_content: str | None = None

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
+from natron.util.data import Data
 
 
 class Line(NamedTuple):
@@ -60,11 +61,11 @@ class Ini:
     def options(self, section: str | None) -> dict[str, str]:
         return {line.key: line.value for lines in self._bodies(section) for line in lines if line.key is not None}
 
-    def update(self, sections: Any) -> dict[str, Any]:
+    def update(self, sections: Data) -> dict[str, Data]:
         """Set values, and return each one's before and after."""
         if not isinstance(sections, Mapping):
             raise Error("sections must be a mapping of sections to their options")
-        changes: dict[str, Any] = {}
+        changes: dict[str, Data] = {}
         for name, given in sections.items():
             name = str(name)
             if not isinstance(given, Mapping):
@@ -103,7 +104,7 @@ class Ini:
     def _bodies(self, section: str | None) -> list[list[Line]]:
         return [lines for name, _, lines in self._parts if name == section]
 
-    def _set(self, section: str | None, values: Mapping[Any, Any]) -> dict[str, Any]:
+    def _set(self, section: str | None, values: Mapping[Data, Data]) -> dict[str, Data]:
         present, changes = self.options(section), {}
         for key, value in ((str(key), str(value).strip()) for key, value in values.items()):
             value = re.sub(r"\n+(?=\S)", "\n    ", value)  # a further line must be indented to belong to the value

@@ -6,10 +6,10 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host, links
+from natron.util.data import Data
 
 _SEPARATORS = os.sep + (os.altsep or "")
 
@@ -18,7 +18,7 @@ class Path(str):
     """An argument that names a file. `~` is the home folder."""
 
     @classmethod
-    def parse(cls, value: Any) -> str:
+    def parse(cls, value: Data) -> str:
         if isinstance(value, (list, dict, bool)) or "\0" in (text := str(value)):
             raise Error(f"{value!r} is not a path")
         return os.path.expanduser(text) if text.startswith("~") else text
@@ -28,7 +28,7 @@ class AbsPath(str):
     """An argument that names a file from the root. A slash at its end means nothing."""
 
     @classmethod
-    def parse(cls, value: Any) -> str:
+    def parse(cls, value: Data) -> str:
         if os.sep == "/" and type(value) is str and value[:1] == "/" and value[-1] != "/" and "\0" not in value:
             return value  # as nearly all are
         path = Path.parse(value)

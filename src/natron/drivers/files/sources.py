@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from natron.errors import Error
 from natron.host.urls import Unreachable, shown
 from natron.tree import fetch
+from natron.util.data import Data
 
 T = TypeVar("T")
 
 
-def candidates(source: Any) -> Iterator[tuple[str, str | None]]:
+def candidates(source: Data) -> Iterator[tuple[str, str | None]]:
     """Yield each URL of a `source`, with the checksum that it has of its own."""
     for entry in source if isinstance(source, list) else [source]:
         if isinstance(entry, Mapping):
@@ -22,7 +23,7 @@ def candidates(source: Any) -> Iterator[tuple[str, str | None]]:
 
 
 def first_found(
-    source: Any, source_hash: str | None, attempt: Callable[[str, str | None], T], *, checked: bool = True
+    source: Data, source_hash: str | None, attempt: Callable[[str, str | None], T], *, checked: bool = True
 ) -> T:
     """Return what `attempt` makes of the first source that exists, and of its checksum.
 
@@ -47,6 +48,6 @@ def first_found(
     raise down or none_found(source)
 
 
-def none_found(source: Any) -> Error:
+def none_found(source: Data) -> Error:
     urls = ", ".join(shown(url) for url, _ in candidates(source))
     return fetch.NotFound(f"none of the sources was found: {urls}")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host.process import Completed
@@ -43,7 +44,7 @@ def split(rule: str) -> list[str]:
         raise Error(f"{rule}: {error}") from None
 
 
-def rule_words(arguments: Mapping[str, Any]) -> list[str]:
+def rule_words(arguments: Mapping[str, Data]) -> list[str]:
     """Each argument is a long option. A value that begins with `!` or `not` is negated, and "" is a bare option."""
     options = {_RENAMED.get(key, key): value for key, value in arguments.items() if value is not False}
     listed = options.pop("match", None) or []
@@ -67,7 +68,7 @@ def rule_words(arguments: Mapping[str, Any]) -> list[str]:
     return words + [word for key in sorted(options, key=place) for word in _option(key, options[key])]
 
 
-def _option(key: str, value: Any) -> list[str]:
+def _option(key: str, value: Data) -> list[str]:
     flag = f"-{key}" if len(key) == 1 else f"--{key}"
     if value is None or value is True or value == "":
         return [flag]

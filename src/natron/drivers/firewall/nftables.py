@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
 
 from natron.drivers.firewall.nftables_rules import gist, one_rule, place, rule_text, safe_name
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import Data
 
 
-def list_tables(host: Host, family: str = "ipv4") -> list[dict[str, Any]]:
+def list_tables(host: Host, family: str = "ipv4") -> list[dict[str, Data]]:
     """Return a family's tables."""
     return _objects(host, "table", family)
 
@@ -172,7 +172,7 @@ def save(host: Host, filename: str | None = None) -> str:
     return rules
 
 
-def build_rule(host: Host, family: str = "ipv4", **options: Any) -> str:
+def build_rule(host: Host, family: str = "ipv4", **options: Data) -> str:
     """Return the text of a rule, from the arguments that a state takes.
 
     Example: proto=tcp dport=22 jump=accept
@@ -191,7 +191,7 @@ def _as_printed(host: Host, family: str, table: str, chain: str, rule: str) -> s
     return rule if done.retcode else str([rule, *re.findall(r"(?m)^\t\t(.*)$", done.stdout)][-1])
 
 
-def _objects(host: Host, kind: str, family: str) -> list[dict[str, Any]]:
+def _objects(host: Host, kind: str, family: str) -> list[dict[str, Data]]:
     listing = json.loads(host.run(["nft", "--json", "list", f"{kind}s", place(family)]).stdout or "{}")
     return [each[kind] for each in listing.get("nftables", ()) if kind in each]
 

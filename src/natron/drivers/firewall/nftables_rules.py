@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 _RENAMED = {"protocol": "proto", "src": "source", "saddr": "source", "daddr": "destination"}
 _VERDICTS = ("accept", "drop", "reject", "return", "continue", "queue", "masquerade", "log")
@@ -31,7 +31,7 @@ _PHRASES = {
 }
 
 
-def rule_text(family: str, options: Mapping[str, Any]) -> str:
+def rule_text(family: str, options: Mapping[str, Data]) -> str:
     given = {_RENAMED.get(key, key): value for key, value in options.items() if value is not False and key != "match"}
     if unknown := given.keys() - _PHRASES.keys():
         raise Error(f"a rule has no option {min(unknown)}", hint=f"use {', '.join(_PHRASES)}")

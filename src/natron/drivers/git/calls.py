@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import shlex
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login
 from natron.errors import Error
 from natron.host import Host
 from natron.host.process import Completed
+from natron.util.data import Data
 
 
 class Call(NamedTuple):
@@ -20,8 +21,8 @@ class Call(NamedTuple):
     ignore_retcode: Return the output even if git fails.
     """
 
-    opts: Any = ""
-    git_opts: Any = ""
+    opts: Data = ""
+    git_opts: Data = ""
     login: Login = Login()
     ignore_retcode: bool = False
 
@@ -38,7 +39,7 @@ class Call(NamedTuple):
         return Git(host, cwd, self.login, url).run(*argv, check=not self.ignore_retcode)
 
 
-def split(options: Any) -> list[str]:
+def split(options: Data) -> list[str]:
     try:
         return [str(word) for word in options] if isinstance(options, list) else shlex.split(str(options or ""))
     except ValueError as error:
@@ -58,7 +59,7 @@ def init(
     bare: bool = False,
     template: str | None = None,
     separate_git_dir: str | None = None,
-    shared: Any = None,
+    shared: Data = None,
     *,
     call: Call,
 ) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.git import Git, Login, setting_name
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 class Settings(NamedTuple):
@@ -36,11 +37,11 @@ class Settings(NamedTuple):
             self.git("config", self.scope, "--fixed-value", "--unset-all", "--", key, value)
 
 
-def text_of(value: Any) -> str:
+def text_of(value: Data) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def values_of(value: Any, multivar: Any) -> list[str]:
+def values_of(value: Data, multivar: Data) -> list[str]:
     if (value is None) == (multivar is None):
         raise Error("give one of value and multivar")
     if value is not None:

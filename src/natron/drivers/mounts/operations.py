@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers import mounts
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.mounts import fstab as table
 from natron.host import Host
+from natron.util.data import Data
 
 FSTAB = "/etc/fstab"
 
@@ -16,7 +15,7 @@ class Options(tuple[str, ...]):
     """Mount options: a list, or text with commas."""
 
     @classmethod
-    def parse(cls, value: Any) -> Options:
+    def parse(cls, value: Data) -> Options:
         text = ",".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
         return cls([option.strip() for option in text.split(",") if option.strip()] or ["defaults"])
 
@@ -101,7 +100,7 @@ def swaps(host: Host) -> dict[str, dict[str, str]]:
     return {table.unescape(row[0]): dict(zip(("type", "size", "used", "priority"), row[1:])) for row in rows}
 
 
-def swapon(host: Host, name: str, priority: int | None = None) -> dict[str, Any]:
+def swapon(host: Host, name: str, priority: int | None = None) -> dict[str, Data]:
     """Begin to swap to a device or file.
 
     Example: /swapfile

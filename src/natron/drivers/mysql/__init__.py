@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 import re
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.prerequisites import Ready, missing_program
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Missing, Report
+from natron.util.data import Data
 
 _ESCAPES = {"n": "\n", "t": "\t", "0": "\0"}
 _UNREACHABLE = ("2002", "2003", "2005")
 _DENIED = ("1045", "1698")
 
-Row = dict[str, Any]
+Row = dict[str, Data]
 
 
 class Connection(NamedTuple):
@@ -100,7 +101,7 @@ class Server:
     def is_mariadb(self) -> bool:
         return "mariadb" in self.column("SELECT VERSION()")[0].lower()
 
-    def table(self, *statements: str) -> list[list[Any]]:
+    def table(self, *statements: str) -> list[list[Data]]:
         """Run statements of our own, in the mode that `literal` quotes for. The first row has the headings."""
         return self.script(";\n".join(["SET NAMES utf8mb4", "SET sql_mode = 'NO_ENGINE_SUBSTITUTION'", *statements]))
 
@@ -118,7 +119,7 @@ class Server:
 
         return Change(summary, act, {})
 
-    def script(self, text: str, database: str | None = None) -> list[list[Any]]:
+    def script(self, text: str, database: str | None = None) -> list[list[Data]]:
         from tempfile import TemporaryDirectory
 
         settings = {**self.settings, "db": database or self.settings["db"]}

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.mysql import Refused, Server, account, identifier, literal
 from natron.errors import Error
+from natron.util.data import Data
 
 _ALL, _OPTION = ("ALL PRIVILEGES", ""), ("GRANT OPTION", "")
 _SYNONYMS = {
@@ -100,7 +101,7 @@ class Grant(NamedTuple):
             return held == wanted
         return (wanted & {_OPTION} if _ALL in held else wanted) <= held
 
-    def granting(self, ssl_option: Any = None) -> list[str]:
+    def granting(self, ssl_option: Data = None) -> list[str]:
         who = account(self.user, self.host)
         option = " WITH GRANT OPTION" * (_OPTION in self.wanted())
         statement = f"GRANT {_written(self.wanted() - {_OPTION})} ON {self.level()} TO {who}{option}"
@@ -122,7 +123,7 @@ class Grant(NamedTuple):
         return statements
 
 
-def requirements(ssl_option: Any) -> list[str]:
+def requirements(ssl_option: Data) -> list[str]:
     """Turn a list such as [{SSL: true}, {CIPHER: name}] into what follows REQUIRE."""
     parts = ssl_option if isinstance(ssl_option, list) else [ssl_option]
     if not all(isinstance(part, dict) for part in parts):

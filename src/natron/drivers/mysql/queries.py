@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import time
-from typing import Any
 
 from natron.drivers.mysql import Connection, Server
 from natron.host import Host
+from natron.util.data import Data
 
 
-def query(host: Host, database: str, query: str, *, via: Connection) -> dict[str, Any]:
+def query(host: Host, database: str, query: str, *, via: Connection) -> dict[str, Data]:
     """Run SQL, and return its columns and rows as text, or how many rows it changed.
 
     Example: shop 'select * from orders'

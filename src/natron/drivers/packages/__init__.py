@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
 
 from natron.drivers.packages.manager import Manager
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 # By the names of Salt's modules, which `providers` in the configuration uses.
 MANAGERS = {
@@ -49,7 +49,7 @@ class Listing(dict[str, str]):
     """`pkgs` or `sources`: a list of names, or of mappings from a name to its version or file."""
 
     @classmethod
-    def parse(cls, value: Any) -> Listing:
+    def parse(cls, value: Data) -> Listing:
         if isinstance(value, str) and value.lstrip().startswith("["):
             from natron.saltyaml import load
 
@@ -63,7 +63,7 @@ class Listing(dict[str, str]):
         return listing
 
 
-def package_name(name: Any) -> str:
+def package_name(name: Data) -> str:
     text = "" if name is None else str(name).strip()
     if not text or text.startswith("-"):
         raise Error(f"{name!r} is not the name of a package")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from natron.drivers.packages import choose
 from natron.drivers.packages.apt_sources import FOLDER, MAIN_FILE
@@ -14,6 +14,7 @@ from natron.drivers.packages.versions import compare_deb
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
+from natron.util.data import Data
 from natron.util.folders import private
 
 STATUS = "/var/lib/dpkg/status"
@@ -197,7 +198,7 @@ class Apt(Manager):
         damaged = self.lines(["dpkg", "--verify", "--", name], ok=(0, 1))
         return all("config" in ignore_types and line.split()[1] == "c" for line in damaged)
 
-    def details(self, name: str) -> dict[str, Any]:
+    def details(self, name: str) -> dict[str, Data]:
         stanza = self.database().entries[name].stanza
         keys = {"architecture": "Architecture", "packager": "Maintainer", "group": "Section", "url": "Homepage"}
         keys |= {"source": "Source", "description": "Description"}

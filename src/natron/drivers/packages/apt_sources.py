@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.host import Host
+from natron.util.data import Data
 
 MAIN_FILE, FOLDER = "/etc/apt/sources.list", "/etc/apt/sources.list.d"
 _LINE = r"(#+\s*)?(deb|deb-src)\s+(?:\[([^\]]*)\]\s*)?([\w+.-]+:(?:\[[^\]]*\])?\S*)\s+([^\s#]+)([^#]*)(#.*)?"
@@ -53,7 +54,7 @@ class Source(NamedTuple):
         same = (self.kind, self.uri.rstrip("/"), self.dist) == (other.kind, other.uri.rstrip("/"), other.dist)
         return same and (self.comps == other.comps or bool({*self.comps} & {*other.comps}))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Data]:
         """Return what Salt's `pkg.get_repo` does."""
         return {
             "file": self.file,

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from natron.drivers.packages.manager import USUAL, Exact, Inventory, Manager, Options, grouped
 from natron.drivers.packages.versions import compare_dotted
 from natron.errors import Error
+from natron.util.data import Data
 from natron.util.folders import is_root
 
 PROGRAMS = ("/opt/homebrew/bin/brew", "/usr/local/bin/brew")
@@ -80,7 +81,7 @@ class Homebrew(Manager):
     def set_held(self, names: Sequence[str], held: bool) -> None:
         self._brew(["pin" if held else "unpin", *names])
 
-    def _installed(self, host: object) -> Any:
+    def _installed(self, host: object) -> Data:
         return json.loads(self._brew(["info", "--json=v2", "--installed"]))
 
     def _aliases(self, host: object) -> dict[str, str]:

@@ -9,13 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cmp_to_key
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from natron.drivers.packages.versions import Spec
 from natron.errors import Error
 from natron.host import Host
 from natron.host.shell import Variables
 from natron.plan import Report
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host.process import Completed
@@ -153,7 +154,7 @@ class Manager(ABC):
     def is_intact(self, name: str, ignore_types: Sequence[str], flags: Sequence[str]) -> bool:
         raise self.lacks("verify packages")
 
-    def details(self, name: str) -> dict[str, Any]:
+    def details(self, name: str) -> dict[str, Data]:
         return {"name": name, "version": ",".join(self.inventory()[name])}
 
     def inventory(self) -> Inventory:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from natron.drivers.packages.manager import Inventory, Manager, grouped
 from natron.drivers.packages.versions import compare_rpm
 from natron.facts.system import kernel
+from natron.util.data import Data
 
 VERSION = "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
 FILE_TYPES = {"c": "config", "d": "doc", "g": "ghost", "l": "license", "r": "readme"}
@@ -53,7 +53,7 @@ class Rpm(Manager):
         damaged = self.lines(["rpm", "-V", *(f"--{flag}" for flag in flags), "--", name], ok=None)
         return all(FILE_TYPES.get([*line.split(), ""][1]) in ignore_types for line in damaged)
 
-    def details(self, name: str) -> dict[str, Any]:
+    def details(self, name: str) -> dict[str, Data]:
         values = self._query("".join(f"%{{{tag}}}\\n" for tag in DETAILS.values()), "--", name)
         return {**super().details(name), **{key: value for key, value in zip(DETAILS, values) if value != "(none)"}}
 

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
+from natron.util.data import Data
 
 Compare = Callable[[str, str], int]
 
@@ -16,7 +17,7 @@ ORDERS = {"<": (-1,), "<=": (-1, 0), "": (0,), "=": (0,), "==": (0,), ">=": (0, 
 APK_SUFFIXES = {"alpha": -4, "beta": -3, "pre": -2, "rc": -1, "cvs": 1, "svn": 2, "git": 3, "hg": 4, "p": 5}
 
 
-def _order(a: Any, b: Any) -> int:
+def _order(a: Data, b: Data) -> int:
     return int(a > b) - int(a < b)
 
 
@@ -50,7 +51,7 @@ def _compare_deb_part(a: str, b: str) -> int:
 def compare_rpm(a: str, b: str) -> int:
     """A tilde sorts before the end of a version, then come a caret, letters and numbers."""
 
-    def key(part: str) -> list[tuple[int, Any]]:
+    def key(part: str) -> list[tuple[int, Data]]:
         marks = {"~": (-1, 0), "^": (1, 0)}
         words = re.findall(r"[0-9]+|[A-Za-z]+|[~^]", part)
         return [*(marks.get(word) or ((3, int(word)) if word.isdigit() else (2, word)) for word in words), (0, 0)]
@@ -61,7 +62,7 @@ def compare_rpm(a: str, b: str) -> int:
 def compare_pacman(a: str, b: str) -> int:
     """Follow vercmp(8): 1.0rc < 1.0 < 1.0.a < 1.0.1."""
 
-    def key(part: str) -> list[tuple[int, int, Any]]:
+    def key(part: str) -> list[tuple[int, int, Data]]:
         words = re.findall(r"([^A-Za-z0-9]*)([0-9]+|[A-Za-z]+)", part)
         return [
             *((len(gap), 1, int(word)) if word.isdigit() else (len(gap), -1, word) for gap, word in words),
@@ -71,7 +72,7 @@ def compare_pacman(a: str, b: str) -> int:
     return _compare_with_optional_release(a, b, key)
 
 
-def _compare_with_optional_release(a: str, b: str, key: Callable[[str], Any]) -> int:
+def _compare_with_optional_release(a: str, b: str, key: Callable[[str], Data]) -> int:
     (epoch_a, upstream_a, release_a), (epoch_b, upstream_b, release_b) = split(a), split(b)
     first = _order((epoch_a, key(upstream_a)), (epoch_b, key(upstream_b)))
     return first or (_order(key(release_a), key(release_b)) if release_a and release_b else 0)
@@ -80,7 +81,7 @@ def _compare_with_optional_release(a: str, b: str, key: Callable[[str], Any]) ->
 def compare_apk(a: str, b: str) -> int:
     """Numbers, a letter, suffixes such as _rc1 and _p2, and then the release."""
 
-    def key(version: str) -> tuple[Any, ...]:
+    def key(version: str) -> tuple[Data, ...]:
         main, _, release = version.partition("-r")
         stem, *suffixes = main.split("_")
         ranked = [(APK_SUFFIXES.get(each.rstrip("0123456789"), 0), _numbers(each)) for each in suffixes]
@@ -92,7 +93,7 @@ def compare_apk(a: str, b: str) -> int:
 def compare_dotted(a: str, b: str) -> int:
     """For Homebrew and Chocolatey: 1.0 is 1.0.0, 1.0-beta is before it, and the revision 1.0_1 after it."""
 
-    def key(version: str) -> tuple[Any, ...]:
+    def key(version: str) -> tuple[Data, ...]:
         main, _, revision = version.partition("_")
         stem, _, preview = main.partition("-")
         numbers = _numbers(stem)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from natron.drivers.prerequisites import Ready, missing_program
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Change, Missing, Note, Report
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.host.process import Completed
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _NO_CONNECTION = 2  # psql's status
 _LONGEST_NAME = 63  # bytes; the server would cut a longer name short, and we would never find it again
 
-Row = dict[str, Any]
+Row = dict[str, Data]
 
 
 class Connection(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from tempfile import NamedTemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.postgres import (
     owner_account,
@@ -13,6 +13,7 @@ from natron.drivers.postgres import (
 )
 from natron.host import Host
 from natron.host.owners import ids
+from natron.util.data import Data
 
 
 class Cluster(NamedTuple):
@@ -45,7 +46,7 @@ class DataFolder(NamedTuple):
     runas: str | None = None
 
 
-def cluster_list(host: Host, verbose: bool = False) -> Any:
+def cluster_list(host: Host, verbose: bool = False) -> Data:
     """Return Debian's clusters as version/name.
 
     verbose: Return a mapping with each one's port, status, user, data folder and log.
@@ -119,5 +120,5 @@ def datadir_init(host: Host, name: str, settings: DataFolder) -> bool:
     return True
 
 
-def _options(values: Mapping[str, Any]) -> list[str]:
+def _options(values: Mapping[str, Data]) -> list[str]:
     return [f"--{key}={value}" for key, value in values.items() if value]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.postgres import Server, identifier, literal
+from natron.util.data import Data
 
 DATABASES = """
     SELECT datname AS name, pg_get_userbyid(datdba) AS "Owner", pg_encoding_to_char(encoding) AS "Encoding",
@@ -72,11 +73,11 @@ def handover(server: Server, owner: str) -> list[str]:
     return [f"ALTER {row['kind']} {row['title']} OWNER TO {identifier(owner)}" for row in rows]
 
 
-def tablespace_options(options: Mapping[str, Any]) -> str:
+def tablespace_options(options: Mapping[str, Data]) -> str:
     return f"({', '.join(f'{identifier(key)} = {literal(value)}' for key, value in options.items())})"
 
 
-def tablespace_creation(name: str, location: str, options: Mapping[str, Any] | None, owner: str | None) -> str:
+def tablespace_creation(name: str, location: str, options: Mapping[str, Data] | None, owner: str | None) -> str:
     start = f"CREATE TABLESPACE {identifier(name)}{_clauses({'OWNER': owner})} LOCATION {literal(location)}"
     return f"{start} WITH {tablespace_options(options)}" if options else start
 

@@ -7,11 +7,12 @@ import hmac
 import os
 import re
 from base64 import b64decode, b64encode
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.postgres import Row, Server, identifier, literal
 from natron.errors import Error
 from natron.plan import Plan, Report
+from natron.util.data import Data
 
 _SCRAM = r"SCRAM-SHA-256\$(\d+):([^$]+)\$.+"
 _FLAGS = {  # argument: keyword, and the key in a listing
@@ -39,7 +40,7 @@ class Abilities(NamedTuple):
     inherit: bool | None = None
     login: bool | None = None
     connlimit: int | None = None
-    encrypted: Any = None
+    encrypted: Data = None
     valid_until: str | None = None
     groups: list[str] | None = None
 
@@ -61,10 +62,10 @@ def plan(
     server: Server,
     name: str,
     wanted: Abilities,
-    password: Any,
+    password: Data,
     *,
     login: bool,
-    first: Any = None,
+    first: Data = None,
     refresh: bool = False,
 ) -> Plan:
     """`login` and the password `first` are defaults for a new role. A password of False means none."""
@@ -114,7 +115,7 @@ def _differences(server: Server, role: Row, wanted: Abilities) -> tuple[list[str
     return clauses, report
 
 
-def _method(encrypted: Any) -> str | None:
+def _method(encrypted: Data) -> str | None:
     if encrypted not in (None, True, False, "md5", "scram-sha-256"):
         raise Error(f"encrypted: {encrypted} is not md5 or scram-sha-256")
     return encrypted if isinstance(encrypted, str) else None
@@ -124,7 +125,7 @@ def _is_hash(password: str) -> bool:
     return bool(re.fullmatch(f"md5[0-9a-f]{{32}}|{_SCRAM}", password))
 
 
-def _matches(stored: str | None, name: str, password: Any, encrypted: Any) -> bool:
+def _matches(stored: str | None, name: str, password: Data, encrypted: Data) -> bool:
     if not stored or not password:
         return not stored and not password
     if _is_hash(password := str(password)):
@@ -134,7 +135,7 @@ def _matches(stored: str | None, name: str, password: Any, encrypted: Any) -> bo
     return _method(encrypted) != "scram-sha-256" and stored == _md5(name, password)
 
 
-def _hashed(server: Server, name: str, password: str, encrypted: Any) -> str:
+def _hashed(server: Server, name: str, password: str, encrypted: Data) -> str:
     if _is_hash(password):
         return password
     method = _method(encrypted) or server.run("SHOW password_encryption").strip()

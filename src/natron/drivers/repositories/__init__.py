@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
 from natron.drivers import packages
 from natron.host import Host
 from natron.host.files import Blob
 from natron.plan import Change, Plan, Report
+from natron.util.data import Data
 
 
 class Repositories(Protocol):
-    def listing(self) -> dict[str, Any]: ...
+    def listing(self) -> dict[str, Data]: ...
 
-    def find(self, name: str, settings: Mapping[str, Any]) -> dict[str, Any]: ...
+    def find(self, name: str, settings: Mapping[str, Data]) -> dict[str, Data]: ...
 
-    def plan_present(self, name: str, settings: Mapping[str, Any]) -> Plan: ...
+    def plan_present(self, name: str, settings: Mapping[str, Data]) -> Plan: ...
 
-    def plan_absent(self, name: str, settings: Mapping[str, Any]) -> Plan: ...
+    def plan_absent(self, name: str, settings: Mapping[str, Data]) -> Plan: ...
 
 
 def repositories(host: Host) -> Repositories:
@@ -56,11 +57,11 @@ def write(host: Host, path: str, contents: Blob, *, private: bool = False) -> No
     host.files.replace(host.files.follow(path), contents, mode=mode)
 
 
-def is_true(value: Any) -> bool:
+def is_true(value: Data) -> bool:
     return str(value).lower() in ("1", "true", "yes", "on")
 
 
-def wants_disabled(settings: Mapping[str, Any]) -> bool:
+def wants_disabled(settings: Mapping[str, Data]) -> bool:
     return is_true(settings.get("disabled")) or (
         settings.get("enabled") is not None and not is_true(settings["enabled"])
     )

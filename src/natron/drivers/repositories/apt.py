@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from hashlib import sha256
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from natron.drivers import packages
 from natron.drivers.packages import apt_sources
@@ -18,6 +18,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan import Change, Diff, Plan, Report
+from natron.util.data import Data
 from natron.util.folders import private
 
 KNOWN = (
@@ -37,17 +38,17 @@ class AptRepositories:
     def __init__(self, host: Host) -> None:
         self._host = host
 
-    def listing(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+    def listing(self) -> dict[str, Data]:
+        found: dict[str, Data] = {}
         for source in apt_sources.read(self._host):
             found.setdefault(source.uri, []).append(source.describe())
         return found
 
-    def find(self, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def find(self, name: str, settings: Mapping[str, Data]) -> dict[str, Data]:
         matches = filter(self._wanted(name, settings).overlaps, apt_sources.read(self._host))
         return next((source.describe() for source in sorted(matches, key=lambda source: source.disabled)), {})
 
-    def plan_present(self, name: str, settings: Mapping[str, Any]) -> Plan:
+    def plan_present(self, name: str, settings: Mapping[str, Data]) -> Plan:
         for unknown in sorted(settings.keys() - KNOWN.split()):
             self._host.warn(f"apt's sources have no use for `{unknown}`, so it is ignored")
         try:
@@ -113,7 +114,7 @@ class AptRepositories:
         report = {} if differs else {"key": path}
         yield Change(f"trust the key of {new.uri}", partial(key.store, self._host, path), report, (path,))
 
-    def plan_absent(self, name: str, settings: Mapping[str, Any]) -> Plan:
+    def plan_absent(self, name: str, settings: Mapping[str, Data]) -> Plan:
         for key in settings.keys() - {"ppa", "ppa_auth", "keyid"}:
             self._host.warn(f"removing a source has no use for `{key}`, so it is ignored")
         wanted, sources = self._wanted(name, settings), apt_sources.read(self._host)
@@ -148,7 +149,7 @@ class AptRepositories:
             texts[path] = text if text.strip() or path == MAIN_FILE else None
         return texts
 
-    def _wanted(self, name: str, settings: Mapping[str, Any]) -> Source:
+    def _wanted(self, name: str, settings: Mapping[str, Data]) -> Source:
         file = str(settings.get("file") or "")
         if ppa := self._ppa(name, settings):
             codename, login = self._host.grains["oscodename"], settings.get("ppa_auth")
@@ -185,7 +186,7 @@ class AptRepositories:
             raise Error("a source cannot hold a line break")
         return wanted
 
-    def _ppa(self, name: str, settings: Mapping[str, Any]) -> str:
+    def _ppa(self, name: str, settings: Mapping[str, Data]) -> str:
         ppa = str(settings.get("ppa") or (name if name.startswith("ppa:") else "")).removeprefix("ppa:")
         if ppa and self._host.grains["os"] == "Debian":
             if apt_sources.parse_line(name):
@@ -194,7 +195,7 @@ class AptRepositories:
         return ppa if not ppa or "/" in ppa else f"{ppa}/ppa"
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: Data) -> list[str]:
     return [str(each) for each in value] if isinstance(value, list) else str(value or "").replace(",", " ").split()
 
 

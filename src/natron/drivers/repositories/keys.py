@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.repositories import is_true, write
 from natron.errors import Error
@@ -13,6 +13,7 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.plan import Change, Plan
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 TRUSTED = "/etc/apt/trusted.gpg.d"
 LAUNCHPAD = "https://api.launchpad.net/1.0/~{}/+archive/ubuntu/{}"
@@ -29,7 +30,7 @@ class Wanted(NamedTuple):
     ppa: str = ""
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], ppa: str = "") -> Wanted | None:
+    def of(cls, settings: Mapping[str, Data], ppa: str = "") -> Wanted | None:
         url, text, server = (str(settings.get(key) or "") for key in ("key_url", "key_text", "keyserver"))
         keyid = settings.get("keyid") or []
         ids = tuple(map(str, keyid if isinstance(keyid, list) else [keyid]))

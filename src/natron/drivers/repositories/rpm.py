@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import packages
 from natron.drivers.repositories import is_true, rewriting, wants_disabled
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Plan
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 ADDRESSES = ("baseurl", "mirrorlist", "metalink")
 FOR_APT = "file dist comps architectures clean_file ppa ppa_auth key_url key_text keyid keyserver aptkey consolidate"
@@ -34,13 +34,13 @@ class RpmRepositories:
         self._host = host
         self._folder = folder
 
-    def listing(self) -> dict[str, Any]:
+    def listing(self) -> dict[str, Data]:
         return {name: {**section.values(), "file": section.file} for name, section in self._sections().items()}
 
-    def find(self, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def find(self, name: str, settings: Mapping[str, Data]) -> dict[str, Data]:
         return dict(self.listing().get(_identifier(name, settings), {}))
 
-    def plan_present(self, name: str, settings: Mapping[str, Any]) -> Plan:
+    def plan_present(self, name: str, settings: Mapping[str, Data]) -> Plan:
         name, wanted = _identifier(name, settings), self._values(settings)
         old = self._sections().get(name)
         have = old.values() if old else {}
@@ -74,14 +74,14 @@ class RpmRepositories:
 
             yield Change(f"trust the key of {name}", import_key, {})
 
-    def plan_absent(self, name: str, settings: Mapping[str, Any]) -> Plan:
+    def plan_absent(self, name: str, settings: Mapping[str, Data]) -> Plan:
         name = _identifier(name, settings)
         if old := self._sections().get(name):
             rest = _replaced(self._text(old.file), old, "")
             texts = {old.file: self._as_saved(old.file, rest) if re.search(r"(?m)^\[", rest) else None}
             yield rewriting(self._host, f"remove the repository {name}", texts, {}, {"repo": name})
 
-    def _values(self, settings: Mapping[str, Any]) -> dict[str, str]:
+    def _values(self, settings: Mapping[str, Data]) -> dict[str, str]:
         for key in settings.keys() & FOR_APT.split():
             self._host.warn(f"`{key}` is for apt's sources, so it is ignored")
         values = {key: value for key, value in settings.items() if key not in f"{FOR_APT} {NOT_KEYS}".split()}
@@ -120,7 +120,7 @@ def _replaced(whole: str, section: Section, text: str) -> str:
     return f"\n{whole}".replace(f"\n{section.text}", f"\n{text}", 1)[1:]
 
 
-def _identifier(name: str, settings: Mapping[str, Any]) -> str:
+def _identifier(name: str, settings: Mapping[str, Data]) -> str:
     if copr := settings.get("copr"):
         return f"copr:copr.fedorainfracloud.org:{str(copr).replace('@', 'group_').replace('/', ':')}"
     if re.search(r"[/\[\]\n]|^-", name):
@@ -128,7 +128,7 @@ def _identifier(name: str, settings: Mapping[str, Any]) -> str:
     return name
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: Data) -> str:
     words = (
         value
         if isinstance(value, list)

@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 import plistlib
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 
 from natron.drivers.services import Manager
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 FOLDERS = ("/Library/LaunchDaemons", "/Library/LaunchAgents", "/System/Library/LaunchDaemons")
 
 
 class Job(NamedTuple):
     path: str
-    definition: dict[str, Any]
+    definition: dict[str, Data]
 
     @property
     def domain(self) -> str:

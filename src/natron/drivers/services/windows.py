@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 from natron.drivers.services import Manager
 from natron.errors import Error
 from natron.host.registry import Key
+from natron.util.data import Data
 
 SERVICES = r"SYSTEM\CurrentControlSet\Services"
 # From winsvc.h.
@@ -89,7 +89,7 @@ def _opened(name: str, access: int) -> Iterator[ctypes.c_void_p]:
         _advapi().CloseServiceHandle(database)
 
 
-def _call(function: str, name: str, *arguments: Any) -> Any:
+def _call(function: str, name: str, *arguments: Data) -> Data:
     result = getattr(_advapi(), function)(*arguments)
     if not result and sys.platform == "win32":
         raise Error(f"the service {name}: {ctypes.FormatError(ctypes.get_last_error()).strip()}")
@@ -97,7 +97,7 @@ def _call(function: str, name: str, *arguments: Any) -> Any:
 
 
 @cache
-def _advapi() -> Any:
+def _advapi() -> Data:
     if sys.platform != "win32":
         raise Error("Windows services exist only on Windows")
     library = ctypes.WinDLL("advapi32", use_last_error=True)

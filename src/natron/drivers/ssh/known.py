@@ -5,13 +5,14 @@ from __future__ import annotations
 import base64
 import hmac
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.edits import ended, lines_of
 from natron.drivers.ssh import keys
 from natron.drivers.ssh.keys import KeyFile, has_fingerprint, key_type
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 class Known(NamedTuple):
@@ -32,7 +33,7 @@ class Known(NamedTuple):
         except ValueError:
             return False
 
-    def described(self, algorithm: str | None) -> dict[str, Any]:
+    def described(self, algorithm: str | None) -> dict[str, Data]:
         return {**self._asdict(), "fingerprint": keys.fingerprint(self.key, algorithm)}
 
 
@@ -58,7 +59,7 @@ class Wanted(NamedTuple):
     def present_in(self, file: KeyFile) -> list[Known]:
         return entries(file, address(self.hostname, self.port))
 
-    def write(self, host: Host, file: KeyFile) -> dict[str, Any]:
+    def write(self, host: Host, file: KeyFile) -> dict[str, Data]:
         """Put the given key, or the host's own, in place of others of its type. Return the old and the new."""
         name = address(self.hostname, self.port)
         if self.key:

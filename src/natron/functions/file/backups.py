@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 import time
-from typing import Any
 
 from natron.drivers.files.backups import SUFFIX, folder_of, keep
 from natron.drivers.files.operations import copy_file
@@ -13,9 +12,10 @@ from natron.drivers.files.paths import Path, existing
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
+from natron.util.data import Data
 
 
-def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, dict[str, Any]]:
+def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, dict[str, Data]]:
     """Return a file's backups by ID, the newest first.
 
     Example: /etc/motd
@@ -30,7 +30,7 @@ def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, 
     }
 
 
-def list_backups_dir(host: Host, path: Path, limit: int | None = None) -> dict[str, Any]:
+def list_backups_dir(host: Host, path: Path, limit: int | None = None) -> dict[str, Data]:
     """Return the backups of each file in a folder.
 
     Example: /etc
@@ -40,7 +40,7 @@ def list_backups_dir(host: Host, path: Path, limit: int | None = None) -> dict[s
     return {name: list_backups(host, Path(os.path.join(path, name)), limit) for name in files}
 
 
-def restore_backup(host: Host, path: Path, backup_id: int) -> dict[str, Any]:
+def restore_backup(host: Host, path: Path, backup_id: int) -> dict[str, Data]:
     """Put a backup in the file's place. The present contents become a backup.
 
     Example: /etc/motd 0
@@ -53,7 +53,7 @@ def restore_backup(host: Host, path: Path, backup_id: int) -> dict[str, Any]:
     return {"result": True, "comment": f"Successfully restored {copy} to {path}"}
 
 
-def delete_backup(host: Host, path: Path, backup_id: int) -> dict[str, Any]:
+def delete_backup(host: Host, path: Path, backup_id: int) -> dict[str, Data]:
     """Delete a backup.
 
     Example: /etc/motd 0

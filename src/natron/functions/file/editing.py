@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
-from typing import Any
 
+from natron.arguments import FlagOr
 from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
 from natron.drivers.files.documents import Document, dated_suffix
@@ -14,13 +14,14 @@ from natron.drivers.files.paths import Path, existing
 from natron.functions.file.sources import unified_diff
 from natron.host import Host
 from natron.host.files import Blob
+from natron.util.data import Data
 
 
 def replace(
     host: Host,
     path: Path,
     replacement: Replacement,
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     dry_run: bool = False,
     search_only: bool = False,
     show_changes: bool = True,
@@ -67,7 +68,7 @@ def blockreplace(
     host: Host,
     path: Path,
     block: Block,
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     dry_run: bool = False,
     show_changes: bool = True,
     append_newline: bool | None = False,
@@ -84,7 +85,7 @@ def blockreplace(
 
 
 def comment_line(
-    host: Host, path: Path, regex: str, char: str = "#", cmnt: bool = True, backup: Any = ".bak"
+    host: Host, path: Path, regex: str, char: str = "#", cmnt: bool = True, backup: FlagOr = ".bak"
 ) -> str | bool:
     """Comment out the lines that match, and return the diff, or False if none did.
 
@@ -96,7 +97,7 @@ def comment_line(
     return _save(host, document, new, backup) or False
 
 
-def comment(host: Host, path: Path, regex: str, char: str = "#", backup: Any = ".bak") -> str | bool:
+def comment(host: Host, path: Path, regex: str, char: str = "#", backup: FlagOr = ".bak") -> str | bool:
     """Comment out the lines that match.
 
     Example: /etc/modules ^pcspkr
@@ -104,7 +105,7 @@ def comment(host: Host, path: Path, regex: str, char: str = "#", backup: Any = "
     return comment_line(host, path, regex, char, True, backup)
 
 
-def uncomment(host: Host, path: Path, regex: str, char: str = "#", backup: Any = ".bak") -> str | bool:
+def uncomment(host: Host, path: Path, regex: str, char: str = "#", backup: FlagOr = ".bak") -> str | bool:
     """Uncomment the lines that match.
 
     Example: /etc/locale.gen en_GB
@@ -112,7 +113,7 @@ def uncomment(host: Host, path: Path, regex: str, char: str = "#", backup: Any =
     return comment_line(host, path, regex, char, False, backup)
 
 
-def append(host: Host, path: Path, *lines: Any, args: list[str] | None = None) -> str:
+def append(host: Host, path: Path, *lines: Data, args: list[str] | None = None) -> str:
     """Add lines at the end of a file.
 
     args: The lines, where one holds an equals sign.
@@ -123,7 +124,7 @@ def append(host: Host, path: Path, *lines: Any, args: list[str] | None = None) -
     return f'Wrote {len(args or lines)} lines to "{path}"'
 
 
-def prepend(host: Host, path: Path, *lines: Any, args: list[str] | None = None) -> str:
+def prepend(host: Host, path: Path, *lines: Data, args: list[str] | None = None) -> str:
     """Add lines at the start of a file.
 
     Example: /etc/motd 'Welcome'
@@ -133,7 +134,7 @@ def prepend(host: Host, path: Path, *lines: Any, args: list[str] | None = None) 
     return f'Prepended {len(args or lines)} lines to "{path}"'
 
 
-def write(host: Host, path: Path, *lines: Any, args: list[str] | None = None) -> str:
+def write(host: Host, path: Path, *lines: Data, args: list[str] | None = None) -> str:
     """Replace a file's contents by lines.
 
     Example: /etc/motd 'Welcome' 'to the lab'
@@ -142,7 +143,7 @@ def write(host: Host, path: Path, *lines: Any, args: list[str] | None = None) ->
     return f'Wrote {len(args or lines)} lines to "{path}"'
 
 
-def seek_write(host: Host, path: Path, data: Any, offset: int) -> int:
+def seek_write(host: Host, path: Path, data: Data, offset: int) -> int:
     """Overwrite bytes in place, and return how many.
 
     Example: /srv/disk.img data 4096
@@ -167,12 +168,12 @@ def sed(
     before: str,
     after: str,
     limit: str = "",
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     options: str = "-r -e",
     flags: str = "g",
     escape_all: bool = False,
     negate_match: bool = False,
-) -> dict[str, Any] | bool:
+) -> dict[str, Data] | bool:
     """Substitute with the program sed.
 
     limit: Only in lines that match this.
@@ -195,14 +196,14 @@ def psed(
     before: str,
     after: str,
     limit: str = "",
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     flags: str = "gMS",
     escape_all: bool = False,
     multi: bool = False,
 ) -> None:
     """Substitute as sed does, with Python's regular expressions.
 
-    flags: Any of g (every match), I, M, S, U and X.
+    flags: Data of g (every match), I, M, S, U and X.
     multi: Take the file as one line.
     Example: /etc/app.conf 'level warn' 'level info'
     """
@@ -214,7 +215,7 @@ def psed(
     _save(host, document, new, backup)
 
 
-def patch(host: Host, originalfile: Path, patchfile: Path, options: str = "", dry_run: bool = False) -> dict[str, Any]:
+def patch(host: Host, originalfile: Path, patchfile: Path, options: str = "", dry_run: bool = False) -> dict[str, Data]:
     """Apply a patch to a file or folder with the program patch.
 
     Example: /opt/app/main.c /tmp/fix.patch
@@ -228,7 +229,7 @@ def sed_escaped(text: str, everything: bool = False) -> str:
     return re.sub(r"([/^$.\[\]()|*+?{}])" if everything else r"(/)", r"\\\1", text)
 
 
-def _joined(lines: Any) -> str:
+def _joined(lines: Data) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -238,7 +239,7 @@ def _load(host: Host, path: str, encoding: str | None = None, *, raw: bool = Fal
 
 
 def _save(
-    host: Host, document: Document, new: str, backup: Any, show: bool = True, dry_run: bool = False
+    host: Host, document: Document, new: str, backup: Data, show: bool = True, dry_run: bool = False
 ) -> str | bool:
     if new != document.text and not dry_run:
         document.save(host, new, backup)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Any
 
 from natron.drivers.files.operations import (
     copy_entry,
@@ -19,6 +18,7 @@ from natron.drivers.files.paths import AbsPath, Path, existing, refuse_root
 from natron.errors import Error
 from natron.host import Host, owners
 from natron.host.owners import Mode
+from natron.util.data import Data
 
 
 def mkdir(
@@ -38,7 +38,7 @@ def mkdir(
 
 def makedirs(
     host: Host, path: Path, user: str | None = None, group: str | None = None, mode: Mode | None = None
-) -> Any:
+) -> Data:
     """Make the folders above a path. End it with a slash to make the path too.
 
     Example: /opt/app/
@@ -51,7 +51,7 @@ def makedirs(
 
 
 def makedirs_perms(
-    host: Host, name: Path, user: str | None = None, group: str | None = None, mode: Any = "0755"
+    host: Host, name: Path, user: str | None = None, group: str | None = None, mode: Data = "0755"
 ) -> None:
     """Make a folder and those above it, each with an owner and a mode.
 
@@ -114,7 +114,7 @@ def rename(host: Host, src: AbsPath, dst: Path) -> bool:
     return True
 
 
-def move(host: Host, src: AbsPath, dst: AbsPath, disallow_copy_and_unlink: bool = False) -> dict[str, Any]:
+def move(host: Host, src: AbsPath, dst: AbsPath, disallow_copy_and_unlink: bool = False) -> dict[str, Data]:
     """Move a file or folder, to another file system too.
 
     Example: /tmp/upload /srv/data
@@ -139,7 +139,7 @@ def remove(host: Host, path: AbsPath) -> bool:
 
 def rmdir(
     host: Host, path: AbsPath, recurse: bool = False, verbose: bool = False, older_than: int | None = None
-) -> Any:
+) -> Data:
     """Remove an empty folder.
 
     recurse: Remove the empty folders below it first.
@@ -163,8 +163,8 @@ def mknod(
     minor: int = 0,
     user: str | None = None,
     group: str | None = None,
-    mode: Any = "0600",
-) -> dict[str, Any]:
+    mode: Data = "0600",
+) -> dict[str, Data]:
     """Make a device or a named pipe.
 
     ntype: c, b or p.
@@ -178,8 +178,8 @@ def mknod(
 
 
 def mknod_chrdev(
-    host: Host, name: Path, major: int, minor: int, user: Any = None, group: Any = None, mode: Any = "0660"
-) -> dict[str, Any]:
+    host: Host, name: Path, major: int, minor: int, user: Data = None, group: Data = None, mode: Data = "0660"
+) -> dict[str, Data]:
     """Make a character device.
 
     Example: /srv/jail/dev/null 1 3
@@ -188,8 +188,8 @@ def mknod_chrdev(
 
 
 def mknod_blkdev(
-    host: Host, name: Path, major: int, minor: int, user: Any = None, group: Any = None, mode: Any = "0660"
-) -> dict[str, Any]:
+    host: Host, name: Path, major: int, minor: int, user: Data = None, group: Data = None, mode: Data = "0660"
+) -> dict[str, Data]:
     """Make a block device.
 
     Example: /dev/loop9 7 9
@@ -198,8 +198,8 @@ def mknod_blkdev(
 
 
 def mknod_fifo(
-    host: Host, name: Path, user: str | None = None, group: str | None = None, mode: Any = "0660"
-) -> dict[str, Any]:
+    host: Host, name: Path, user: str | None = None, group: str | None = None, mode: Data = "0660"
+) -> dict[str, Data]:
     """Make a named pipe.
 
     Example: /run/app.fifo

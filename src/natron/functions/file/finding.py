@@ -10,12 +10,12 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.drivers.files.edits import regex
 from natron.drivers.files.paths import Path, parse_size, refuse_root
 from natron.errors import Error, did_you_mean
 from natron.host import Host, owners
+from natron.util.data import Data
 
 Test = Callable[[str, os.stat_result], object]
 
@@ -39,10 +39,10 @@ def find(
     maxdepth: int | None = None,
     mindepth: int = 0,
     print: str | None = None,
-    delete: Any = None,
+    delete: Data = None,
     exec: str | None = None,
-    **criteria: Any,
-) -> list[Any]:
+    **criteria: Data,
+) -> list[Data]:
     """Return what lies at or below a path, which may be a glob, and meets all criteria.
 
     criteria: name, iname, regex, iregex, type, owner, group, size (such as +10m), mtime (such as +1w2d) and grep.
@@ -133,8 +133,8 @@ def _words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def _printed(host: Host, path: str, info: os.stat_result, fields: list[str]) -> Any:
-    values: dict[str, Callable[[], Any]] = {
+def _printed(host: Host, path: str, info: os.stat_result, fields: list[str]) -> Data:
+    values: dict[str, Callable[[], Data]] = {
         "path": lambda: path,
         "name": lambda: os.path.basename(path),
         "size": lambda: info.st_size,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import stat
-from typing import Any
 
 from natron.drivers.files.attributes import attributes, ordered, set_attributes
 from natron.drivers.files.paths import Path, existing
 from natron.host import Host, owners
 from natron.host.owners import Mode
+from natron.util.data import Data
 
 
 def get_uid(host: Host, path: Path, follow_symlinks: bool = True) -> int:
@@ -122,13 +122,13 @@ def chgrp(host: Host, path: Path, group: str) -> None:
 def check_perms(
     host: Host,
     name: Path,
-    ret: Any,
+    ret: Data,
     user: str | None,
     group: str | None,
     mode: Mode | None,
     attrs: str | None = None,
     follow_symlinks: bool = False,
-) -> list[Any]:
+) -> list[Data]:
     """Set a file's owner, mode and attributes. Return `ret` with the changes added, and the former values.
 
     Example: /etc/sudoers '{}' root root 440
@@ -136,7 +136,7 @@ def check_perms(
     path = host.files.follow(name) if follow_symlinks else name
     info = existing(host, path, follow=False)
     uid, gid = owners.ids(host, user, group)
-    changes: dict[str, Any] = {"user": user} if uid not in (-1, info.st_uid) else {}
+    changes: dict[str, Data] = {"user": user} if uid not in (-1, info.st_uid) else {}
     changes.update({"group": group} if gid not in (-1, info.st_gid) else {})
     if mode is not None and mode != stat.S_IMODE(info.st_mode) and not stat.S_ISLNK(info.st_mode):
         changes["mode"] = owners.octal(mode)

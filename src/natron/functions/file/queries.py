@@ -6,7 +6,6 @@ import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from natron.drivers.files.operations import get_hash
 from natron.drivers.files.paths import AbsPath, Path, existing
@@ -14,6 +13,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import group_name, octal, user_name
+from natron.util.data import Data
 
 KINDS = {
     stat.S_IFREG: "file",
@@ -174,7 +174,7 @@ def check_hash(host: Host, path: Path, file_hash: str) -> bool:
     return get_hash(host, path, checksum.algorithm) == checksum.digest
 
 
-def stats(host: Host, path: Path, hash_type: str | None = None, follow_symlinks: bool = True) -> dict[str, Any]:
+def stats(host: Host, path: Path, hash_type: str | None = None, follow_symlinks: bool = True) -> dict[str, Data]:
     """Return a path's type, owner, mode, size and times.
 
     hash_type: Add a checksum of this kind.
@@ -198,7 +198,7 @@ def stats(host: Host, path: Path, hash_type: str | None = None, follow_symlinks:
     }
 
 
-def lstat(host: Host, path: AbsPath) -> dict[str, Any]:
+def lstat(host: Host, path: AbsPath) -> dict[str, Data]:
     """Return what lstat(2) says of a path; nothing if it is absent.
 
     Example: /etc/localtime
@@ -229,13 +229,13 @@ def diskusage(host: Host, path: Path) -> int:
     return sum(info.st_size for info in sizes.values() if stat.S_ISREG(info.st_mode))
 
 
-def open_files(host: Host, by_pid: bool = False) -> dict[Any, list[Any]]:
+def open_files(host: Host, by_pid: bool = False) -> dict[Data, list[Data]]:
     """Return each open file with the processes that hold it, on Linux.
 
     by_pid: Return each process with its files instead.
     Example: by_pid=True
     """
-    found: dict[Any, list[Any]] = {}
+    found: dict[Data, list[Data]] = {}
     for pid in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError):  # The process has ended, or is another user's.
             held = {os.path.realpath(entry.path) for entry in os.scandir(f"/proc/{pid}/fd")}
@@ -260,7 +260,7 @@ def dirname(host: Host, path: str) -> str:
     return os.path.dirname(path)
 
 
-def join(host: Host, *args: Any) -> str:
+def join(host: Host, *args: Data) -> str:
     """Join the parts of a path.
 
     Example: /usr local bin

@@ -5,20 +5,20 @@ from __future__ import annotations
 import glob
 import re
 from fnmatch import translate
-from typing import Any
 
 from natron.drivers.files.edits import regex as compiled
 from natron.drivers.files.paths import Path, existing
 from natron.functions.file.editing import sed_escaped
 from natron.host import Host
+from natron.util.data import Data
 
 
 def search(
     host: Host,
     path: Path,
     pattern: str,
-    flags: Any = re.MULTILINE,
-    bufsize: Any = 1,
+    flags: Data = re.MULTILINE,
+    bufsize: Data = 1,
     ignore_if_missing: bool = False,
     multiline: bool = False,
 ) -> bool:
@@ -69,7 +69,7 @@ def sed_contains(host: Host, path: Path, text: str, limit: str = "", flags: str 
     return host.files.exists(path) and bool(host.run(["sed", "-n", "-E", "-e", script, "--", path]).stdout)
 
 
-def grep(host: Host, path: Path, pattern: str, *opts: str) -> dict[str, Any]:
+def grep(host: Host, path: Path, pattern: str, *opts: str) -> dict[str, Data]:
     """Run grep on a file, or on the files that a glob matches.
 
     Example: /etc/passwd nobody -- -i

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron import render
 from natron.drivers.files.sources import first_found
@@ -11,9 +10,10 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.render.source import Source
 from natron.tree import fetch
+from natron.util.data import Data
 
 
-def source_list(host: Host, source: Any, source_hash: Any, saltenv: str | None) -> list[Any]:
+def source_list(host: Host, source: Data, source_hash: Data, saltenv: str | None) -> list[Data]:
     """Return the first of several sources that exists, and its checksum.
 
     Example: '[salt://motd.web, salt://motd]' '' base
@@ -21,7 +21,7 @@ def source_list(host: Host, source: Any, source_hash: Any, saltenv: str | None) 
     if not isinstance(source, list):
         return [source, source_hash]
 
-    def found(url: str, checksum: str | None) -> list[Any]:
+    def found(url: str, checksum: str | None) -> list[Data]:
         fetch.require(host, url, saltenv)
         return [url, checksum or source_hash]
 
@@ -70,7 +70,7 @@ def extract_hash(
 
 
 def apply_template_on_contents(
-    host: Host, contents: str, template: str, context: Any, defaults: Any, saltenv: str | None
+    host: Host, contents: str, template: str, context: Data, defaults: Data, saltenv: str | None
 ) -> str:
     """Render text as a template.
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address
 from natron.drivers.git.calls import Call, operand
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 def clone(host: Host, cwd: AbsPath, url: str, name: str | None = None, *, call: Call) -> bool:
@@ -30,7 +30,7 @@ def fetch(
     refspecs: list[str] | None = None,
     *,
     call: Call,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Fetch, and return the branches and tags that are new or have moved.
 
     Example: /srv/app origin
@@ -49,7 +49,7 @@ def fetch(
         *map(operand, specs),
         url=_url(host, cwd, call, remote),
     )
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     for ref, sha in git.refs(*listing).items():
         kind, name = (
             ("tags", ref.split("/", 2)[2]) if ref.startswith("refs/tags/") else ("branches", ref.split("/", 3)[-1])

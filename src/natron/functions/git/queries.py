@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login
 from natron.drivers.git.calls import Call, operand
 from natron.host import Host
+from natron.util.data import Data
 
 _STATES = {"M": "modified", "D": "deleted", "A": "new", "??": "untracked"}
 
 
-def version(host: Host, versioninfo: bool = False) -> str | list[Any]:
+def version(host: Host, versioninfo: bool = False) -> str | list[Data]:
     """Return the version of git.
 
     versioninfo: As a list of its parts.
@@ -119,7 +119,7 @@ def merge_base(
     *,
     all: bool = False,
     call: Call,
-) -> Any:
+) -> Data:
     """Run git merge-base.
 
     is_ancestor: Return whether the first ref is an ancestor of the second.
@@ -161,7 +161,7 @@ def is_worktree(host: Host, cwd: AbsPath, *, login: Login) -> bool:
     return folder is not None and host.files.exists(os.path.join(folder, "commondir"))
 
 
-def list_worktrees(host: Host, cwd: AbsPath, stale: bool = False, *, all: bool = False, call: Call) -> dict[str, Any]:
+def list_worktrees(host: Host, cwd: AbsPath, stale: bool = False, *, all: bool = False, call: Call) -> dict[str, Data]:
     """Return the work trees.
 
     stale: Only those whose folders are gone; `all` for both kinds.

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.files.edits import regex
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Login
 from natron.drivers.git.settings import Settings, values_of
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 def config_get(
     host: Host, key: str, cwd: AbsPath | None = None, *, all: bool = False, global_: bool = False, login: Login
-) -> Any:
+) -> Data:
     """Return a setting, or None.
 
     all: Return all its values.
@@ -45,8 +44,8 @@ def config_get_regexp(
 def config_set(
     host: Host,
     key: str,
-    value: Any = None,
-    multivar: Any = None,
+    value: Data = None,
+    multivar: Data = None,
     cwd: AbsPath | None = None,
     *,
     add: bool = False,

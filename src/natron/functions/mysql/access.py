@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.mysql import Connection, Row, Server, account, grants, users
 from natron.drivers.mysql.grants import Grant
 from natron.drivers.mysql.users import Proof
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 _NO_PROOF = Proof()
 
@@ -97,7 +96,7 @@ def grant_exists(host: Host, wanted: Grant, *, via: Connection) -> bool:
     return lines is not None and wanted.is_in(lines)
 
 
-def grant_add(host: Host, wanted: Grant, ssl_option: Any = False, *, via: Connection) -> bool:
+def grant_add(host: Host, wanted: Grant, ssl_option: Data = False, *, via: Connection) -> bool:
     """Grant privileges.
 
     Example: select,insert 'shop.*' shop

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.mysql import Connection, Refused, Row, Server, identifier, literal
 from natron.drivers.mysql.queries import query
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree.fetch import fetch
+from natron.util.data import Data
 
 
-def file_query(host: Host, database: str, file_name: str, *, via: Connection) -> dict[str, Any]:
+def file_query(host: Host, database: str, file_name: str, *, via: Connection) -> dict[str, Data]:
     """Run the SQL of a file, which may be a salt:// source.
 
     Example: shop salt://shop/schema.sql
@@ -44,12 +43,12 @@ def processlist(host: Host, *, via: Connection) -> list[Row]:
     return Server(host, via).rows("SHOW FULL PROCESSLIST")
 
 
-def get_master_status(host: Host, *, via: Connection) -> Any:
+def get_master_status(host: Host, *, via: Connection) -> Data:
     """Return the position of the binary log, or an empty list if there is none."""
     return _replication(host, via, "SHOW MASTER STATUS", "SHOW BINARY LOG STATUS")
 
 
-def get_slave_status(host: Host, *, via: Connection) -> Any:
+def get_slave_status(host: Host, *, via: Connection) -> Data:
     """Return a replica's status, or an empty list on another server."""
     return _replication(host, via, "SHOW SLAVE STATUS", "SHOW REPLICA STATUS")
 
@@ -92,7 +91,7 @@ def plugin_remove(host: Host, name: str, *, via: Connection) -> bool:
     return True
 
 
-def _replication(host: Host, via: Connection, old: str, new: str) -> Any:
+def _replication(host: Host, via: Connection, old: str, new: str) -> Data:
     server = Server(host, via)
     try:
         rows = server.rows(old)

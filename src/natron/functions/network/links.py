@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
-from typing import Any
 
 from natron.errors import Error
 from natron.facts import network
 from natron.functions.network.arithmetic import as_network
 from natron.host import Host
+from natron.util.data import Data
 
 
-def interfaces(host: Host) -> dict[str, dict[str, Any]]:
+def interfaces(host: Host) -> dict[str, dict[str, Data]]:
     """Return each interface with its state, hardware address and addresses."""
     return {name: _describe(name, link) for name, link in network.interfaces(host).items()}
 
 
-def _describe(name: str, link: network.Interface) -> dict[str, Any]:
-    described: dict[str, Any] = {"up": link.up, **({"hwaddr": link.hwaddr} if link.hwaddr else {})}
+def _describe(name: str, link: network.Interface) -> dict[str, Data]:
+    described: dict[str, Data] = {"up": link.up, **({"hwaddr": link.hwaddr} if link.hwaddr else {})}
     for each in link.addresses:
         own = ip_interface((each.address, each.prefix))
         if own.version == 6:
             scope = "host" if own.ip.is_loopback else "link" if own.ip.is_link_local else "global"
-            entry: dict[str, Any] = {"address": each.address, "prefixlen": str(each.prefix), "scope": scope}
+            entry: dict[str, Data] = {"address": each.address, "prefixlen": str(each.prefix), "scope": scope}
             described.setdefault("inet6", []).append(entry)
             continue
         entry = {"address": each.address, "netmask": str(own.netmask), "broadcast": each.broadcast}
@@ -35,14 +35,14 @@ def _describe(name: str, link: network.Interface) -> dict[str, Any]:
     return described
 
 
-def _named(host: Host, iface: str) -> dict[str, Any]:
+def _named(host: Host, iface: str) -> dict[str, Data]:
     known = interfaces(host)
     if iface not in known:
         raise Error(f"there is no interface {iface}", hint=f"there are {', '.join(known)}")
     return known[iface]
 
 
-def interface(host: Host, iface: str) -> list[dict[str, Any]] | str:
+def interface(host: Host, iface: str) -> list[dict[str, Data]] | str:
     """Return the IPv4 addresses of an interface with their masks, or "".
 
     Example: eth0
@@ -117,7 +117,7 @@ def ip_addrs6(
     return _within(_assigned(host, 6, interface, include_loopback), cidr)
 
 
-def _networks(assigned: list[IPv4Interface | IPv6Interface], verbose: bool = False) -> Any:
+def _networks(assigned: list[IPv4Interface | IPv6Interface], verbose: bool = False) -> Data:
     networks = {str(own.network): own.network for own in assigned}
     if not verbose:
         return list(networks)
@@ -134,7 +134,7 @@ def _networks(assigned: list[IPv4Interface | IPv6Interface], verbose: bool = Fal
 
 def ip_networks(
     host: Host, interface: list[str] | None = None, include_loopback: bool = False, verbose: bool = False
-) -> Any:
+) -> Data:
     """Return the IPv4 networks that the machine is in.
 
     verbose: Return each with its mask and size.
@@ -145,7 +145,7 @@ def ip_networks(
 
 def ip_networks6(
     host: Host, interface: list[str] | None = None, include_loopback: bool = False, verbose: bool = False
-) -> Any:
+) -> Data:
     """Return the IPv6 networks that the machine is in.
 
     Example: interface='eth*'
@@ -153,7 +153,7 @@ def ip_networks6(
     return _networks(_assigned(host, 6, interface, include_loopback), verbose)
 
 
-def subnets(host: Host, interfaces: list[str] | None = None) -> Any:
+def subnets(host: Host, interfaces: list[str] | None = None) -> Data:
     """Return the IPv4 networks that the machine is in.
 
     Example: interfaces=eth1
@@ -161,7 +161,7 @@ def subnets(host: Host, interfaces: list[str] | None = None) -> Any:
     return ip_networks(host, interfaces)
 
 
-def subnets6(host: Host) -> Any:
+def subnets6(host: Host) -> Data:
     """Return the IPv6 networks that the machine is in."""
     return ip_networks6(host)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import socket
 import sys
-from typing import Any
 
 from natron.drivers.dig import operand
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 _FAMILIES = {None: socket.AF_UNSPEC, "ipv4": socket.AF_INET, "ipv6": socket.AF_INET6}
 _PROTOCOLS = {"tcp": socket.SOCK_STREAM, "udp": socket.SOCK_DGRAM}
@@ -36,12 +36,12 @@ def dig(host_: Host, host: str) -> str:
     return host_.run(["dig", operand(host)], check=False, merge_stderr=True).stdout.rstrip()
 
 
-def traceroute(host_: Host, host: str) -> list[dict[str, Any]]:
+def traceroute(host_: Host, host: str) -> list[dict[str, Data]]:
     """Return the hops to a machine.
 
     Example: example.com
     """
-    hops: list[dict[str, Any]] = []
+    hops: list[dict[str, Data]] = []
     printed = host_.run(["traceroute", operand(host)], env={"LC_ALL": "C"}).stdout
     for count, rest in re.findall(r"^ *(\d+) +(.*)", printed, re.MULTILINE):
         if router := re.search(r"(\S+) \((\S+)\)", rest):
@@ -54,7 +54,7 @@ def traceroute(host_: Host, host: str) -> list[dict[str, Any]]:
 
 def connect(
     host_: Host, host: str, port: int, *, proto: str = "tcp", timeout: float = 5, family: str | None = None
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Try to reach a port, and return a result and a comment.
 
     proto: tcp, or udp, which needs an answer to a datagram.

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv6Address, ip_address
-from typing import Any
 
 from natron.errors import Error
 from natron.facts import read_text
 from natron.functions.network.arithmetic import as_address
 from natron.host import Host
+from natron.util.data import Data
 
 _ROUTE_FLAGS = {"U": 0x1, "G": 0x2, "H": 0x4, "D": 0x10, "M": 0x20, "!": 0x200, "n": 0x200000}
 _STATES = "ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT CLOSE CLOSE_WAIT LAST_ACK LISTEN CLOSING"
@@ -124,7 +124,7 @@ def netstat(host: Host) -> list[dict[str, str]]:
     ]
 
 
-def active_tcp(host: Host) -> dict[int, dict[str, Any]]:
+def active_tcp(host: Host) -> dict[int, dict[str, Data]]:
     """Return the established TCP connections, numbered."""
     established = (
         {"local_addr": local[0], "local_port": local[1], "remote_addr": remote[0], "remote_port": remote[1]}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from natron.drivers import packages
 from natron.drivers.packages import Listing, actions
@@ -13,6 +12,7 @@ from natron.drivers.packages.versions import Spec
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Report
+from natron.util.data import Data
 
 
 def install(
@@ -28,7 +28,7 @@ def install(
     update_holds: bool = False,
     cache_valid_time: float = 0,
     options: Options,
-    **ignored: Any,
+    **ignored: Data,
 ) -> Report:
     """Install packages, or move them to the newest version. It takes the options of `pkg.installed`.
 
@@ -55,7 +55,7 @@ def install(
 
 
 def remove(
-    host: Host, name: str | None = None, pkgs: Listing | None = None, *, options: Options, **ignored: Any
+    host: Host, name: str | None = None, pkgs: Listing | None = None, *, options: Options, **ignored: Data
 ) -> Report:
     """Remove packages. A name may be a glob.
 
@@ -68,7 +68,7 @@ def remove(
 
 
 def purge(
-    host: Host, name: str | None = None, pkgs: Listing | None = None, *, options: Options, **ignored: Any
+    host: Host, name: str | None = None, pkgs: Listing | None = None, *, options: Options, **ignored: Data
 ) -> Report:
     """Remove packages with their configuration.
 
@@ -94,7 +94,7 @@ def upgrade(
     return manager.transaction(lambda: manager.upgrade(options, dist_upgrade=dist_upgrade))
 
 
-def refresh_db(host: Host, cache_valid_time: float = 0, *, options: Options, **ignored: Any) -> bool:
+def refresh_db(host: Host, cache_valid_time: float = 0, *, options: Options, **ignored: Data) -> bool:
     """Refresh the lists of available packages.
 
     cache_valid_time: Not if they are younger than this many seconds.
@@ -104,7 +104,7 @@ def refresh_db(host: Host, cache_valid_time: float = 0, *, options: Options, **i
     return True
 
 
-def autoremove(host: Host, list_only: bool = False, purge: bool = False) -> Any:
+def autoremove(host: Host, list_only: bool = False, purge: bool = False) -> Data:
     """Remove the packages that apt installed for others which are gone.
 
     list_only: Return their names and remove nothing.
@@ -115,7 +115,9 @@ def autoremove(host: Host, list_only: bool = False, purge: bool = False) -> Any:
     return names if list_only else manager.transaction(lambda: manager.remove(names, USUAL, purge=purge))
 
 
-def set_selections(host: Host, path: str | None = None, selection: Any = None, *, saltenv: str | None = None) -> Report:
+def set_selections(
+    host: Host, path: str | None = None, selection: Data = None, *, saltenv: str | None = None
+) -> Report:
     """Set dpkg's selections, from a file for `dpkg --set-selections` or a mapping of selections to packages.
 
     Example: selection='{hold: [nginx]}'

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.drivers import packages
 from natron.drivers.packages.actions import expand
@@ -14,9 +13,10 @@ from natron.drivers.packages.manager import Options
 from natron.drivers.packages.versions import without_epoch
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
-def version(host: Host, *names: Any, versions_as_list: bool = False, **ignored: Any) -> Any:
+def version(host: Host, *names: Data, versions_as_list: bool = False, **ignored: Data) -> Data:
     """Return a package's installed version, or "" if it is absent; for several names or a glob, a mapping.
 
     Example: nginx
@@ -28,7 +28,7 @@ def version(host: Host, *names: Any, versions_as_list: bool = False, **ignored: 
     return _one_or_all(names, found if versions_as_list else {name: ",".join(own) for name, own in found.items()})
 
 
-def list_pkgs(host: Host, versions_as_list: bool = False, removed: bool = False, **ignored: Any) -> dict[str, Any]:
+def list_pkgs(host: Host, versions_as_list: bool = False, removed: bool = False, **ignored: Data) -> dict[str, Data]:
     """Return all installed packages with their versions.
 
     removed: Those instead that are gone but for their configuration.
@@ -39,8 +39,8 @@ def list_pkgs(host: Host, versions_as_list: bool = False, removed: bool = False,
 
 
 def latest_version(
-    host: Host, *names: Any, refresh: bool = True, cache_valid_time: float = 0, options: Options, **ignored: Any
-) -> Any:
+    host: Host, *names: Data, refresh: bool = True, cache_valid_time: float = 0, options: Options, **ignored: Data
+) -> Data:
     """Return the version that a package would move to, or "" if there is none; for several names, a mapping.
 
     Example: nginx refresh=False
@@ -55,7 +55,7 @@ def latest_version(
 available_version = latest_version
 
 
-def upgrade_available(host: Host, name: str, *, refresh: bool = True, options: Options, **ignored: Any) -> bool:
+def upgrade_available(host: Host, name: str, *, refresh: bool = True, options: Options, **ignored: Data) -> bool:
     """Return whether a newer version of a package is on offer.
 
     Example: nginx
@@ -73,7 +73,7 @@ def list_upgrades(host: Host, refresh: bool = True, dist_upgrade: bool = True, *
     return manager.upgrades(options, dist_upgrade=dist_upgrade)
 
 
-def list_repo_pkgs(host: Host, *names: Any, options: Options) -> dict[str, list[str]]:
+def list_repo_pkgs(host: Host, *names: Data, options: Options) -> dict[str, list[str]]:
     """Return the versions on offer of some packages, the newest first.
 
     Example: nginx curl
@@ -85,7 +85,7 @@ def list_repo_pkgs(host: Host, *names: Any, options: Options) -> dict[str, list[
     return {name: manager.newest_first(versions) for name, versions in offers.items()}
 
 
-def version_cmp(host: Host, pkg1: str, pkg2: str, ignore_epoch: bool = False, **ignored: Any) -> int:
+def version_cmp(host: Host, pkg1: str, pkg2: str, ignore_epoch: bool = False, **ignored: Data) -> int:
     """Return -1, 0 or 1 as the first version is older than, the same as or newer than the second.
 
     Example: 1.0~rc1 1.0-1
@@ -101,7 +101,7 @@ def normalize_name(host: Host, name: str) -> str:
     return packages.choose(host).normal_name(name)
 
 
-def owner(host: Host, *paths: Any) -> Any:
+def owner(host: Host, *paths: Data) -> Data:
     """Return the package that a file belongs to; for several files, a mapping.
 
     Example: /etc/bash.bashrc
@@ -109,7 +109,7 @@ def owner(host: Host, *paths: Any) -> Any:
     return _one_or_all(paths, {path: packages.choose(host).owner(str(path)) for path in paths})
 
 
-def file_dict(host: Host, *names: Any) -> dict[str, Any]:
+def file_dict(host: Host, *names: Data) -> dict[str, Data]:
     """Return the files of some packages, or of all, by package.
 
     Example: nginx
@@ -120,7 +120,7 @@ def file_dict(host: Host, *names: Any) -> dict[str, Any]:
     return {"errors": errors, "packages": {name: manager.files(name) for name in names or have if name in have}}
 
 
-def file_list(host: Host, *names: Any) -> dict[str, Any]:
+def file_list(host: Host, *names: Data) -> dict[str, Data]:
     """Return the files of some packages, or of all, as one list.
 
     Example: nginx
@@ -129,7 +129,7 @@ def file_list(host: Host, *names: Any) -> dict[str, Any]:
     return {"errors": found["errors"], "files": sorted({path for own in found["packages"].values() for path in own})}
 
 
-def info_installed(host: Host, *names: Any, failhard: bool = True, **ignored: Any) -> dict[str, Any]:
+def info_installed(host: Host, *names: Data, failhard: bool = True, **ignored: Data) -> dict[str, Data]:
     """Return the details of some installed packages, or of all.
 
     failhard: A package that is absent is an error.
@@ -143,7 +143,7 @@ def info_installed(host: Host, *names: Any, failhard: bool = True, **ignored: An
     return {name: manager.details(name) for name in named if name in have}
 
 
-def show(host: Host, *names: Any, refresh: bool = False, filter: Any = None) -> dict[str, dict[str, dict[str, str]]]:
+def show(host: Host, *names: Data, refresh: bool = False, filter: Data = None) -> dict[str, dict[str, dict[str, str]]]:
     """Return apt's records of some packages, by name and version.
 
     filter: The fields to keep, as a list or with commas.
@@ -179,7 +179,7 @@ def get_selections(host: Host, pattern: str = "*", state: str | None = None) -> 
     return found
 
 
-def _one_or_all(asked: tuple[Any, ...], found: Mapping[str, Any]) -> Any:
+def _one_or_all(asked: tuple[Data, ...], found: Mapping[str, Data]) -> Data:
     if len(asked) > 1 or any("*" in str(name) for name in asked):
         return found
     return next(iter(found.values()), "")

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.repositories import keys, repositories
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Plan
+from natron.util.data import Data
 
 
-def list_repos(host: Host) -> dict[str, Any]:
+def list_repos(host: Host) -> dict[str, Data]:
     """Return all repositories."""
     return repositories(host).listing()
 
 
-def get_repo(host: Host, repo: str, **settings: Any) -> dict[str, Any]:
+def get_repo(host: Host, repo: str, **settings: Data) -> dict[str, Data]:
     """Return a repository's settings, or nothing if it is absent.
 
     Example: 'deb https://example.com/apt stable main'
@@ -23,7 +22,7 @@ def get_repo(host: Host, repo: str, **settings: Any) -> dict[str, Any]:
     return repositories(host).find(repo, settings)
 
 
-def mod_repo(host: Host, repo: str, **settings: Any) -> dict[str, Any]:
+def mod_repo(host: Host, repo: str, **settings: Data) -> dict[str, Data]:
     """Add or change a repository, and return it.
 
     Example: epel enabled=False
@@ -32,7 +31,7 @@ def mod_repo(host: Host, repo: str, **settings: Any) -> dict[str, Any]:
     return {repo: get_repo(host, repo, **settings)}
 
 
-def del_repo(host: Host, repo: str, **settings: Any) -> str:
+def del_repo(host: Host, repo: str, **settings: Data) -> str:
     """Remove a repository.
 
     Example: epel
@@ -52,7 +51,7 @@ def add_repo_key(
     keydir: str = keys.TRUSTED,
     keyfile: str | None = None,
     allow_insecure_key: bool | None = None,
-    **ignored: Any,
+    **ignored: Data,
 ) -> bool:
     """Have apt trust a key, from a URL, a text or a key server.
 
@@ -77,7 +76,7 @@ def add_repo_key(
     return True
 
 
-def del_repo_key(host: Host, *, keyid: str, **ignored: Any) -> str:
+def del_repo_key(host: Host, *, keyid: str, **ignored: Data) -> str:
     """Have apt no longer trust a key that has a file of its own in /etc/apt/trusted.gpg.d.
 
     Example: keyid=0123ABCD0123ABCD

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.postgres import (
     Connection,
     Row,
@@ -16,6 +14,7 @@ from natron.drivers.postgres.roles import Abilities
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change
+from natron.util.data import Data
 
 
 def user_list(host: Host, via: Connection, return_password: bool = False) -> dict[str, Row]:
@@ -42,7 +41,7 @@ def user_exists(host: Host, name: str, via: Connection) -> bool:
     return name in user_list(host, via)
 
 
-def user_create(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Any = None) -> bool:
+def user_create(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None) -> bool:
     """Create a role that can log in.
 
     Example: shop createdb=True
@@ -50,7 +49,7 @@ def user_create(host: Host, username: str, via: Connection, *, abilities: Abilit
     return _set(host, via, username, abilities, rolepassword, login=True, exists=False)
 
 
-def user_update(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Any = None) -> bool:
+def user_update(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None) -> bool:
     """Change a role.
 
     Example: shop createdb=False
@@ -68,7 +67,7 @@ def user_remove(host: Host, username: str, via: Connection) -> bool:
 
 
 def group_create(
-    host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Any = None
+    host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None
 ) -> bool:
     """Create a role that cannot log in.
 
@@ -78,7 +77,7 @@ def group_create(
 
 
 def group_update(
-    host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Any = None
+    host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None
 ) -> bool:
     """Change a group.
 
@@ -97,7 +96,7 @@ def group_remove(host: Host, groupname: str, via: Connection) -> bool:
 
 def privileges_list(
     host: Host, name: str, object_type: str, prepend: str = "public", *, via: Connection
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Return each role's privileges on an object, and whether it may pass each on.
 
     prepend: The object's schema.
@@ -170,7 +169,7 @@ def privileges_revoke(
 
 
 def _set(
-    host: Host, via: Connection, name: str, abilities: Abilities, password: Any, *, login: bool, exists: bool
+    host: Host, via: Connection, name: str, abilities: Abilities, password: Data, *, login: bool, exists: bool
 ) -> bool:
     if user_exists(host, name, via) != exists:
         raise Error(f"the role {name} {'does not exist' if exists else 'exists already'}")

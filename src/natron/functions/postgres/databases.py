@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.postgres import (
     Connection,
     Row,
@@ -14,6 +12,7 @@ from natron.drivers.postgres import (
 )
 from natron.drivers.postgres.objects import Database
 from natron.host import Host
+from natron.util.data import Data
 
 
 def version(host: Host, via: Connection) -> str:
@@ -112,7 +111,7 @@ def tablespace_create(
     host: Host,
     name: str,
     location: str,
-    options: dict[str, Any] | None = None,
+    options: dict[str, Data] | None = None,
     owner: str | None = None,
     *,
     via: Connection,
@@ -131,7 +130,7 @@ def tablespace_alter(
     via: Connection,
     new_name: str | None = None,
     new_owner: str | None = None,
-    set_option: dict[str, Any] | None = None,
+    set_option: dict[str, Data] | None = None,
     reset_option: str | None = None,
 ) -> bool:
     """Change a tablespace's name, owner or options.

@@ -5,21 +5,21 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.errors import Error
 from natron.host import Host
 from natron.schedule.stored import ask_daemon
+from natron.util.data import Data
 
 _KILL, _TERMINATE = 9, 15
 
 
-def running(host: Host) -> list[dict[str, Any]]:
+def running(host: Host) -> list[dict[str, Data]]:
     """Return the other jobs that this minion is running."""
     return [job for job in ask_daemon(host, "jobs") or () if job["jid"] != host.options.get("__jid__")]
 
 
-def is_running(host: Host, fun: str) -> list[dict[str, Any]]:
+def is_running(host: Host, fun: str) -> list[dict[str, Data]]:
     """Return the running jobs of a function or glob.
 
     Example: 'state.*'
@@ -27,7 +27,7 @@ def is_running(host: Host, fun: str) -> list[dict[str, Any]]:
     return [job for job in running(host) if fnmatchcase(job["fun"], fun)]
 
 
-def find_job(host: Host, jid: str) -> dict[str, Any]:
+def find_job(host: Host, jid: str) -> dict[str, Data]:
     """Return a job, if it is running.
 
     Example: 20260101120000000000

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.arguments.command_line import split_arguments
 from natron.drivers.events import controls
 from natron.errors import Described, Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 def revoke_auth(host: Host) -> bool:
@@ -18,8 +17,8 @@ def revoke_auth(host: Host) -> bool:
 
 
 def runner(
-    host: Host, name: str, arg: Any = None, kwarg: Any = None, full_return: bool = False, **keywords: Any
-) -> Any:
+    host: Host, name: str, arg: Data = None, kwarg: Data = None, full_return: bool = False, **keywords: Data
+) -> Data:
     """On the master, call a runner.
 
     Example: mine.get tgt='web*' fun=network.ip_addrs
@@ -31,7 +30,7 @@ def runner(
     return reply if full_return else reply["return"]
 
 
-def wheel(host: Host, name: str, *positionals: Any, **keywords: Any) -> Any:
+def wheel(host: Host, name: str, *positionals: Data, **keywords: Data) -> Data:
     """On the master, call a wheel function. Its value is under `return`.
 
     Example: key.list_all
@@ -41,22 +40,22 @@ def wheel(host: Host, name: str, *positionals: Any, **keywords: Any) -> Any:
 
 def cmd(
     host: Host,
-    tgt: Any,
+    tgt: Data,
     fun: str,
-    arg: Any = (),
+    arg: Data = (),
     timeout: float | None = None,
     tgt_type: str = "glob",
     ret: str = "",
-    kwarg: Any = None,
+    kwarg: Data = None,
     ssh: bool = False,
     batch: str | None = None,
     subset: int | None = None,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """On the master, call a function on minions, and return `ret`, `retcode` and `jid` of each that answers.
 
     Example: 'web*' test.ping
     """
-    manner: dict[str, Any] = {"timeout": timeout, "batch": batch, "subset": subset, "ssh": {} if ssh else None}
+    manner: dict[str, Data] = {"timeout": timeout, "batch": batch, "subset": subset, "ssh": {} if ssh else None}
     call, returners = (fun, *split_arguments(arg, kwarg)), list(filter(None, ret.split(",")))
     job = controls(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, **manner)
     answers = {name: it for name, it in job["hosts"].items() if "return" in it}

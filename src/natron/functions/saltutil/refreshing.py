@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from natron.host import Host
 from natron.schedule.stored import ask_daemon
+from natron.util.data import Data
 
 _KINDS = ("beacons", "proxy", "grains", "modules", "pillar", "renderers", "returners", "states", "utils")
 _NAMES = {"proxy": "proxymodules"}
 
 
-def refresh_grains(host: Host, refresh_pillar: bool = True, **ignored: Any) -> bool:
+def refresh_grains(host: Host, refresh_pillar: bool = True, **ignored: Data) -> bool:
     """Collect the grains anew."""
     host.reload(grains=True, pillar=refresh_pillar)
     if refresh_pillar:
@@ -20,7 +20,7 @@ def refresh_grains(host: Host, refresh_pillar: bool = True, **ignored: Any) -> b
     return True
 
 
-def refresh_modules(host: Host, **ignored: Any) -> bool:
+def refresh_modules(host: Host, **ignored: Data) -> bool:
     """Load the tree's own modules anew."""
     host.reload(modules=True)
     return True
@@ -46,7 +46,7 @@ def refresh_beacons(host: Host) -> bool:
 pillar_refresh = refresh_pillar
 
 
-def sync_all(host: Host, saltenv: str | None = None, refresh: bool = True, **ignored: Any) -> dict[str, list[str]]:
+def sync_all(host: Host, saltenv: str | None = None, refresh: bool = True, **ignored: Data) -> dict[str, list[str]]:
     """Reload the tree's own Python, and return its modules by kind."""
     host.reload(grains=refresh, modules=True)
     if refresh:
@@ -56,7 +56,7 @@ def sync_all(host: Host, saltenv: str | None = None, refresh: bool = True, **ign
 
 
 def _sync(kind: str) -> Callable[..., list[str]]:
-    def sync(host: Host, saltenv: str | None = None, refresh: bool = True, **ignored: Any) -> list[str]:
+    def sync(host: Host, saltenv: str | None = None, refresh: bool = True, **ignored: Data) -> list[str]:
         return sync_all(host, saltenv, refresh)[_NAMES.get(kind, kind)]
 
     sync.__doc__ = f"Reload the tree's own Python, and return the modules in `_{kind}`."

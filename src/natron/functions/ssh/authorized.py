@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.ssh.authorized import CONFIG, Key, edited, from_source, listed
 from natron.drivers.ssh.keys import KeyFile, fingerprint
 from natron.host import Host
+from natron.util.data import Data
 
 
 def auth_keys(
     host: Host, user: list[str] | None = None, config: str = CONFIG, fingerprint_hash_type: str | None = None
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Return a user's authorized keys or, for several users or none, each user's.
 
     Example: deploy

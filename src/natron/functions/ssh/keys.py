@@ -6,13 +6,13 @@ import base64
 import os
 import re
 from contextlib import suppress
-from typing import Any
 
 from natron.drivers.files.paths import Path
 from natron.drivers.ssh.keys import TYPES
 from natron.errors import Error
 from natron.functions.file.queries import read
 from natron.host import Host
+from natron.util.data import Data
 
 TYPES.update(dict.fromkeys(("e", "ecdsa"), "ecdsa-sha2-nistp256"))
 
@@ -32,7 +32,7 @@ def host_keys(host: Host, keydir: Path | None = None, private: bool = True, cert
     return found
 
 
-def user_keys(host: Host, user: list[str] | None = None, pubfile: Any = None, prvfile: Any = None) -> dict[str, Any]:
+def user_keys(host: Host, user: list[str] | None = None, pubfile: Data = None, prvfile: Data = None) -> dict[str, Data]:
     """Return users' own keys.
 
     pubfile, prvfile: A file in ~/.ssh, True for the usual names, or False. By default, only the public keys.
@@ -43,7 +43,7 @@ def user_keys(host: Host, user: list[str] | None = None, pubfile: Any = None, pr
     usual = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
     names = [f"{name}.pub" for name in usual] if pubfile in (None, True) else [pubfile] * bool(pubfile)
     names += usual if prvfile is True else [prvfile] * bool(prvfile)
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     for account in pwd.getpwall():
         for name in names if not user or account.pw_name in user else ():
             with suppress(PermissionError):

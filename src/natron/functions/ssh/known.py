@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.drivers.files.edits import ended, lines_of
 from natron.drivers.ssh.known import Known, Wanted, address, entries, hashed_name, load, scan, without
 from natron.host import Host
+from natron.util.data import Data
 
 
 def get_known_host_entries(
@@ -16,7 +15,7 @@ def get_known_host_entries(
     config: str | None = None,
     port: int | None = None,
     fingerprint_hash_type: str | None = None,
-) -> list[dict[str, Any]] | None:
+) -> list[dict[str, Data]] | None:
     """Return a host's known keys, or None.
 
     Example: root git.example.com
@@ -33,7 +32,7 @@ def recv_known_host_entries(
     hash_known_hosts: bool = True,
     timeout: int = 5,
     fingerprint_hash_type: str | None = None,
-) -> list[dict[str, Any]] | None:
+) -> list[dict[str, Data]] | None:
     """Ask a host for its keys.
 
     Example: git.example.com enc=ed25519
@@ -74,7 +73,7 @@ def set_known_host(
     hash_known_hosts: bool = True,
     timeout: int = 5,
     fingerprint_hash_type: str | None = None,
-) -> dict[str, Any]:
+) -> dict[str, Data]:
     """Make a host known, with the given key or with those that it sends.
 
     Example: root git.example.com fingerprint=SHA256:...

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.engine.disabled import SALTS_GRAIN, list_disabled, store, stored
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
-def disable(host: Host, states: list[str]) -> dict[str, Any]:
+def disable(host: Host, states: list[str]) -> dict[str, Data]:
     """Keep SLS files, `highstate`, or state functions such as `cmd.*` from running.
 
     Example: highstate
@@ -19,7 +18,7 @@ def disable(host: Host, states: list[str]) -> dict[str, Any]:
     return {"res": True, "msg": "\n".join(f"Info: {name} state disabled." for name in names)}
 
 
-def enable(host: Host, states: list[str]) -> dict[str, Any]:
+def enable(host: Host, states: list[str]) -> dict[str, Data]:
     """Let what was disabled run again.
 
     Example: highstate

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
 
 from natron.compile.highstate import Highstate
 from natron.compile.nodes import Node
@@ -17,18 +16,18 @@ from natron.host.secrets.recognise import names_a_secret
 from natron.journal.reader import past_runs
 from natron.pillar.files import layers
 from natron.tree import expand_sls
-from natron.util.data import traverse
+from natron.util.data import Data, traverse
 
 _ABSENT = object()
 
 
-def why(host: Host, subject: str, mods: Names | None = None, *, request: Request) -> Any:
+def why(host: Host, subject: str, mods: Names | None = None, *, request: Request) -> Data:
     """Say which states manage a path or have an ID, or which files set `pillar:KEY`.
 
     Example: /etc/nginx/nginx.conf
     """
 
-    def explain(host: Host) -> dict[str, Any]:
+    def explain(host: Host) -> dict[str, Data]:
         if subject.startswith("pillar:"):
             return {"pillar": _pillar_key(host, subject.removeprefix("pillar:"))}
         high = from_names(host, mods) if mods else from_top(host)
@@ -55,7 +54,7 @@ def _managing(nodes: list[Node], path: str) -> list[Node]:
     return found
 
 
-def _state(host: Host, node: Node, nodes: list[Node], high: Highstate, mods: Names | None) -> dict[str, Any]:
+def _state(host: Host, node: Node, nodes: list[Node], high: Highstate, mods: Names | None) -> dict[str, Data]:
     tag, declaration = host.secrets.hide(node.tag), node.declaration
     last = next((run for run in past_runs(host) if tag in run.changed), None)
     extended = [each for each in high.extensions if each is not declaration and each.blocks[0] in declaration.blocks]
@@ -82,7 +81,7 @@ def _link(kind: str, node: Node) -> str:
     return f"{kind}: {node} ({node.declaration.where()})"
 
 
-def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | None) -> dict[str, Any]:
+def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | None) -> dict[str, Data]:
     """Return the shortest chain of includes to an SLS, and the match that it starts from."""
     tops = [] if mods else assignments(host)
     starts = [(each.saltenv, each.sls, f"{each.target} ({each.place.where()})") for each in tops]
@@ -100,7 +99,7 @@ def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | Non
     return {"matched": match, "included": chain}
 
 
-def _pillar_key(host: Host, key: str) -> dict[str, Any]:
+def _pillar_key(host: Host, key: str) -> dict[str, Data]:
     value = traverse(host.pillar, key, _ABSENT)
     setters = []
     for keys, document, own in layers(host):
@@ -122,7 +121,7 @@ def _pillar_key(host: Host, key: str) -> dict[str, Any]:
     }
 
 
-def _masked(host: Host, value: Any, is_secret: bool) -> Any:
+def _masked(host: Host, value: Data, is_secret: bool) -> Data:
     """Below a key that names a secret, numbers and short texts are hidden too."""
     if isinstance(value, dict):
         return {key: _masked(host, item, is_secret or names_a_secret(str(key))) for key, item in value.items()}
@@ -133,6 +132,6 @@ def _masked(host: Host, value: Any, is_secret: bool) -> Any:
     return host.secrets.hide_within(value)
 
 
-def _siblings(host: Host, key: str) -> list[Any]:
+def _siblings(host: Host, key: str) -> list[Data]:
     parent = traverse(host.pillar, key.split(":")[:-1])
     return list(parent) if isinstance(parent, dict) else []

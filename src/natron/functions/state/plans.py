@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron.compile.nodes import Node
 from natron.engine.apply import Names, Request, execute, named_or_top
@@ -14,10 +13,11 @@ from natron.errors import Error, Errors
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan.result import Outcome
+from natron.util.data import Data
 from natron.util.folders import private
 
 
-def plan(host: Host, mods: Names | None = None, *, request: Request) -> Any:
+def plan(host: Host, mods: Names | None = None, *, request: Request) -> Data:
     """Say what `state.apply` would change, with each state seeing the files that the earlier ones would leave.
 
     Example: nginx
@@ -25,7 +25,7 @@ def plan(host: Host, mods: Names | None = None, *, request: Request) -> Any:
     return execute(host, request._replace(test=False), named_or_top(request, mods), _planning)
 
 
-def apply_plan(host: Host, reviewed: dict[str, Any], mods: Names | None = None, *, request: Request) -> Any:
+def apply_plan(host: Host, reviewed: dict[str, Data], mods: Names | None = None, *, request: Request) -> Data:
     """Apply, if a new plan is the same as the reviewed one; otherwise say what has moved.
 
     reviewed: What `state.plan` returned on this host, for the same arguments.

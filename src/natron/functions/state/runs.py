@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from natron import render
 from natron.compile import graph
@@ -14,11 +13,12 @@ from natron.engine.apply import Names, Request, compiled, execute, from_names, f
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.render.source import Source
+from natron.util.data import Data
 
 
 def apply(
-    host: Host, mods: Names | None = None, *, request: Request, whitelist: Names | None = None, **ignored: Any
-) -> Any:
+    host: Host, mods: Names | None = None, *, request: Request, whitelist: Names | None = None, **ignored: Data
+) -> Data:
     """Apply the named SLS files or, with none named, what the top file assigns to this host.
 
     Example: nginx,users test=True
@@ -26,12 +26,12 @@ def apply(
     return execute(host, request, named_or_top(request, mods, whitelist))
 
 
-def test(host: Host, mods: Names | None = None, *, request: Request, **ignored: Any) -> Any:
+def test(host: Host, mods: Names | None = None, *, request: Request, **ignored: Data) -> Data:
     """Do as `state.apply` does with `test=True`."""
     return apply(host, mods, request=request._replace(test=True))
 
 
-def highstate(host: Host, request: Request, *, whitelist: Names | None = None, **ignored: Any) -> Any:
+def highstate(host: Host, request: Request, *, whitelist: Names | None = None, **ignored: Data) -> Data:
     """Apply what the top file assigns to this host.
 
     whitelist: Of the SLS files assigned, apply only these.
@@ -39,7 +39,7 @@ def highstate(host: Host, request: Request, *, whitelist: Names | None = None, *
     return execute(host, request, named_or_top(request, None, whitelist))
 
 
-def top(host: Host, topfn: str, request: Request, **ignored: Any) -> Any:
+def top(host: Host, topfn: str, request: Request, **ignored: Data) -> Data:
     """Apply what another top file assigns to this host.
 
     Example: rescue.sls
@@ -47,7 +47,7 @@ def top(host: Host, topfn: str, request: Request, **ignored: Any) -> Any:
     return execute(host, request, lambda host: compiled(host, request, from_top(host, topfn)))
 
 
-def sls(host: Host, mods: Names, request: Request, **ignored: Any) -> Any:
+def sls(host: Host, mods: Names, request: Request, **ignored: Data) -> Data:
     """Apply the named SLS files.
 
     Example: nginx,users
@@ -55,7 +55,7 @@ def sls(host: Host, mods: Names, request: Request, **ignored: Any) -> Any:
     return execute(host, request, named_or_top(request, mods))
 
 
-def sls_id(host: Host, id_: Names, mods: Names, request: Request, **ignored: Any) -> Any:
+def sls_id(host: Host, id_: Names, mods: Names, request: Request, **ignored: Data) -> Data:
     """Apply one ID of the named SLS files, after the states that it needs.
 
     Example: nginx-config nginx
@@ -72,7 +72,7 @@ def sls_id(host: Host, id_: Names, mods: Names, request: Request, **ignored: Any
     return execute(host, request, select)
 
 
-def high(host: Host, data: Any, request: Request, **ignored: Any) -> Any:
+def high(host: Host, data: Data, request: Request, **ignored: Data) -> Data:
     """Apply states that are given as data.
 
     Example: '{vim: {pkg: [installed]}}'
@@ -80,7 +80,7 @@ def high(host: Host, data: Any, request: Request, **ignored: Any) -> Any:
     return execute(host, request, lambda host: _from_data(host, request, data))
 
 
-def single(host: Host, fun: str, name: str, request: Request, **arguments: Any) -> Any:
+def single(host: Host, fun: str, name: str, request: Request, **arguments: Data) -> Data:
     """Apply one state.
 
     Example: pkg.installed name=vim
@@ -93,7 +93,7 @@ def single(host: Host, fun: str, name: str, request: Request, **arguments: Any) 
     return execute(host, request, select)
 
 
-def low(host: Host, data: Any, request: Request, **ignored: Any) -> Any:
+def low(host: Host, data: Data, request: Request, **ignored: Data) -> Data:
     """Apply one state that is given as low data, and return its outcome alone.
 
     Example: '{state: pkg, fun: installed, name: vim}'
@@ -109,7 +109,7 @@ def low(host: Host, data: Any, request: Request, **ignored: Any) -> Any:
     return next(iter(outcomes.values()), {}) if isinstance(outcomes, dict) else outcomes
 
 
-def template(host: Host, tem: str, request: Request, **ignored: Any) -> Any:
+def template(host: Host, tem: str, request: Request, **ignored: Data) -> Data:
     """Apply an SLS file that lies outside the tree.
 
     Example: /root/adhoc.sls
@@ -118,7 +118,7 @@ def template(host: Host, tem: str, request: Request, **ignored: Any) -> Any:
     return execute(host, request, lambda host: _from_file(host, request, file, None))
 
 
-def template_str(host: Host, tem: str, request: Request, **ignored: Any) -> Any:
+def template_str(host: Host, tem: str, request: Request, **ignored: Data) -> Data:
     """Apply the text of an SLS file.
 
     Example: 'vim: pkg.installed'
@@ -131,7 +131,7 @@ def running(host: Host, concurrent: bool = False) -> list[str]:
     return [] if concurrent else lock.running(host)
 
 
-def _from_data(host: Host, request: Request, data: Any) -> list[Node]:
+def _from_data(host: Host, request: Request, data: Data) -> list[Node]:
     high = Highstate(host)
     high.add_data(data, host.current.saltenv)
     return compiled(host, request, high)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
 from natron.host.secrets.recognise import assigned, by_form, is_innocent, names_a_secret
+from natron.util.data import Data
 
 HIDDEN = "<hidden>"
 SECRET_DIFF = "<hidden: holds a secret>"
@@ -28,7 +28,7 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._given) or self.any_named
 
-    def add(self, value: Any) -> None:
+    def add(self, value: Data) -> None:
         """Mark a value, or every value in a list or mapping, as secret."""
         # Line by line, since a key or certificate is often indented or quoted in part.
         for line in (line.strip() for text in texts_in(value) for line in text.splitlines()):
@@ -38,7 +38,7 @@ class Secrets:
                     self._spellings[form] = line
                     self._lengths.setdefault(form[:SHORTEST], set()).add(len(form))
 
-    def learn(self, data: Any) -> None:
+    def learn(self, data: Data) -> None:
         """Mark what `data` holds under keys such as password and token, or in the form of a secret."""
         if isinstance(data, str):
             self.add(list(by_form(data)))
@@ -50,12 +50,12 @@ class Secrets:
             elif isinstance(value, (dict, list)) or (type(value) is str and len(value) > 12):
                 self.learn(value)
 
-    def learn_typed(self, data: Any) -> None:
+    def learn_typed(self, data: Data) -> None:
         """Learn from what someone has typed, where a secret may stand in a command line."""
         self.learn(data)
         self.add([value for text in texts_in(data) for value in assigned(text)])
 
-    def derive(self, result: Any, *inputs: Any) -> None:
+    def derive(self, result: Data, *inputs: Data) -> None:
         """What is computed from a secret is one too, unless it only carries the secret along or has no part of it."""
         given = list(texts_in(inputs))
         if not (used := {value for text in given for value in self._present(text)}):
@@ -77,7 +77,7 @@ class Secrets:
     def values(self) -> list[str]:
         return list(self._given)
 
-    def within(self, data: Any) -> list[str]:
+    def within(self, data: Data) -> list[str]:
         """Return those that `data` holds, for whoever will show it and does not know them."""
         text = "\0".join(texts_in(data, keys=True)) if self._given else ""
         return sorted({self._spellings[form] for form in self._present(text)})
@@ -92,7 +92,7 @@ class Secrets:
             text = text.replace(value, HIDDEN)
         return text
 
-    def hide_within(self, data: Any) -> Any:
+    def hide_within(self, data: Data) -> Data:
         return with_texts(data, self.hide)
 
     def _present(self, text: str) -> Iterator[str]:
@@ -122,7 +122,7 @@ def _spellings(text: str) -> set[str]:
     return {*found, *(each[1:-1] for each in escaped), *(text.replace("'", quote) for quote in ("''", "'\"'\"'"))}
 
 
-def texts_in(data: Any, *, keys: bool = False, numbers: bool = True) -> Iterator[str]:
+def texts_in(data: Data, *, keys: bool = False, numbers: bool = True) -> Iterator[str]:
     """Yield the single values of plain data, at any depth, as text."""
     pending, seen = [data], set()
     while pending:
@@ -138,7 +138,7 @@ def texts_in(data: Any, *, keys: bool = False, numbers: bool = True) -> Iterator
             yield str(value)
 
 
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+def with_texts(value: Data, change: Callable[[str], str]) -> Data:
     """Return a copy in which every text has been changed, keys too, and every number that is a secret."""
     if isinstance(value, str):
         return change(value)
@@ -150,7 +150,7 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
         text = value.decode(errors="surrogateescape")
         return change(text).encode(errors="surrogateescape")
     if isinstance(value, (dict, Mapping)):
-        copy: dict[Any, Any] = {}
+        copy: dict[Data, Data] = {}
         for key, item in value.items():
             shown = _hidden_key(key, change) if isinstance(key, str) else key
             while shown in copy:  # two may differ in nothing but a secret

@@ -12,6 +12,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.render.filters import addresses, chance, digests, formats, machine, structures, words
 from natron.util import data
+from natron.util.data import Data
 
 Table = dict[str, Callable[..., Any]]
 
@@ -22,7 +23,7 @@ def filters(host: Host) -> Table:
 
 
 def functions(host: Host) -> Table:
-    def ifelse(*values: Any, **options: Any) -> Any:
+    def ifelse(*values: Data, **options: Data) -> Data:
         return host.functions["match.ifelse"](*values, **options)
 
     return {"raise": _raise, "odict": data.Ordered, "ifelse": ifelse}
@@ -35,5 +36,5 @@ def _match(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False
 TESTS: Table = {"match": _match, "equalto": operator.eq, "list": lambda value: isinstance(value, list)}
 
 
-def _raise(msg: Any) -> NoReturn:
+def _raise(msg: Data) -> NoReturn:
     raise Error(str(msg))

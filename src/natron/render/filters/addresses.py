@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 MAX_HOSTS = 2**20
 
 _PROPERTIES = ("global", "link_local", "loopback", "multicast", "private", "reserved", "site_local", "unspecified")
 
 
-def _parse(value: Any, options: Any, version: int | None) -> Any:
+def _parse(value: Data, options: Data, version: int | None) -> Data:
     """Return the interface that `value` names, if it is of that version and has all of the options."""
     try:
         interface = ipaddress.ip_interface(str(value))
@@ -28,12 +29,12 @@ def _parse(value: Any, options: Any, version: int | None) -> Any:
     return interface if suits else None
 
 
-def is_ip(ip_addr: Any, options: Any = None, version: int | None = None) -> bool:
+def is_ip(ip_addr: Data, options: Data = None, version: int | None = None) -> bool:
     return _parse(ip_addr, options, version) is not None
 
 
-def _selector(show: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    def select(value: Any, options: Any = None, version: int | None = None) -> Any:
+def _selector(show: Callable[[Data, Data], Data]) -> Callable[..., Any]:
+    def select(value: Data, options: Data = None, version: int | None = None) -> Data:
         several = isinstance(value, Iterable) and not isinstance(value, str)
         parsed = [(_parse(each, options, version), each) for each in (value if several else [value])]
         shown = [show(interface, each) for interface, each in parsed if interface]
@@ -45,18 +46,18 @@ def _selector(show: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 _addresses = _selector(lambda interface, written: str(interface if "/" in str(written) else interface.ip))
 
 
-def ipaddr(value: Any, options: Any = None) -> Any:
+def ipaddr(value: Data, options: Data = None) -> Data:
     found = _addresses(value, options)
     return sorted(found, key=lambda address: ":" in address) if isinstance(found, list) else found
 
 
-def _hosts(interface: Any, written: Any) -> list[str]:
+def _hosts(interface: Data, written: Data) -> list[str]:
     if interface.network.num_addresses > MAX_HOSTS:
         raise Error(f"{written} has more than {MAX_HOSTS:,} addresses to list")
     return [str(address) for address in interface.network.hosts()]
 
 
-def filter_by_networks(values: Any, networks: Iterable[str] | None) -> Any:
+def filter_by_networks(values: Data, networks: Iterable[str] | None) -> Data:
     if networks is None:
         return values
     if isinstance(values, Mapping):
@@ -65,7 +66,7 @@ def filter_by_networks(values: Any, networks: Iterable[str] | None) -> Any:
     return [value for value in values if any(ipaddress.ip_address(value) in each for each in ranges)]
 
 
-def ipwrap(data: Any) -> Any:
+def ipwrap(data: Data) -> Data:
     """Put IPv6 addresses in brackets, as URLs have them."""
     if isinstance(data, (list, tuple)):
         return [ipwrap(item) for item in data]

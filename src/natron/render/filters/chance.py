@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from natron.render.filters.digests import base64_encode, digest
+from natron.util.data import Data
 
 
-def random_sample(value: Iterable[Any], size: int, seed: Any = None) -> list[Any]:
+def random_sample(value: Iterable[Data], size: int, seed: Data = None) -> list[Data]:
     if seed is None:
         return random.SystemRandom().sample(list(value), size)
     return random.Random(digest(seed, "sha512")).sample(list(value), size)
 
 
-def random_shuffle(value: Iterable[Any], seed: Any = None) -> list[Any]:
+def random_shuffle(value: Iterable[Data], seed: Data = None) -> list[Data]:
     items = list(value)
     return random_sample(items, len(items), seed)
 

@@ -9,11 +9,12 @@ from functools import partial
 from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 _UUID_NAMESPACE = "91633ebf-1c86-5e33-935a-28061f4b480e"  # Salt's, so that a name keeps its UUID
 
 
-def as_bytes(value: Any) -> bytes:
+def as_bytes(value: Data) -> bytes:
     return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
 
 
@@ -26,31 +27,31 @@ def digest_of(chunks: Iterable[bytes], algorithm: str) -> str:
     return state.hexdigest()
 
 
-def digest(value: Any, algorithm: str) -> str:
+def digest(value: Data, algorithm: str) -> str:
     return digest_of([as_bytes(value)], algorithm)
 
 
-def signature(string: Any, shared_secret: Any, algorithm: str = "sha256") -> bytes:
+def signature(string: Data, shared_secret: Data, algorithm: str = "sha256") -> bytes:
     import hmac
 
     return hmac.digest(as_bytes(shared_secret), as_bytes(string), algorithm)
 
 
-def hmac_compute(string: Any, shared_secret: Any) -> str:
+def hmac_compute(string: Data, shared_secret: Data) -> str:
     return signature(string, shared_secret).hex()
 
 
-def hmac(string: Any, shared_secret: Any, challenge_hmac: Any) -> bool:
+def hmac(string: Data, shared_secret: Data, challenge_hmac: Data) -> bool:
     from hmac import compare_digest
 
     return compare_digest(as_bytes(base64_encode(signature(string, shared_secret))), as_bytes(challenge_hmac))
 
 
-def base64_encode(instr: Any) -> str:
+def base64_encode(instr: Data) -> str:
     return binascii.b2a_base64(as_bytes(instr), newline=False).decode()
 
 
-def base64_decode(instr: Any) -> str | bytes:
+def base64_decode(instr: Data) -> str | bytes:
     """Return text, or bytes if it is not UTF-8."""
     try:
         decoded = binascii.a2b_base64(as_bytes(instr))
@@ -62,7 +63,7 @@ def base64_decode(instr: Any) -> str | bytes:
         return decoded
 
 
-def uuid(val: Any) -> str:
+def uuid(val: Data) -> str:
     from uuid import UUID, uuid5
 
     return str(uuid5(UUID(_UUID_NAMESPACE), str(val)))

@@ -11,16 +11,16 @@ from typing import Any
 from natron import saltyaml
 from natron.errors import Error
 from natron.render.filters.words import to_num
-from natron.util.data import Ordered, kind_of
+from natron.util.data import Data, Ordered, kind_of
 
 _HTML_SAFE = str.maketrans({mark: f"\\u{ord(mark):04x}" for mark in "<>&'"})
 
 
-def yaml(value: Any, flow_style: bool | None = True) -> str:
+def yaml(value: Data, flow_style: bool | None = True) -> str:
     return _bare(saltyaml.dump(_sorted(value), default_flow_style=flow_style, sort_keys=False))
 
 
-def _sorted(value: Any) -> Any:
+def _sorted(value: Data) -> Data:
     if isinstance(value, Mapping):
         keys = list(value)
         if type(value) is not Ordered:
@@ -34,34 +34,34 @@ def _bare(document: str) -> str:
     return document.strip().removesuffix("\n...")
 
 
-def yaml_dquote(text: Any) -> str:
+def yaml_dquote(text: Data) -> str:
     return _bare(saltyaml.dump(str(text), default_style='"', allow_unicode=False, width=2**31 - 1))
 
 
-def yaml_squote(text: Any) -> str:
+def yaml_squote(text: Data) -> str:
     # A single line break would be folded into a space.
     return "'" + re.sub(r"\n+", r"\g<0>\n", str(text).replace("'", "''")) + "'"
 
 
-def yaml_encode(data: Any) -> str:
+def yaml_encode(data: Data) -> str:
     if isinstance(data, (Mapping, list, tuple, set)):
         raise Error(f"yaml_encode takes a single value, not {kind_of(data)}", hint="use the yaml or json filter")
     return yaml_dquote(data) if isinstance(data, str) else _bare(saltyaml.dump(data))
 
 
-def dict_to_sls_yaml_params(value: Mapping[str, Any], flow_style: bool = False) -> str:
+def dict_to_sls_yaml_params(value: Mapping[str, Data], flow_style: bool = False) -> str:
     return yaml([{key: item} for key, item in value.items()], flow_style)
 
 
-def json_(value: Any, sort_keys: bool = True, indent: int | None = None) -> str:
+def json_(value: Data, sort_keys: bool = True, indent: int | None = None) -> str:
     return json.dumps(value, sort_keys=sort_keys, indent=indent, ensure_ascii=False, default=jsonable)
 
 
-def tojson(val: Any, indent: int | None = None, **options: Any) -> str:
+def tojson(val: Data, indent: int | None = None, **options: Data) -> str:
     return json.dumps(val, indent=indent, default=jsonable, **options).translate(_HTML_SAFE)
 
 
-def jsonable(value: Any) -> Any:
+def jsonable(value: Data) -> Data:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, Iterable):  # An undefined variable explains itself when it is iterated.
@@ -69,12 +69,12 @@ def jsonable(value: Any) -> Any:
     raise Error(f"{kind_of(value)} cannot be written as JSON")
 
 
-def xml(value: Any) -> str:
+def xml(value: Data) -> str:
     """Of a tag's entries, single values become its attributes, and mappings and lists its children."""
     from xml.dom.minidom import parseString
     from xml.etree.ElementTree import Element, SubElement, tostring
 
-    def fill(element: Element, contents: Any) -> Element:
+    def fill(element: Element, contents: Data) -> Element:
         if not isinstance(contents, (Mapping, list, tuple)):
             element.text = str(contents)
             return element
@@ -90,19 +90,19 @@ def xml(value: Any) -> str:
     return parseString(tostring(fill(Element(tag), contents))).toprettyxml(indent=" ")
 
 
-def python(value: Any) -> str:
+def python(value: Data) -> str:
     from pprint import pformat
 
     return pformat(value)
 
 
-def quote(txt: Any) -> str:
+def quote(txt: Data) -> str:
     import shlex
 
     return shlex.quote(str(txt))
 
 
-def json_query(data: Any, expr: str) -> Any:
+def json_query(data: Data, expr: str) -> Data:
     from importlib import import_module
 
     try:
@@ -112,7 +112,7 @@ def json_query(data: Any, expr: str) -> Any:
         raise Error("json_query needs the package jmespath", hint=hint) from None
 
 
-def encoded(data: Any, encoding: str | None = None, errors: str = "strict") -> Any:
+def encoded(data: Data, encoding: str | None = None, errors: str = "strict") -> Data:
     """Return data with all of its text as bytes."""
     if isinstance(data, Mapping):
         return {encoded(key, encoding, errors): encoded(value, encoding, errors) for key, value in data.items()}
@@ -121,7 +121,7 @@ def encoded(data: Any, encoding: str | None = None, errors: str = "strict") -> A
     return data.encode(encoding or "utf-8", errors) if isinstance(data, str) else data
 
 
-def mysql_to_dict(data: Iterable[str], key: str) -> dict[Any, Any]:
+def mysql_to_dict(data: Iterable[str], key: str) -> dict[Data, Data]:
     """Read the lines of a table that the mysql client printed."""
     header, *rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in data if line.startswith("|")]
     records = [dict(zip(header, map(to_num, row))) for row in rows]

@@ -12,6 +12,7 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.render.filters.addresses import ipwrap
 from natron.render.filters.digests import digest_of
+from natron.util.data import Data
 
 
 def contents(host: Host, path: str) -> Blob:
@@ -79,7 +80,7 @@ def dns_check(host: Host, addr: str, port: int = 80, safe: bool = False, ipv6: b
     return str(ipwrap(next(filter(answers, addresses), addresses[0])))
 
 
-def http_query(host: Host, url: str, **options: Any) -> Any:
+def http_query(host: Host, url: str, **options: Data) -> Data:
     return host.functions["http.query"](url, **options)
 
 

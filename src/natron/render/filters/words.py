@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 _DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%m/%d/%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 
@@ -17,15 +18,15 @@ def flags(ignorecase: bool, multiline: bool) -> int:
     return (re.IGNORECASE if ignorecase else 0) | (re.MULTILINE if multiline else 0)
 
 
-def regex_search(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> tuple[Any, ...] | None:
+def regex_search(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> tuple[Data, ...] | None:
     return _groups(re.search(rgx, str(txt), flags(ignorecase, multiline)))
 
 
-def regex_match(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> tuple[Any, ...] | None:
+def regex_match(txt: str, rgx: str, ignorecase: bool = False, multiline: bool = False) -> tuple[Data, ...] | None:
     return _groups(re.match(rgx, str(txt), flags(ignorecase, multiline)))
 
 
-def _groups(found: re.Match[str] | None) -> tuple[Any, ...] | None:
+def _groups(found: re.Match[str] | None) -> tuple[Data, ...] | None:
     return (found.groups() or (found[0],)) if found else None
 
 
@@ -37,20 +38,20 @@ def regex_escape(value: str) -> str:
     return re.escape(str(value))
 
 
-def to_bool(val: Any) -> bool:
+def to_bool(val: Data) -> bool:
     if isinstance(val, str):
         return val.lower() in ("yes", "1", "true")
     return val > 0 if isinstance(val, int) else isinstance(val, Sized) and len(val) > 0
 
 
-def to_num(text: Any) -> Any:
+def to_num(text: Data) -> Data:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
     return text
 
 
-def is_hex(value: Any) -> bool:
+def is_hex(value: Data) -> bool:
     with suppress(TypeError, ValueError):
         int(value, 16)
         return True
@@ -70,7 +71,7 @@ def to_camelcase(snake_input: str, uppercamel: bool = False) -> str:
     return (first.capitalize() if uppercamel else first) + "".join(word.capitalize() for word in rest)
 
 
-def human_to_bytes(size: Any, default_unit: str = "B", handle_metric: bool = False) -> int:
+def human_to_bytes(size: Data, default_unit: str = "B", handle_metric: bool = False) -> int:
     found = re.fullmatch(r"(\d*\.?\d+)\s*([A-Z]*)", str(size).strip().upper())
     unit = found and re.fullmatch(r"([KMGTPEZY]?)(I?B?)", found[2] or default_unit.upper())
     if not found or not unit:
@@ -79,30 +80,30 @@ def human_to_bytes(size: Any, default_unit: str = "B", handle_metric: bool = Fal
     return int(float(found[1]) * base ** " KMGTPEZY".index(unit[1] or " "))
 
 
-def path_join(*parts: Any) -> str:
+def path_join(*parts: Data) -> str:
     """Unlike in Python, a later part that starts with a slash does not start again."""
     first, *rest = map(str, parts)
     return os.path.normpath(os.path.join(first, *(part.lstrip(os.sep) for part in rest)))
 
 
-def method_call(obj: Any, f_name: str, *f_args: Any, **f_kwargs: Any) -> Any:
+def method_call(obj: Data, f_name: str, *f_args: Data, **f_kwargs: Data) -> Data:
     if f_name.startswith("_") or f_name in ("format", "format_map"):
         raise Error(f"method_call may not call {f_name}, which would leave the sandbox")
     return getattr(obj, f_name)(*f_args, **f_kwargs) if hasattr(obj, f_name) else None
 
 
-def indent(s: Any, width: int | str = 4, first: bool = False, blank: bool = False, indentfirst: Any = None) -> str:
+def indent(s: Data, width: int | str = 4, first: bool = False, blank: bool = False, indentfirst: Data = None) -> str:
     margin = width if isinstance(width, str) else " " * width
     head, *rest = f"{s}\n".splitlines()
     indented = "\n".join([head, *(margin + line if line or blank else line for line in rest)])
     return margin + indented if (first if indentfirst is None else indentfirst) else indented
 
 
-def strftime(date: Any = None, format: str = "%Y-%m-%d") -> str:
+def strftime(date: Data = None, format: str = "%Y-%m-%d") -> str:
     return str((date if hasattr(date, "strftime") else _moment(date)).strftime(format))
 
 
-def _moment(date: Any) -> Any:
+def _moment(date: Data) -> Data:
     from datetime import datetime
 
     if date is None or date == "now":

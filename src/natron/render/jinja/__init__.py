@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host
 from natron.render.source import Source
 from natron.render.text import Text
 from natron.render.variables import run_variables
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.render.jinja.environment import Environment
@@ -25,7 +26,7 @@ _OLD_OPTIONS = {"jinja_trim_blocks": "trim_blocks", "jinja_lstrip_blocks": "lstr
 _HEADER = r"\A(#![^\n]*\n)?#jinja2:([^\n]*)\n?"
 
 
-def render(host: Host, source: Source, written: str, context: Mapping[str, Any], option: str) -> Text:
+def render(host: Host, source: Source, written: str, context: Mapping[str, Data], option: str) -> Text:
     """Render `written` with the settings of `option`, which is jinja_env or jinja_sls_env."""
     settings, body = _settings(host, source, written, option)
     if body is written and not _has_tags(body) and settings.keys() <= {"trim_blocks", "lstrip_blocks"}:
@@ -52,7 +53,7 @@ def check_syntax(host: Host, source: Source, written: str, option: str) -> None:
         raise Error(error.message or "", where=where) from None
 
 
-def _settings(host: Host, source: Source, written: str, option: str) -> tuple[dict[str, Any], str]:
+def _settings(host: Host, source: Source, written: str, option: str) -> tuple[dict[str, Data], str]:
     """Return Jinja's settings for a text, and the text without its #jinja2: line."""
     settings = {key: True for name, key in _OLD_OPTIONS.items() if host.options.get(name)}
     if configured := host.options.get(option):
@@ -75,7 +76,7 @@ def _has_tags(text: str) -> bool:
     return "{{" in text or "{%" in text or "{#" in text
 
 
-def _header_settings(host: Host, text: str, where: Where) -> dict[str, Any] | None:
+def _header_settings(host: Host, text: str, where: Where) -> dict[str, Data] | None:
     import json
 
     try:
@@ -86,7 +87,7 @@ def _header_settings(host: Host, text: str, where: Where) -> dict[str, Any] | No
         return None
 
 
-def _checked(host: Host, given: Any, origin: str, where: Where | None = None) -> dict[str, Any]:
+def _checked(host: Host, given: Data, origin: str, where: Where | None = None) -> dict[str, Data]:
     if not isinstance(given, Mapping):
         raise Error(f"{origin} must be a mapping of Jinja's settings", where=where)
     settings = {}
@@ -99,7 +100,7 @@ def _checked(host: Host, given: Any, origin: str, where: Where | None = None) ->
     return settings
 
 
-def _environment(host: Host, settings: dict[str, Any]) -> Environment:
+def _environment(host: Host, settings: dict[str, Data]) -> Environment:
     known, key = host.once(_environments), frozenset(settings.items())
     if key not in known:
         from natron.render.jinja.environment import Environment
@@ -111,5 +112,5 @@ def _environment(host: Host, settings: dict[str, Any]) -> Environment:
     return known[key]
 
 
-def _environments(host: Host) -> dict[frozenset[tuple[str, Any]], Environment]:
+def _environments(host: Host) -> dict[frozenset[tuple[str, Data]], Environment]:
     return {}

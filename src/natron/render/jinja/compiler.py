@@ -13,6 +13,7 @@ from jinja2.ext import Extension, do, loopcontrols
 from jinja2.parser import Parser
 
 from natron.errors import Error
+from natron.util.data import Data
 
 _FORMATS = ("yaml", "json", "text")
 
@@ -118,7 +119,7 @@ def _count_steps(node: nodes.For | nodes.Macro) -> None:
     node.body.insert(0, nodes.ExprStmt(nodes.EnvironmentAttribute("step"), lineno=node.lineno))
 
 
-def report(context: Any, label: str, started: float) -> None:
+def report(context: Data, label: str, started: float) -> None:
     context.environment.host.log("profile", f"{label} took {time.perf_counter() - started:.6f} s to render")
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import jinja2
 
 from natron.errors import Error
 from natron.render.source import Source
 from natron.render.text import Text
+from natron.util.data import Data
 
 MAX_CHARACTERS = 256 * 1024 * 1024
 
@@ -17,7 +17,7 @@ MAX_CHARACTERS = 256 * 1024 * 1024
 class Render:
     """As in Salt, no imported value outlives it."""
 
-    def __init__(self, source: Source, variables: dict[str, Any]) -> None:
+    def __init__(self, source: Source, variables: dict[str, Data]) -> None:
         self.source = source
         self.variables = variables
         self.imported: dict[str, jinja2.Template] = {}

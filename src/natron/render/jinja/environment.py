@@ -21,6 +21,7 @@ from natron.render.jinja.watchdog import watched
 from natron.render.source import Source
 from natron.render.text import Mark, Text
 from natron.render.variables import Functions, template_variables
+from natron.util.data import Data
 
 FORMAT = 5  # raise it when the compiler's output changes
 MAX_STEPS = 2_000_000  # passes through loops, macro calls and imports in one render
@@ -35,7 +36,7 @@ class Environment(SandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
     _render: Render
 
-    def __init__(self, host: Host, settings: dict[str, Any]) -> None:
+    def __init__(self, host: Host, settings: dict[str, Data]) -> None:
         undefined = jinja2.Undefined if host.options.allow_undefined else jinja2.StrictUndefined
         super().__init__(undefined=undefined, optimized=False, cache_size=0, **settings)
         self.host = host
@@ -47,7 +48,7 @@ class Environment(SandboxedEnvironment):
         self.tests.update(filters.TESTS)
         self.globals.update(filters.functions(host), show_full_context=_show_full_context)
 
-    def render(self, source: Source, written: str, body: str, variables: dict[str, Any]) -> Text:
+    def render(self, source: Source, written: str, body: str, variables: dict[str, Data]) -> Text:
         """Render `body`, which is `written` less its #jinja2: line."""
         outer = getattr(self, "_render", None)  # A template can call a function that renders another.
         self._render = render = Render(source, {**self.globals, **variables})
@@ -80,7 +81,7 @@ class Environment(SandboxedEnvironment):
             secrets.note_pillar_read(render.source.sls)
 
     def get_template(
-        self, name: str | jinja2.Template, parent: str | None = None, globals: MutableMapping[str, Any] | None = None
+        self, name: str | jinja2.Template, parent: str | None = None, globals: MutableMapping[str, Data] | None = None
     ) -> jinja2.Template:
         if isinstance(name, jinja2.Template):
             return name
@@ -100,7 +101,7 @@ class Environment(SandboxedEnvironment):
         self,
         names: Iterable[str | jinja2.Template],
         parent: str | None = None,
-        globals: MutableMapping[str, Any] | None = None,
+        globals: MutableMapping[str, Data] | None = None,
     ) -> jinja2.Template:
         missing = []
         for name in names:
@@ -126,7 +127,7 @@ class Environment(SandboxedEnvironment):
             self._render.parts[id(joined.text)] = joined
         return joined.text
 
-    def getattr(self, obj: Any, attribute: str) -> Any:
+    def getattr(self, obj: Data, attribute: str) -> Data:
         # `grains.host` is a grain, whatever attributes the lazy mapping has.
         if attribute not in _DICT_METHODS and isinstance(obj, Mapping) and type(obj) is not Functions:
             return (
@@ -134,29 +135,29 @@ class Environment(SandboxedEnvironment):
             )
         return super().getattr(obj, attribute)
 
-    def getitem(self, obj: Any, argument: Any) -> Any:
+    def getitem(self, obj: Data, argument: Data) -> Data:
         return self._read(argument, super().getitem(obj, argument))
 
-    def call(self, context: jinja2.runtime.Context, function: Any, /, *values: Any, **keywords: Any) -> Any:
+    def call(self, context: jinja2.runtime.Context, function: Any, /, *values: Data, **keywords: Data) -> Data:
         result = super().call(context, function, *values, **keywords)
         if self.host.secrets or self._render.source.is_pillar:
             given = {key: value for key, value in keywords.items() if key not in internals.CALL_KEYWORDS}
             tracking.called(self.host, function, values, given, result, in_pillar=self._render.source.is_pillar)
         return result
 
-    def part(self, whole: Any, start: Any, stop: Any, step: Any) -> Any:
+    def part(self, whole: Data, start: Data, stop: Data, step: Data) -> Data:
         """Compiled code takes a slice through this."""
         result = whole[start:stop:step]
         if isinstance(result, (str, bytes)) and self.host.secrets:
             self.host.secrets.derive(result, whole)
         return result
 
-    def _read(self, key: Any, value: Any) -> Any:
+    def _read(self, key: Data, value: Data) -> Data:
         if self.host.secrets or self._render.source.is_pillar:
             tracking.read(self.host, key, value, in_pillar=self._render.source.is_pillar)
         return value
 
-    def call_binop(self, context: jinja2.runtime.Context, operator: str, left: Any, right: Any) -> Any:
+    def call_binop(self, context: jinja2.runtime.Context, operator: str, left: Data, right: Data) -> Data:
         """These two can ask for any amount of memory or time in a single step."""
         if operator == "*" and max(_repeated(left, right), _repeated(right, left)) > MAX_CHARACTERS:
             raise Error(f"the repetition is too large: it has more than {MAX_CHARACTERS:,} items")
@@ -175,20 +176,20 @@ class Environment(SandboxedEnvironment):
             self._compiled[key] = self.host.cache.remember(f"{key[0]} {file}", text, build)
         return self._compiled[key]
 
-    def _text(self, value: Any) -> Text | None:
+    def _text(self, value: Data) -> Text | None:
         if isinstance(value, TemplateModule):
             return self._render.join(internals.pieces_of(value))
         if not isinstance(value, str):
             raise Error(f"only text can be loaded, and this is {value!s:.40}")
         return self._render.parts.get(id(value))
 
-    def _load_yaml(self, value: Any) -> Any:
+    def _load_yaml(self, value: Data) -> Data:
         return self._load(value, lambda text: text.as_yaml(self.host.cache))
 
-    def _load_json(self, value: Any) -> Any:
+    def _load_json(self, value: Data) -> Data:
         return self._load(value, Text.as_json)
 
-    def _load(self, value: Any, parse: Any) -> Any:
+    def _load(self, value: Data, parse: Any) -> Data:
         traced = self._text(value)
         try:
             return parse(traced or Text.generated("", value))
@@ -197,14 +198,14 @@ class Environment(SandboxedEnvironment):
             raise
 
 
-def _repeated(value: Any, times: Any) -> int:
+def _repeated(value: Data, times: Data) -> int:
     return len(value) * times if isinstance(value, (str, bytes, list, tuple)) and isinstance(times, int) else 0
 
 
-def _bits_of_power(base: Any, exponent: Any) -> int:
+def _bits_of_power(base: Data, exponent: Data) -> int:
     return max(base.bit_length() - 1, 0) * exponent if isinstance(base, int) and isinstance(exponent, int) else 0
 
 
 @jinja2.pass_context
-def _show_full_context(context: jinja2.runtime.Context) -> dict[str, Any]:
+def _show_full_context(context: jinja2.runtime.Context) -> dict[str, Data]:
     return {name: value for name, value in context.get_all().items() if not callable(value) and name != "salt"}

@@ -9,12 +9,13 @@ from jinja2.runtime import Macro
 
 from natron.host import Host
 from natron.host.secrets.recognise import is_innocent, names_a_secret
+from natron.util.data import Data
 
 
 def tracked(host: Host, function: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a filter."""
 
-    def call(*values: Any, **keywords: Any) -> Any:
+    def call(*values: Data, **keywords: Data) -> Data:
         result = function(*values, **keywords)
         if host.secrets and _may_spell(result, values):
             host.secrets.derive(result, *values, keywords)
@@ -24,7 +25,7 @@ def tracked(host: Host, function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def read(host: Host, key: Any, value: Any, *, in_pillar: bool) -> None:
+def read(host: Host, key: Data, value: Data, *, in_pillar: bool) -> None:
     """`in_pillar`: the pillar is being rendered, so its secrets are not all known yet."""
     if type(value) not in (str, int) or not value:
         return
@@ -36,7 +37,9 @@ def read(host: Host, key: Any, value: Any, *, in_pillar: bool) -> None:
         host.secrets.read_secret = True
 
 
-def called(host: Host, function: Any, values: tuple[Any, ...], keywords: Any, result: Any, *, in_pillar: bool) -> None:
+def called(
+    host: Host, function: Any, values: tuple[Data, ...], keywords: Data, result: Data, *, in_pillar: bool
+) -> None:
     if isinstance(function, Macro):  # what it does is tracked step by step
         return
     if str(getattr(function, "__name__", "")).rpartition(".")[2] in ("get", "fetch", "option", "pop", "setdefault"):
@@ -48,7 +51,7 @@ def called(host: Host, function: Any, values: tuple[Any, ...], keywords: Any, re
         host.secrets.derive(result, *inputs, keywords)
 
 
-def _may_spell(result: Any, inputs: tuple[Any, ...]) -> bool:
+def _may_spell(result: Data, inputs: tuple[Data, ...]) -> bool:
     """Text may spell a secret anew, and so may the parts of a text. Data that is made of data only rearranges it."""
     if isinstance(result, (str, bytes)):
         return True

@@ -7,13 +7,14 @@ import stat
 import sys
 from collections.abc import Generator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.host import Host, owners
 from natron.host.owners import Mode, octal
 from natron.plan import Change, Missing, Plan, Report, Step
 from natron.states.file.steps import change, missing_user
+from natron.util.data import Data
 
 UNKNOWN = -2  # the number of an account that an earlier state may yet make
 
@@ -24,7 +25,7 @@ class ModeOrKeep:
     KEEP = -1
 
     @classmethod
-    def parse(cls, value: Any) -> int:
+    def parse(cls, value: Data) -> int:
         return cls.KEEP if isinstance(value, str) and value.lower() == "keep" else Mode.parse(value)
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Note, Plan
+from natron.util.data import Data
 
 
-def accumulated(host: Host, name: str, *, filename: str, text: Any) -> Plan:
+def accumulated(host: Host, name: str, *, filename: str, text: Data) -> Plan:
     """Gather text for the `file.managed` template, or the `file.blockreplace`, that runs after this state.
 
     name: The key under which a template finds the text in `accumulator`.
@@ -26,9 +25,9 @@ def accumulated(host: Host, name: str, *, filename: str, text: Any) -> Plan:
     yield Note(f"gathered {name} for {filename}")
 
 
-def gathered(host: Host, filename: str, *, awaited: bool = False) -> dict[str, list[Any]]:
+def gathered(host: Host, filename: str, *, awaited: bool = False) -> dict[str, list[Data]]:
     """awaited: Only what the present state requires or watches, since a file may have several blocks."""
-    found: dict[str, list[Any]] = {}
+    found: dict[str, list[Data]] = {}
     for gatherer, name, item in host.once(_accumulators).get(filename, ()):
         ours = not awaited or any(
             (low["__id__"], str(low["name"])) == (gatherer, name) for low in host.current.required
@@ -38,6 +37,6 @@ def gathered(host: Host, filename: str, *, awaited: bool = False) -> dict[str, l
     return found
 
 
-def _accumulators(host: Host) -> dict[str, list[tuple[Any, str, Any]]]:
+def _accumulators(host: Host) -> dict[str, list[tuple[Data, str, Data]]]:
     """For each file, every text with the ID and the name of the state that gathered it."""
     return {}

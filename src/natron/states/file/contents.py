@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from natron import render
 from natron.drivers.files.sources import first_found
@@ -16,7 +16,7 @@ from natron.host.files import Blob
 from natron.host.urls import shown
 from natron.render.source import Source
 from natron.tree import fetch, split_url
-from natron.util.data import kind_of, traverse
+from natron.util.data import Data, kind_of, traverse
 
 if TYPE_CHECKING:
     from natron.tree.signatures import Signing
@@ -54,7 +54,7 @@ class Download(NamedTuple):
     use_etag: bool = False
     saltenv: str | None = None
 
-    def first(self, host: Host, source: Any, destination: str = "", signing: Signing | None = None) -> Fetched:
+    def first(self, host: Host, source: Data, destination: str = "", signing: Signing | None = None) -> Fetched:
         """Fetch the first source that exists. One whose checksum `destination` has is not fetched again."""
         one = partial(self._one, host, destination, signing)
         return first_found(source, self.source_hash, one, checked=not self.skip_verify)
@@ -95,27 +95,27 @@ class Template(NamedTuple):
     """The arguments that make a source a template."""
 
     template: str | None = None
-    context: Any = None
-    defaults: Any = None
+    context: Data = None
+    defaults: Data = None
 
     def engine(self) -> str | None:
         return None if self.template in ("", "False", "None") else self.template
 
-    def render(self, host: Host, fetched: Fetched, variables: Mapping[str, Any]) -> str:
+    def render(self, host: Host, fetched: Fetched, variables: Mapping[str, Data]) -> str:
         path, saltenv = "", fetched.saltenv
         if fetched.url.startswith("salt://"):
             path, saltenv = split_url(fetched.url, saltenv)
         text = None if path else fetched.blob(host).text()
         return self.render_source(host, Source(fetched.file, host.tree, saltenv, path, text=text), variables)
 
-    def render_text(self, host: Host, text: str, variables: Mapping[str, Any]) -> str:
+    def render_text(self, host: Host, text: str, variables: Mapping[str, Data]) -> str:
         return self.render_source(host, Source("<contents>", host.tree, host.current.saltenv, text=text), variables)
 
-    def blob(self, host: Host, fetched: Fetched, variables: Callable[[], Mapping[str, Any]]) -> Blob:
+    def blob(self, host: Host, fetched: Fetched, variables: Callable[[], Mapping[str, Data]]) -> Blob:
         """Return a source's contents, rendered if it is a template."""
         return Blob.of(self.render(host, fetched, variables())) if self.engine() else fetched.blob(host)
 
-    def render_source(self, host: Host, source: Source, variables: Mapping[str, Any]) -> str:
+    def render_source(self, host: Host, source: Source, variables: Mapping[str, Data]) -> str:
         for name, given in (("context", self.context), ("defaults", self.defaults)):
             if given and not isinstance(given, Mapping):
                 raise Error(f"{name} must be a mapping, not {kind_of(given)}", hint="indent its keys by four spaces")
@@ -126,9 +126,9 @@ class Template(NamedTuple):
 class Inline(NamedTuple):
     """The arguments that give contents without a source."""
 
-    contents: Any = None
-    contents_pillar: Any = None
-    contents_grains: Any = None
+    contents: Data = None
+    contents_pillar: Data = None
+    contents_grains: Data = None
     contents_newline: bool = True
     contents_delimiter: str = ":"
     allow_empty: bool = True
@@ -149,7 +149,7 @@ class Inline(NamedTuple):
             raise Error("the contents are empty, and allow_empty is False")
         return text + "\n" if self.contents_newline and text and not text.endswith("\n") else text
 
-    def _looked_up(self, kind: str, data: Any, key: Any) -> Any:
+    def _looked_up(self, kind: str, data: Data, key: Data) -> Data:
         if isinstance(key, list):
             return [self._looked_up(kind, data, each) for each in key]
         value = traverse(data, key, _ABSENT, self.contents_delimiter)
@@ -158,7 +158,7 @@ class Inline(NamedTuple):
         return value
 
 
-def _text(value: Any) -> str:
+def _text(value: Data) -> str:
     if isinstance(value, Mapping):
         raise Error("the contents are a mapping, not text", hint="quote a line with a colon, or use file.serialize")
     if isinstance(value, (list, tuple)):

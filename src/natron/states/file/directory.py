@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterator
-from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
@@ -14,6 +13,7 @@ from natron.host.owners import Mode
 from natron.plan import Note, Plan
 from natron.states.file.access import Access, Owner, correction, new_folder, plan_parent
 from natron.states.file.steps import removal
+from natron.util.data import Data
 
 _RECURSE = ("user", "group", "mode", "ignore_files", "ignore_dirs", "silent")
 
@@ -27,7 +27,7 @@ def directory(
     dir_mode: Mode | None = None,
     file_mode: Mode | None = None,
     makedirs: bool = False,
-    recurse: Any = None,
+    recurse: Data = None,
     max_depth: int | None = None,
     children_only: bool = False,
     follow_symlinks: bool = False,

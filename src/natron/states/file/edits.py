@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from natron.arguments import FlagOr
 from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
 from natron.drivers.files.documents import Document, dated_suffix
@@ -21,19 +22,19 @@ from natron.states.file.access import Access, Owner, plan_access, plan_parent
 from natron.states.file.accumulators import gathered
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import assumed, change, plan_rewrite
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 
 class Passages(NamedTuple):
     """The arguments that give text from sources, which are Jinja templates unless `template` says otherwise."""
 
-    source: Any = None
+    source: Data = None
     source_hash: str | None = None
-    sources: Any = None
+    sources: Data = None
     source_hashes: list[str] | None = None
     template: str | None = "jinja"
-    context: Any = None
-    defaults: Any = None
+    context: Data = None
+    defaults: Data = None
     skip_verify: bool = False
     saltenv: str | None = None
 
@@ -60,7 +61,7 @@ def replace(
     *,
     replacement: Replacement,
     backslash_literal: bool = False,
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     show_changes: bool = True,
     ignore_if_missing: bool = False,
     encoding: str | None = None,
@@ -123,7 +124,7 @@ def blockreplace(
     append_newline: bool | None = None,
     insert_before_match: str | None = None,
     insert_after_match: str | None = None,
-    backup: Any = ".bak",
+    backup: FlagOr = ".bak",
     show_changes: bool = True,
 ) -> Plan:
     """Keep the text between two marker lines: `content`, the sources, and what `file.accumulated` has gathered.
@@ -143,7 +144,7 @@ def append(
     host: Host,
     name: AbsPath,
     *,
-    text: Any = None,
+    text: Data = None,
     passages: Passages,
     makedirs: bool = False,
     ignore_whitespace: bool = True,
@@ -165,7 +166,7 @@ def prepend(
     host: Host,
     name: AbsPath,
     *,
-    text: Any = None,
+    text: Data = None,
     passages: Passages,
     header: bool = False,
     makedirs: bool = False,
@@ -187,7 +188,7 @@ def prepend(
 
 
 def comment(
-    host: Host, name: AbsPath, *, regex: str, char: str = "#", backup: Any = ".bak", ignore_missing: bool = False
+    host: Host, name: AbsPath, *, regex: str, char: str = "#", backup: FlagOr = ".bak", ignore_missing: bool = False
 ) -> Plan:
     """Comment out the lines that a regular expression matches.
 
@@ -205,7 +206,7 @@ def comment(
     yield from _plan(host, Document.load(host, name), edit, backup, predicted={name: "updated"})
 
 
-def uncomment(host: Host, name: AbsPath, *, regex: str, char: str = "#", backup: Any = ".bak") -> Plan:
+def uncomment(host: Host, name: AbsPath, *, regex: str, char: str = "#", backup: FlagOr = ".bak") -> Plan:
     """Uncomment the lines whose text, after the comment sign, a regular expression matches.
 
     Example: {name: /etc/locale.gen, regex: en_GB.UTF-8}
@@ -226,7 +227,7 @@ def keyvalue(
     *,
     key: str | None = None,
     value: str | None = None,
-    key_values: Any = None,
+    key_values: Data = None,
     assignments: Assignments,
     search_only: bool = False,
     show_changes: bool = True,
@@ -260,7 +261,7 @@ def _plan(
     host: Host,
     document: Document,
     edit: Callable[[str], str],
-    backup: Any,
+    backup: Data,
     show_changes: bool = True,
     predicted: Report | None = None,
 ) -> Plan:
@@ -293,7 +294,7 @@ def _diff(document: Document, new: str, show: bool) -> Report:
     return {"diff": Diff(Blob.of(document.text), Blob.of(new)) if show else True}
 
 
-def _passages(host: Host, name: str, text: Any, passages: Passages) -> list[str]:
+def _passages(host: Host, name: str, text: Data, passages: Passages) -> list[str]:
     given = passages.texts(host, name) or as_list(text)
     if any(isinstance(each, Mapping) for each in given):
         raise Error("the text holds a mapping", hint="quote a line that has a colon")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 from functools import partial
-from typing import Any
 
 from natron.drivers.files import operations
 from natron.drivers.files import operations as entries
@@ -17,6 +16,7 @@ from natron.host.owners import Mode, octal
 from natron.plan import Missing, Note, Plan
 from natron.states.file.access import Access, Owner, for_parents, plan_access, plan_parent
 from natron.states.file.steps import assumed, change, removal
+from natron.util.data import Data
 from natron.util.folders import private
 
 
@@ -150,7 +150,7 @@ def rename(host: Host, name: AbsPath, *, source: AbsPath, force: bool = False, m
 
 
 def mknod(
-    host: Host, name: AbsPath, *, ntype: str, major: int = 0, minor: int = 0, owner: Owner, mode: Any = "0600"
+    host: Host, name: AbsPath, *, ntype: str, major: int = 0, minor: int = 0, owner: Owner, mode: Data = "0600"
 ) -> Plan:
     """Keep a device or a named pipe.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
 
 from natron.arguments import signature
 from natron.drivers.files.documents import encode
@@ -19,13 +18,14 @@ from natron.states.file.contents import Download, Inline, Template
 from natron.states.file.writing import Writing, locate, plan_file, plan_marks
 from natron.tree import fetch
 from natron.tree.signatures import Signing
+from natron.util.data import Data
 
 
 def managed(
     host: Host,
     name: AbsPath,
     *,
-    source: Any = None,
+    source: Data = None,
     inline: Inline,
     template: Template,
     download: Download,
@@ -33,7 +33,7 @@ def managed(
     owner: Owner,
     mode: ModeOrKeep | None = None,
     attrs: str | None = None,
-    selinux: Any = None,
+    selinux: Data = None,
     makedirs: bool = False,
     dir_mode: Mode | None = None,
     replace: bool = True,
@@ -103,7 +103,7 @@ def managed(
         fetch.forget_later(host, fetched.url)
 
 
-def variables(host: Host, name: str, source: str | None, access: Access, attrs: str | None = None) -> dict[str, Any]:
+def variables(host: Host, name: str, source: str | None, access: Access, attrs: str | None = None) -> dict[str, Data]:
     """Return what a template knows of its state: some arguments, and all that the state itself does not take."""
     declared = _declared()
     low = host.current.low if source else {}  # as in Salt, `contents` do not get them

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
 import yaml
 
@@ -13,20 +12,20 @@ from natron import saltyaml
 from natron.drivers.files.edits import Assignments
 from natron.errors import Error
 from natron.render import serializers
-from natron.util.data import kind_of, merge
+from natron.util.data import Data, kind_of, merge
 
 _MERGE, _NULL = (f"tag:yaml.org,2002:{name}" for name in ("merge", "null"))
 _LAYOUT = ("indent", "width", "allow_unicode", "explicit_start", "explicit_end", "line_break")
 
 
-def merged(text: str, data: Any, form: str, reading: dict[str, Any], writing: dict[str, Any]) -> str | None:
+def merged(text: str, data: Data, form: str, reading: dict[str, Data], writing: dict[str, Data]) -> str | None:
     """Return the text with the data merged into it, or None if it has them."""
     if form == "yaml":
         return _yaml(text, data, writing)
     if form == "keyvalue" and isinstance(data, Mapping):
         mark = "'" * bool(writing.get("quoting"))
         pairs = Assignments(
-            writing.get("separator", reading.get("separator", "=")), append_if_not_found=True, count_=-1
+            str(writing.get("separator", reading.get("separator", "="))), append_if_not_found=True, count_=-1
         )
         new = pairs.apply(text, {str(key): f"{mark}{value}{mark}" for key, value in data.items()})
         return None if new == text else new
@@ -42,7 +41,7 @@ def merged(text: str, data: Any, form: str, reading: dict[str, Any], writing: di
     return None if repr(new) == repr(present) else serializers.serialize(form, new, writing) + "\n" * (form != "plist")
 
 
-def _not_mappings(present: Any, data: Any) -> Error:
+def _not_mappings(present: Data, data: Data) -> Error:
     return Error(f"it holds {kind_of(present)}, the data is {kind_of(data)}, and only mappings can be merged")
 
 
@@ -52,7 +51,7 @@ def _exact(number: str) -> float:
     return float(number)
 
 
-def _ini(text: str, data: Mapping[Any, Any], reading: dict[str, Any]) -> str | None:
+def _ini(text: str, data: Mapping[Data, Data], reading: dict[str, Data]) -> str | None:
     import configparser
     import io
 
@@ -76,7 +75,7 @@ def _ini(text: str, data: Mapping[Any, Any], reading: dict[str, Any]) -> str | N
     return out.getvalue() + "\n" if changed else None
 
 
-def _yaml(text: str, data: Any, writing: dict[str, Any]) -> str | None:
+def _yaml(text: str, data: Data, writing: dict[str, Data]) -> str | None:
     """Work on nodes: as data, 0644, 1.10, `on` and 12:30 would each come back as something else."""
     try:
         old, new = (yaml.compose(each, yaml.SafeLoader) for each in (text, saltyaml.dump(data, **writing)))
@@ -133,7 +132,7 @@ def _is_same(one: yaml.Node, other: yaml.Node) -> bool:
     return one.tag == other.tag and bool(values[0] == values[1])
 
 
-def _value(node: yaml.Node) -> Any:
+def _value(node: yaml.Node) -> Data:
     from copy import deepcopy
 
     return yaml.constructor.SafeConstructor().construct_document(deepcopy(node))  # which writes `<<` out in place

@@ -8,7 +8,6 @@ import shlex
 import stat
 import tempfile
 from functools import partial
-from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.errors import Error
@@ -19,6 +18,7 @@ from natron.plan import Change, Missing, Note, Plan, Report
 from natron.states.file.access import Access, plan_parent
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import assumed, change, removal
+from natron.util.data import Data
 
 _OURS = ("-N", "--forward", "-r", "--reject-file", "-o", "--output", "-d", "--directory", "-i", "--input")
 
@@ -27,7 +27,7 @@ def patch(
     host: Host,
     name: AbsPath,
     *,
-    source: Any,
+    source: Data,
     download: Download,
     template: Template,
     options: str = "",

@@ -6,7 +6,7 @@ import os
 import posixpath
 import stat
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath, refuse_needed
 from natron.drivers.files.sources import candidates, none_found
@@ -23,6 +23,7 @@ from natron.states.file.managed import variables
 from natron.states.file.steps import removal
 from natron.states.file.writing import Writing, locate, plan_file
 from natron.tree import split_url
+from natron.util.data import Data
 
 
 class Selection(NamedTuple):
@@ -46,7 +47,7 @@ def recurse(
     host: Host,
     name: AbsPath,
     *,
-    source: Any,
+    source: Data,
     selection: Selection,
     template: Template,
     owner: Owner,
@@ -58,7 +59,7 @@ def recurse(
     force_symlinks: bool = False,
     makedirs: bool = True,
     keep_source: bool = True,
-    backup: Any = None,
+    backup: Data = None,
     show_changes: bool = True,
     saltenv: str | None = None,
 ) -> Plan:
@@ -147,13 +148,13 @@ def _plan_folder(host: Host, path: str, access: Access, fresh: set[str], *, may_
     yield new_folder(host, path, access, {path: {"directory": "new"}})
 
 
-def copied_files(host: Host, source: Any, saltenv: str, selection: Selection) -> list[tuple[str, str]]:
+def copied_files(host: Host, source: Data, saltenv: str, selection: Selection) -> list[tuple[str, str]]:
     """Return the path and the environment of each file of the tree that `recurse` would copy."""
     entries = _entries(host, source, saltenv, selection).values()
     return [(entry.origin, entry.saltenv) for entry in entries if entry.kind == stat.S_IFREG]
 
 
-def _entries(host: Host, source: Any, saltenv: str, selection: Selection) -> dict[str, Entry]:
+def _entries(host: Host, source: Data, saltenv: str, selection: Selection) -> dict[str, Entry]:
     """Return what to copy, by its path below the source, with every folder above it."""
     included, excluded = matcher([*filter(None, selection.include_pat or ())] or ["*"]), matcher(selection.exclude_pat)
     chosen: dict[str, Entry] = {}

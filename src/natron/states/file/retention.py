@@ -7,7 +7,6 @@ import stat
 import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Any
 
 from natron.drivers.files.edits import regex
 from natron.drivers.files.operations import DAY_S, empty_folders
@@ -16,6 +15,7 @@ from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
 from natron.states.file.steps import removal
+from natron.util.data import Data
 
 _PERIODS: dict[str, Callable[[datetime], object]] = {
     "first_of_hour": lambda moment: (moment.date(), moment.hour),
@@ -113,7 +113,7 @@ def pruned(
 
 
 def retention_schedule(
-    host: Host, name: AbsPath, *, retain: Any, strptime_format: str | None = None, timezone: str | None = None
+    host: Host, name: AbsPath, *, retain: Data, strptime_format: str | None = None, timezone: str | None = None
 ) -> Plan:
     """Remove the backups in a folder, except those that a schedule keeps.
 

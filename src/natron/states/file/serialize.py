@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from typing import Any
 
 from natron.drivers.files.documents import Document, encode
 from natron.drivers.files.operations import get_hash
@@ -17,9 +16,9 @@ from natron.plan import Change, Note, Plan, Report
 from natron.render import serializers
 from natron.states.file.access import Access, Owner, for_parents, plan_parent
 from natron.states.file.writing import Writing, locate, plan_file
-from natron.util.data import plain, traverse
+from natron.util.data import Data, plain, traverse
 
-_STYLES: dict[str, dict[str, Any]] = {
+_STYLES: dict[str, dict[str, Data]] = {
     "yaml": {"default_flow_style": False, "sort_keys": True, "allow_unicode": False},
     "json": {"indent": 2, "sort_keys": True, "ensure_ascii": False},
 }
@@ -29,12 +28,12 @@ def serialize(
     host: Host,
     name: AbsPath,
     *,
-    dataset: Any = None,
+    dataset: Data = None,
     dataset_pillar: str | None = None,
     serializer: str | None = None,
     formatter: str | None = None,
-    serializer_opts: Any = None,
-    deserializer_opts: Any = None,
+    serializer_opts: Data = None,
+    deserializer_opts: Data = None,
     merge_if_exists: bool = False,
     owner: Owner,
     mode: Mode | None = None,
@@ -109,21 +108,21 @@ def decode(
         yield Change(f"write {path}", write, {}, (path,))
 
 
-def _from_pillar(host: Host, key: str) -> Any:
+def _from_pillar(host: Host, key: str) -> Data:
     value = traverse(host.pillar, key)
     if value is None:
         raise Error(f"the pillar {key} does not exist")
     return value
 
 
-def _options(given: Any) -> dict[str, Any]:
+def _options(given: Data) -> dict[str, Data]:
     parts = given if isinstance(given, list) else [given or {}]
     if not all(isinstance(part, Mapping) for part in parts):
         raise Error("the options of a serializer must be a list of `name: value`")
     return {key: value for part in parts for key, value in part.items()}
 
 
-def _dump(data: Any, form: str, options: dict[str, Any]) -> str:
+def _dump(data: Data, form: str, options: dict[str, Data]) -> str:
     text = serializers.serialize(form, data, options)
     return text if form == "plist" else text + "\n"
 
@@ -131,12 +130,12 @@ def _dump(data: Any, form: str, options: dict[str, Any]) -> str:
 def _merged(
     host: Host,
     path: str,
-    data: Any,
+    data: Data,
     form: str,
     encoding: str | None,
     errors: str,
-    reading: dict[str, Any],
-    style: dict[str, Any],
+    reading: dict[str, Data],
+    style: dict[str, Data],
 ) -> Blob | None:
     from natron.states.file.merging import merged
 

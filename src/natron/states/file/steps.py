@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.drivers.files.paths import refuse_root
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.drivers.files.documents import Document
@@ -41,7 +42,7 @@ def removal(host: Host, path: str, report: Report, predicted: Report | None = No
 
 
 def plan_rewrite(
-    host: Host, document: Document, new: str, report: Report, *, predicted: Report | None = None, backup: Any = None
+    host: Host, document: Document, new: str, report: Report, *, predicted: Report | None = None, backup: Data = None
 ) -> Plan:
     """Plan to give a document a new text, unless it has it."""
     if new != document.text:

@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.host import Host
@@ -15,6 +15,7 @@ from natron.host.owners import octal
 from natron.plan import Change, Diff, Plan, Report
 from natron.states.file.access import Access, plan_access
 from natron.states.file.steps import change
+from natron.util.data import Data
 
 HIDDEN = "<show_changes=False>"
 _BORN_AS = 0o600  # Salt reports the mode of a new file only where it is not this
@@ -30,7 +31,7 @@ class Writing(NamedTuple):
     ignore_comment_characters: Likewise for what follows these signs in a line.
     """
 
-    backup: Any = None
+    backup: Data = None
     show_changes: bool = True
     show_diff: bool = True  # an older word for show_changes
     new_file_diff: bool = False
@@ -53,7 +54,7 @@ class Writing(NamedTuple):
             lines = [line.partition(sign)[0].rstrip() if sign in line else line for line in lines]
         return sorted(filter(None, (" ".join(line.split()) if self.ignore_whitespace else line for line in lines)))
 
-    def diff(self, old: Blob, new: Blob) -> Any:
+    def diff(self, old: Blob, new: Blob) -> Data:
         return Diff(old, new) if self.show_changes and self.show_diff else HIDDEN
 
     def write(self, host: Host, path: str, new: Blob, access: Access) -> None:
@@ -129,7 +130,7 @@ def plan_file(
             yield from plan_access(host, path, info, access)
 
 
-def plan_marks(host: Host, path: str, steps: Plan, attrs: str | None, label: Mapping[str, Any] | None) -> Plan:
+def plan_marks(host: Host, path: str, steps: Plan, attrs: str | None, label: Mapping[str, Data] | None) -> Plan:
     """Plan attributes and an SELinux label around the other steps for a file."""
     from natron.drivers.files import attributes
 

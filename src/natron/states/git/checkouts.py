@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address, is_repository
@@ -14,6 +13,7 @@ from natron.plan import Change, Plan, Report
 from natron.states.file.steps import change
 from natron.states.git import clones
 from natron.states.git.clones import Revision
+from natron.util.data import Data
 
 
 def cloned(host: Host, name: str, *, target: AbsPath, branch: str | None = None, login: Login) -> Plan:
@@ -103,7 +103,7 @@ def present(
     bare: bool = True,
     template: str | None = None,
     separate_git_dir: str | None = None,
-    shared: Any = None,
+    shared: Data = None,
     user: str | None = None,
 ) -> Plan:
     """Keep a repository, which begins empty.

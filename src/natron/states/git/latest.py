@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.git import Git, Login, address, is_repository
@@ -14,6 +14,7 @@ from natron.host import Host
 from natron.plan import Change, Note, Plan, Report
 from natron.states.git import clones
 from natron.states.git.clones import Revision
+from natron.util.data import Data
 
 
 class Following(NamedTuple):
@@ -32,7 +33,7 @@ class Following(NamedTuple):
     branch: str | None = None
     remote: str = "origin"
     update_head: bool = True
-    force_reset: Any = False
+    force_reset: Data = False
     force_checkout: bool = False
     force_fetch: bool = False
     submodules: bool = False

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from functools import partial
-from typing import Any
 
 from natron.drivers.files.edits import regex
 from natron.drivers.files.paths import AbsPath
@@ -15,14 +14,15 @@ from natron.host import Host
 from natron.plan import Missing, Plan, Step
 from natron.states.file.steps import assumed, change
 from natron.states.git.clones import is_ready
+from natron.util.data import Data
 
 
 def config_set(
     host: Host,
     name: str,
     *,
-    value: Any = None,
-    multivar: Any = None,
+    value: Data = None,
+    multivar: Data = None,
     repo: AbsPath | None = None,
     global_: bool = False,
     user: str | None = None,

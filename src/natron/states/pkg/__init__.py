@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from natron.util.data import Data
 from natron.util.lazy import exports
 
 __all__, __getattr__ = exports(
@@ -16,13 +16,13 @@ JOINED = ("installed", "latest", "removed", "purged")
 NOT_OPTIONS = ("name", "version", "pkgs", "order", "aggregate", "require", "require_in", "watch_in", "onchanges_in")
 
 
-def aggregate(low: Mapping[str, Any], others: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+def aggregate(low: Mapping[str, Data], others: Sequence[Mapping[str, Data]]) -> Mapping[str, Data]:
     """Take on the packages of the states that differ from this one in nothing else."""
 
-    def options(state: Mapping[str, Any]) -> dict[str, Any]:
+    def options(state: Mapping[str, Data]) -> dict[str, Data]:
         return {key: value for key, value in state.items() if key not in NOT_OPTIONS and not key.startswith("__")}
 
-    def packages(state: Mapping[str, Any]) -> list[Any]:
+    def packages(state: Mapping[str, Data]) -> list[Data]:
         if (listed := state.get("pkgs")) is not None:
             return listed if isinstance(listed, list) else [listed]
         return [{state["name"]: state["version"]} if state.get("version") else state["name"]]

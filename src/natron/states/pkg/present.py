@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.drivers import packages
 from natron.drivers.packages import Listing, actions
@@ -14,7 +14,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Missing, Plan, Report
 from natron.states.pkg.targets import Targets
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 
 class Indexes(NamedTuple):
@@ -49,7 +49,7 @@ def installed(
     update_holds: bool = False,
     allow_updates: bool = False,
     resolve_capabilities: bool = False,
-    pkg_verify: Any = False,
+    pkg_verify: Data = False,
     skip_suggestions: bool = False,
 ) -> Plan:
     """Keep packages installed.
@@ -209,7 +209,7 @@ def _is_there(manager: Manager, name: str, spec: Spec, capabilities: bool) -> bo
     return manager.satisfies(name, spec) or (capabilities and not spec.text and bool(manager.providers(name)))
 
 
-def _is_damaged(manager: Manager, name: str, settings: Any) -> bool:
+def _is_damaged(manager: Manager, name: str, settings: Data) -> bool:
     parts = [part for part in as_list(settings) if isinstance(part, Mapping)]
     ignored, flags = (
         [word for part in parts for word in part.get(key, ())] for key in ("ignore_types", "verify_options")
