@@ -45,7 +45,7 @@ _SINGLE = {
         for key in """
             blkio_weight cgroup_parent cpu_period cpu_quota cpuset_cpus cpuset_mems init isolation mac_address
             oom_kill_disable oom_score_adj pids_limit runtime shm_size volume_driver
-        """.split()  # noqa: SIM905
+        """.split()
     },
 }
 _LISTS = {
