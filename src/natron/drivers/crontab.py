@@ -132,7 +132,7 @@ class Table:
 
 def read(host: Host, user: str) -> str:
     done = host.run([*_command(user), "-l"], check=False, env={"LC_ALL": "C"})
-    # Data other failure must not pass for an empty table, which would then be written over the real one.
+    # Any other failure must not pass for an empty table, which would then be written over the real one.
     if done.retcode and not re.search(r"no crontab|can't open|No such file", done.stderr):
         raise Error(f"cannot read the cron table of {user}: {done.stderr.strip()}")
     return "" if done.retcode else done.stdout

@@ -19,7 +19,7 @@ __all__ = """
 _TITLE = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT"
 _TEXT = (
     "The contents of this file are managed by Salt. "
-    "Data changes to this file may be overwritten automatically and without warning."
+    "Any changes to this file may be overwritten automatically and without warning."
 )
 
 

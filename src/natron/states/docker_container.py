@@ -31,7 +31,7 @@ def running(
 ) -> Plan:
     """Keep a container running, and replace it when its image or settings change.
 
-    Data other argument is a setting, such as command, environment, binds, port_bindings, restart_policy or labels.
+    Any other argument is a setting, such as command, environment, binds, port_bindings, restart_policy or labels.
     force: Replace it in every run.
     watch_action: What `watch` does: force, to replace it, or a signal such as SIGHUP.
     networks: Names, each alone or with its aliases, links, ipv4_address and ipv6_address.

@@ -32,7 +32,7 @@ def append(
 ) -> Plan:
     """Keep a rule, added at the end of its chain.
 
-    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     Example: {name: ssh, chain: INPUT, protocol: tcp, dport: 22, jump: ACCEPT, save: true}
@@ -61,7 +61,7 @@ def insert(
 ) -> Plan:
     """Keep a rule, added at a position of its chain.
 
-    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     position: 1 is the first, and -1 the last.
@@ -91,7 +91,7 @@ def delete(
 ) -> Plan:
     """Remove a rule.
 
-    Data other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
+    Any other argument is an option of the rule, such as `dport: 22`; `!` before a value negates it.
     rules: Several rules, each a mapping of these arguments.
     save: Then write the running rules to the file that is loaded at boot, or to this one.
     position: Remove whichever rule is at this position, in every run.

@@ -82,7 +82,7 @@ def append(
 ) -> Plan:
     """Keep a rule, added at the end of its chain.
 
-    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: ssh, chain: input, proto: tcp, dport: 22, jump: accept}
     """
@@ -106,7 +106,7 @@ def insert(
 ) -> Plan:
     """Keep a rule, added at the start of its chain, or before the rule whose handle is `position`.
 
-    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: loopback, chain: input, if: lo, jump: accept}
     """
@@ -133,7 +133,7 @@ def delete(
 ) -> Plan:
     """Remove a rule.
 
-    Data other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
+    Any other argument is a part of the rule: if, of, connstate, source, destination, proto, sport, dport, icmp-type,
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: telnet, chain: input, proto: tcp, dport: 23, jump: accept}
     """

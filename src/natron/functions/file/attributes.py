@@ -14,7 +14,7 @@ def chattr(
     """Add attributes to files, or remove them.
 
     operator: add or remove.
-    flags: Data of R, V and f.
+    flags: Any of R, V and f.
     Example: /etc/resolv.conf operator=add attributes=i
     """
     if operator not in ("add", "remove"):

@@ -203,7 +203,7 @@ def psed(
 ) -> None:
     """Substitute as sed does, with Python's regular expressions.
 
-    flags: Data of g (every match), I, M, S, U and X.
+    flags: Any of g (every match), I, M, S, U and X.
     multi: Take the file as one line.
     Example: /etc/app.conf 'level warn' 'level info'
     """

@@ -15,7 +15,7 @@ from natron.tree.signatures import Signing
 
 
 def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Plan:
-    """Keep a download in the cache. Data other source is only checked.
+    """Keep a download in the cache. Any other source is only checked.
 
     Example: {name: "https://example.com/app.tgz", source_hash: "https://example.com/SHA256SUMS"}
     """
