@@ -18,7 +18,7 @@ from natron.host import Host
 Event = dict[str, Any]
 Looks = Generator[list[Event], None, None]
 BUILT_IN = {
-    **dict.fromkeys(("diskusage", "load", "memusage", "status", "swapusage"), "gauges"),
+    **dict.fromkeys(("diskusage", "load", "memusage", "status", "swapusage"), "thresholds"),
     **dict.fromkeys(("ps", "service"), "liveness"),
     "inotify": "inotify",
     "log": "logs",
