@@ -1,6 +1,6 @@
 """Beacons look at the machine again and again, and tell the master what they see.
 
-Each is a generator that yields the events of one look, and so keeps what it must remember in its own variables. As
+Each is a generator that yields the events of one poll, and so keeps what it must remember in its own variables. As
 with states, its signature is its schema. The events' `tag` key ends their tag.
 """
 
@@ -9,14 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import signature
 from natron.errors import Error, did_you_mean
 from natron.host import Host
+from natron.util.data import Data
 
-Event = dict[str, Any]
-Looks = Generator[list[Event], None, None]
+Event = dict[str, Data]
+Polls = Generator[list[Event], None, None]
 BUILT_IN = {
     **dict.fromkeys(("diskusage", "load", "memusage", "status", "swapusage"), "thresholds"),
     **dict.fromkeys(("ps", "service"), "liveness"),
@@ -37,12 +38,12 @@ class Settings(NamedTuple):
 
 class Beacon(NamedTuple):
     settings: Settings
-    open: Callable[[], Looks]
+    open: Callable[[], Polls]
     is_custom: bool
-    gathers: bool  # it notes what happens between looks, so to miss something it must be closed
+    gathers: bool  # it notes what happens between polls, so to miss something it must be closed
 
 
-def parse(host: Host, name: str, entry: Any) -> Beacon:
+def parse(host: Host, name: str, entry: Data) -> Beacon:
     """Check a beacon's configuration, and return it ready to be opened."""
     items = as_list(entry)
     merged = {str(key): value for item in items for key, value in item.items()}
@@ -62,14 +63,14 @@ def parse(host: Host, name: str, entry: Any) -> Beacon:
     return Beacon(settings, opener, is_custom=False, gathers=module == "inotify")
 
 
-def as_list(entry: Any) -> list[dict[Any, Any]]:
+def as_list(entry: Data) -> list[dict[Data, Data]]:
     items = [{key: value} for key, value in entry.items()] if isinstance(entry, Mapping) else entry
     if not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         raise Error("a beacon's configuration must be a list of mappings")
     return [dict(item) for item in items]
 
 
-def mapping(value: Any, what: str, keys: tuple[str, ...] = ()) -> dict[str, Any]:
+def mapping(value: Data, what: str, keys: tuple[str, ...] = ()) -> dict[str, Data]:
     """Return a part of a configuration that must be a mapping, perhaps one with only these keys."""
     if not isinstance(value or {}, Mapping):
         raise Error(f"expected a mapping for {what}")
@@ -83,8 +84,8 @@ def _settings(host: Host, *, settings: Settings) -> Settings:
     return settings
 
 
-def _custom(host: Host, name: str, module: str, settings: Settings, items: list[dict[Any, Any]]) -> Beacon:
-    look, validate, close = (host.extension("beacons", f"{module}.{each}") for each in ("beacon", "validate", "close"))
+def _custom(host: Host, name: str, module: str, settings: Settings, items: list[dict[Data, Data]]) -> Beacon:
+    poll, validate, close = (host.extension("beacons", f"{module}.{each}") for each in ("beacon", "validate", "close"))
     ours = set(Settings._fields) - {"beacon_module"}
     theirs = filter(None, ({key: value for key, value in item.items() if key not in ours} for item in items))
     config = [*theirs, {"_beacon_name": name}]
@@ -92,14 +93,14 @@ def _custom(host: Host, name: str, module: str, settings: Settings, items: list[
     valid, why = (*verdict, "")[:2] if isinstance(verdict, (tuple, list)) and verdict else (verdict, "")
     if not valid:
         raise Error(f"the beacon {module} refuses its configuration: {why}")
-    assert look
-    return Beacon(settings, partial(_custom_looks, look, close, config), is_custom=True, gathers=bool(close))
+    assert poll
+    return Beacon(settings, partial(_custom_polls, poll, close, config), is_custom=True, gathers=bool(close))
 
 
-def _custom_looks(look: Callable[..., Any], close: Callable[..., Any] | None, config: list[Any]) -> Looks:
+def _custom_polls(poll: Callable[..., Data], close: Callable[..., Data] | None, config: list[Data]) -> Polls:
     try:
         while True:
-            events = look(config) or []
+            events = poll(config) or []
             if not isinstance(events, list) or not all(isinstance(event, Mapping) for event in events):
                 raise Error("beacon() must return a list of mappings")
             yield events

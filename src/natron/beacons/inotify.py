@@ -8,12 +8,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import translate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments.values import flag
-from natron.beacons import Event, Looks, mapping
+from natron.beacons import Event, Polls, mapping
 from natron.errors import Error, did_you_mean
 from natron.host import Host
+from natron.util.data import Data, as_list
 
 _MASK_WORDS = (
     *("access", "attrib", "close_nowrite", "close_write", "create", "delete", "delete_self", "modify", "move_self"),
@@ -28,24 +29,24 @@ class Rule(NamedTuple):
     exclude: list[re.Pattern[str]]
 
     @classmethod
-    def parse(cls, path: str, value: Any) -> Rule:
+    def parse(cls, path: str, value: Data) -> Rule:
         options = mapping(value, path, cls._fields)
-        mask = [str(word) for word in _listed(options.get("mask") or ["create", "delete", "modify"])]
+        mask = [str(word) for word in as_list(options.get("mask") or ["create", "delete", "modify"])]
         for word in set(mask).difference(_MASK_WORDS):
             raise Error(f"{word} is not a word of a mask", hint=did_you_mean(word, _MASK_WORDS))
         if not os.path.isabs(path) or "\0" in path:
             raise Error(f"{path!r} is not an absolute path")
-        exclude = [pattern for each in _listed(options.get("exclude") or []) for pattern in _patterns(each)]
+        exclude = [pattern for each in as_list(options.get("exclude") or []) for pattern in _patterns(each)]
         return cls(mask, flag(options.get("recurse")), flag(options.get("auto_add")), exclude)
 
 
 class Rules(dict[str, Rule]):
     @classmethod
-    def parse(cls, value: Any) -> Rules:
+    def parse(cls, value: Data) -> Rules:
         return cls({path: Rule.parse(path, rule) for path, rule in mapping(value, "files").items()})
 
 
-def inotify(host: Host, *, files: Rules, coalesce: bool = False) -> Looks:
+def inotify(host: Host, *, files: Rules, coalesce: bool = False) -> Polls:
     if sys.platform != "linux":
         raise Error("the inotify beacon needs Linux")
     watches = _Watches(host, files)
@@ -120,11 +121,7 @@ class _Watches:
                     self.kernel.rm_watch(watch)
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _patterns(exclusion: Any) -> Iterator[re.Pattern[str]]:
+def _patterns(exclusion: Data) -> Iterator[re.Pattern[str]]:
     """An exclusion is the start of a path, a glob, or `EXPRESSION: {regex: true}`."""
     for text, options in mapping({exclusion: {}} if isinstance(exclusion, str) else exclusion, "exclude").items():
         plain = "^" + (translate(text) if "*" in text else re.escape(text))

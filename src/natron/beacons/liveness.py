@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import signature
-from natron.beacons import Event, Looks, mapping
+from natron.beacons import Event, Polls, mapping
 from natron.drivers import process_table
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 
 class Service(NamedTuple):
@@ -23,27 +24,27 @@ class Service(NamedTuple):
 
 class Services(dict[str, Service]):
     @classmethod
-    def parse(cls, value: Any) -> Services:
+    def parse(cls, value: Data) -> Services:
         given = {name: mapping(options, name, Service._fields) for name, options in mapping(value, "services").items()}
         return cls({name: signature(_service).bind(None, (), options)() for name, options in given.items()})
 
 
 class Processes(dict[str, str]):
     @classmethod
-    def parse(cls, value: Any) -> Processes:
+    def parse(cls, value: Data) -> Processes:
         wanted = cls(mapping(value, "processes"))
         if not all(state in ("running", "stopped") for state in wanted.values()):
             raise Error("each process must be `running` or `stopped`")
         return wanted
 
 
-def service(host: Host, *, services: Services) -> Looks:
+def service(host: Host, *, services: Services) -> Polls:
     watches = [_watch(host, name, options) for name, options in services.items()]
     while True:
         yield list(filter(None, map(next, watches)))
 
 
-def ps(host: Host, *, processes: Processes) -> Looks:
+def ps(host: Host, *, processes: Processes) -> Polls:
     while True:
         alive = [each for each in process_table.processes(host) if each.status != "zombie"]
         # The kernel keeps only the first 15 characters of a name.

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
-from natron.beacons import Looks, mapping
+from natron.beacons import Polls, mapping
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
-_MOST_BYTES = 1 << 20  # in one look; the rest waits for the next
+_MOST_BYTES = 1 << 20  # in one poll; the rest waits for the next
 
 
 class Tags(dict[str, re.Pattern[str]]):
     @classmethod
-    def parse(cls, value: Any) -> Tags:
+    def parse(cls, value: Data) -> Tags:
         rules = {tag: mapping(rule, tag, ("regex",)) for tag, rule in mapping(value, "tags").items()}
         try:
             return cls({tag: re.compile(str(rule["regex"])) for tag, rule in rules.items()})
@@ -23,7 +23,7 @@ class Tags(dict[str, re.Pattern[str]]):
             raise Error("each tag needs a `regex` that is a regular expression") from None
 
 
-def log(host: Host, *, file: str, tags: Tags) -> Looks:
+def log(host: Host, *, file: str, tags: Tags) -> Polls:
     identity, position = (info.st_ino, info.st_size) if (info := host.files.stat(file)) else (None, 0)
     while True:
         data = b""

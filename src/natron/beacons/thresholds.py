@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import datetime, timezone
-from typing import Any
 
-from natron.beacons import Looks, mapping
+from natron.beacons import Polls, mapping
 from natron.errors import Error
 from natron.host import Host
+from natron.util.data import Data
 
 _PERIODS = ("1m", "5m", "15m")
 _USUAL_STATUS = ("loadavg", "cpustats", "meminfo", "vmstats", "time")
@@ -18,7 +18,7 @@ _USUAL_STATUS = ("loadavg", "cpustats", "meminfo", "vmstats", "time")
 
 class Percent(float):
     @classmethod
-    def parse(cls, value: Any) -> Percent:
+    def parse(cls, value: Data) -> Percent:
         if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)? ?%?", str(value)):
             raise Error(f"{value!r} is not a percentage", hint="write it like 90%")
         return cls(str(value).rstrip("%"))
@@ -26,7 +26,7 @@ class Percent(float):
 
 class Averages(dict[str, tuple[float, float]]):
     @classmethod
-    def parse(cls, value: Any) -> Averages:
+    def parse(cls, value: Data) -> Averages:
         ranges = mapping(value, "averages", _PERIODS)
         for period, ends in ranges.items():
             if not isinstance(ends, list) or [isinstance(end, (int, float)) for end in ends] != [True, True]:
@@ -34,7 +34,7 @@ class Averages(dict[str, tuple[float, float]]):
         return cls({period: (ends[0], ends[1]) for period, ends in ranges.items()})
 
 
-def load(host: Host, *, averages: Averages, onchangeonly: bool = False, emitatstartup: bool = True) -> Looks:
+def load(host: Host, *, averages: Averages, onchangeonly: bool = False, emitatstartup: bool = True) -> Polls:
     before = None
     while True:
         now = dict(zip(_PERIODS, os.getloadavg()))
@@ -44,15 +44,15 @@ def load(host: Host, *, averages: Averages, onchangeonly: bool = False, emitatst
         yield [now] if (changed if onchangeonly else any(sides)) else []
 
 
-def memusage(host: Host, *, percent: Percent) -> Looks:
+def memusage(host: Host, *, percent: Percent) -> Polls:
     return _above(host, "memusage", "ps.virtual_memory", percent)
 
 
-def swapusage(host: Host, *, percent: Percent) -> Looks:
+def swapusage(host: Host, *, percent: Percent) -> Polls:
     return _above(host, "swapusage", "ps.swap_memory", percent)
 
 
-def diskusage(host: Host, /, **mounts: Any) -> Looks:
+def diskusage(host: Host, /, **mounts: Data) -> Polls:
     """A key is a mount point, or a regular expression for those of devices."""
     try:
         return _disks(host, {re.compile(key): Percent.parse(percent) for key, percent in mounts.items()})
@@ -60,7 +60,7 @@ def diskusage(host: Host, /, **mounts: Any) -> Looks:
         raise Error(f"{error.pattern!r} is not a regular expression: {error.msg}") from None
 
 
-def status(host: Host, /, **functions: Any) -> Looks:
+def status(host: Host, /, **functions: Data) -> Polls:
     """A key is a function of `status`, with the fields that are wanted of it."""
     for name, fields in functions.items():
         if f"status.{name}" not in host.functions or not isinstance(fields or [], list):
@@ -68,13 +68,13 @@ def status(host: Host, /, **functions: Any) -> Looks:
     return _status(host, functions or dict.fromkeys(_USUAL_STATUS))
 
 
-def _above(host: Host, key: str, function: str, limit: float) -> Looks:
+def _above(host: Host, key: str, function: str, limit: float) -> Polls:
     while True:
         used = host.functions[function]()["percent"]
         yield [{key: used}] if used >= limit else []
 
 
-def _disks(host: Host, limits: Mapping[re.Pattern[str], float]) -> Looks:
+def _disks(host: Host, limits: Mapping[re.Pattern[str], float]) -> Polls:
     while True:
         events = {}
         for mount in host.functions["ps.disk_partitions"](all=True):
@@ -87,13 +87,13 @@ def _disks(host: Host, limits: Mapping[re.Pattern[str], float]) -> Looks:
         yield list(events.values())
 
 
-def _status(host: Host, functions: Mapping[str, Any]) -> Looks:
+def _status(host: Host, functions: Mapping[str, Data]) -> Polls:
     while True:
         data = {name: _fields(host.functions[f"status.{name}"](), fields) for name, fields in functions.items()}
         yield [{"tag": datetime.now(timezone.utc).replace(tzinfo=None).isoformat(), "data": data}]
 
 
-def _fields(found: Any, fields: list[Any] | None) -> Any:
+def _fields(found: Data, fields: list[Data] | None) -> Data:
     try:
         return found if not fields or "all" in fields else {field: found[field] for field in fields}
     except (LookupError, TypeError):

@@ -1,16 +1,16 @@
-"""`natron ssh --enrol`: where an SSH job meets the master on this machine."""
+"""`natron ssh --enrol`: install a minion over SSH, and have the master on this machine accept it."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
-from typing import Any
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
-from natron.fleet import DEFAULT_PORT, client
+from natron.fleet import client
 from natron.runtime.job import Return
 from natron.ssh import enrolment
 from natron.ssh.target import Target
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 _CONNECT_S = 60
@@ -19,17 +19,17 @@ _CONNECT_S = 60
 class Enrolment:
     """The minion makes its own keys. SSH carries the public one here and the master's fingerprint there."""
 
-    def __init__(self, configured: Mapping[str, Any], folders: Folders, address: str) -> None:
+    def __init__(self, configured: MasterOptions, folders: Folders, address: str) -> None:
         self._master = client.connect(configured)
         self._address = address
         minion = {
             "master": address,
-            "publish_port": configured.get("publish_port") or DEFAULT_PORT,
+            "publish_port": configured.publish_port,
             "master_finger": self._master.ask("keys")["local"]["master.pub"]["finger"],
         }
         site, release = enrolment.site(folders.cache)
         reaching = {key: value for key, value in configured.items() if key.startswith("ssh_") or "host_keys" in key}
-        self.options = {**reaching, "pki_dir": configured.get("pki_dir"), **site}
+        self.options = MasterOptions({**reaching, "pki_dir": configured.pki_dir, **site})
         self.calls = [
             ["state.apply", ["minion"], {"pillar": {"release": release, "options": minion}}],
             ["file.read", [enrolment.PUBLIC_KEY], {}],
@@ -40,7 +40,7 @@ class Enrolment:
         states, key = returns
         if states.retcode or not isinstance(states.value, dict):
             return Return(states.value, states.retcode or 1)
-        outcome: dict[str, Any] = {"__id__": "enrolment", "name": target.id, "__run_num__": len(states.value)}
+        outcome: dict[str, Data] = {"__id__": "enrolment", "name": target.id, "__run_num__": len(states.value)}
         outcome.update(result=True, changes={}, comment="The key is accepted, and the minion is connected")
         try:
             if key.retcode or not isinstance(key.value, str):

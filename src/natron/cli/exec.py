@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import Any
 
 from natron.arguments.command_line import batch_size, parse_duration, parse_value
 from natron.cli import output, targets
@@ -12,7 +11,9 @@ from natron.cli.common import Parser, read_master_config
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
+from natron.fleet.client import PaceFields
 from natron.remote import portable
+from natron.util.data import Data
 
 
 def main(words: list[str]) -> int:
@@ -47,7 +48,7 @@ def new_parser(command: str, usage: str) -> Parser:
     return parser
 
 
-def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: list[list[Any]]) -> int:
+def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: list[list[Data]]) -> int:
     if min(args.subset, args.timeout or 0, args.batch_wait) < 0:
         raise Error("--subset, --timeout and --batch-wait cannot be negative")
     master = client.connect(options)
@@ -78,7 +79,7 @@ def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: l
         extras={**extras, **({"metadata": portable(args.metadata)} if args.metadata else {})},
     )
     timeout = args.timeout or options.timeout
-    pace = {"timeout": timeout, "batch": batch, "batch_wait": args.batch_wait, "failhard": args.failhard}
+    pace: PaceFields = {"timeout": timeout, "batch": batch, "batch_wait": args.batch_wait, "failhard": args.failhard}
     if args.detached:
         master.ask("deliver", jid=jid, minions=minions, attended=False, **pace)
         print(f"Executed command with job ID: {jid}")

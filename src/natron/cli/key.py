@@ -6,13 +6,13 @@ import argparse
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 from natron.cli import output
 from natron.cli.common import Parser, confirm, read_master_config
 from natron.errors import Error
 from natron.fleet import client, require_libraries
-from natron.util.ipc import Client
+from natron.fleet.client import Keys, MasterSocket
+from natron.util.data import Data
 
 _HEADINGS = {
     "local": ("Local Keys", "blue"),
@@ -21,7 +21,6 @@ _HEADINGS = {
     "pending": ("Unaccepted Keys", "red"),
     "rejected": ("Rejected Keys", "blue"),
 }
-Keys = dict[str, dict[str, dict[str, str]]]  # by state and ID: the key and its fingerprint
 
 
 def main(words: list[str]) -> int:
@@ -86,7 +85,7 @@ def _generate(args: argparse.Namespace) -> int:
     return 0
 
 
-def _move(args: argparse.Namespace, master: Client, printer: output.Output) -> None:
+def _move(args: argparse.Namespace, master: MasterSocket, printer: output.Output) -> None:
     pattern = args.accept or args.reject or args.delete
     state = "accepted" if args.accept else "rejected" if args.reject else None
     included = {"pending": True, "denied": args.include_denied}
@@ -124,7 +123,7 @@ def _none(pattern: str, what: str) -> Keys:
     raise Error(f"{pattern} matches no {what}", hint="`natron key` lists them")
 
 
-def _show(args: argparse.Namespace, printer: output.Output, keys: Mapping[str, Any], field: str | None = None) -> None:
+def _show(args: argparse.Namespace, printer: output.Output, keys: Mapping[str, Data], field: str | None = None) -> None:
     if args.quiet:
         return
     if args.out not in (None, "key"):

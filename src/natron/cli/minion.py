@@ -30,5 +30,5 @@ def main(words: list[str]) -> int:
         print(Keypair.at(os.path.join(private(host.folders.state, "minion"), "minion")).public.fingerprint())
     else:
         daemon.start_log(configured, args.log_level)
-        daemon.run(Minion(Workers(host.options, host.folders)).serve())
+        daemon.run(Minion(Workers(MinionOptions(host.options), host.folders)).serve())
     return 0

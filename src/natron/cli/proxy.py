@@ -29,11 +29,11 @@ def main(words: list[str]) -> int:
     configured = read_role(args, "proxy", ProxyOptions)
     warnings = check(configured, "minion")
     given = {"master": args.master or configured.get("master"), "log_level": args.log_level or configured.log_level}
-    options, folders = config.with_defaults({**configured, **given}), own_folders(configured.natron_home)
-    ids = dict.fromkeys(args.proxyid or filter(None, [options.get("id")]))
+    options, folders = ProxyOptions(config.with_defaults({**configured, **given})), own_folders(configured.natron_home)
+    ids = dict.fromkeys(args.proxyid or filter(None, [options.id]))
     if not ids:
         parser.error("name a device with --proxyid")
-    if options.get("master_type") == "disable":
+    if options.master_type == "disable":
         raise Error("a proxy needs a master")
     homes = {name: folders_of(folders, name) for name in ids}
     private(folders.state)

@@ -8,19 +8,19 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, targets
 from natron.cli.common import Parser, read_master_config
 from natron.errors import Described
 from natron.fleet import client
+from natron.fleet.client import MasterSocket
 from natron.remote import portable
 from natron.report import printable
-from natron.util.ipc import Client
+from natron.util.data import Data
 
 PAUSED = 4
-_ORDERS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo")
+_SETTINGS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo")
 _NAMED = 5  # hosts in one line
 
 
@@ -30,8 +30,8 @@ def main(words: list[str]) -> int:
     rollout_id = args.watch or args.pause or args.resume or args.abort or args.unhold
     if args.words and rollout_id:
         parser.error("name either a target, as in `natron rollout 'web*' nginx`, or a rollout's ID")
-    orders = {key: value for key in _ORDERS if (value := getattr(args, key)) is not None}
-    for key in () if args.words else sorted(orders.keys() - ({"undo"} if args.abort else set())):
+    settings = {key: value for key in _SETTINGS if (value := getattr(args, key)) is not None}
+    for key in () if args.words else sorted(settings.keys() - ({"undo"} if args.abort else set())):
         parser.error(f"--{key.replace('_', '-')} is for a new rollout, so it needs a target")
     options = read_master_config(args)
     master = client.connect(options)
@@ -44,7 +44,7 @@ def main(words: list[str]) -> int:
         return 0
     if args.words:
         names, keywords = parse_words(args.words[1:])
-        keywords = {"tgt_type": args.kind, **keywords, **orders}
+        keywords = {"tgt_type": args.kind, **keywords, **settings}
         rollout_id = _run(master, "start", args.words[0], names, **keywords)
         print(f"Rollout {rollout_id}", file=sys.stderr if args.json else sys.stdout, flush=True)
     elif args.abort:
@@ -85,7 +85,7 @@ def _parser() -> Parser:
     return parser
 
 
-def _run(master: Client, action: str, /, *positionals: Any, **keywords: Any) -> Any:
+def _run(master: MasterSocket, action: str, /, *positionals: Data, **keywords: Data) -> Data:
     call = portable({"function": f"rollout.{action}", "positionals": positionals, "keywords": keywords})
     reply = master.ask("run", user=client.user_name(), **call)
     if reply["retcode"]:
@@ -93,8 +93,8 @@ def _run(master: Client, action: str, /, *positionals: Any, **keywords: Any) -> 
     return reply["return"]
 
 
-def _follow(master: Client, rollout_id: str, args: argparse.Namespace) -> int:
-    status: dict[str, Any] = {"hosts": {}, "problems": {}}
+def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> int:
+    status: dict[str, Data] = {"hosts": {}, "problems": {}}
     for later in master.stream("watch_rollout", rollout_id=rollout_id):
         for line in () if args.json else _news(status, later):
             print(printable(line), flush=True)
@@ -107,7 +107,7 @@ def _follow(master: Client, rollout_id: str, args: argparse.Namespace) -> int:
     return PAUSED if status["phase"] == "paused" else int(status["phase"] != "done" or bool(status["problems"]))
 
 
-def _news(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
     moved: dict[str, list[str]] = {}
     for name, state in now["hosts"].items():
         if state != before["hosts"].get(name, "waiting"):
@@ -122,7 +122,7 @@ def _news(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
             yield f"  {name}: " + news.replace("\n", "\n    ")
 
 
-def _summary(status: dict[str, Any]) -> str:
+def _summary(status: dict[str, Data]) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in Counter(status["hosts"].values()).items())
     what = f"{','.join(status['sls']) or 'highstate'} on {status['target']}"
     return f"{status['id']}  {what}: {status['phase']}{', as ' * bool(status['reason'])}{status['reason']} ({counts})"

@@ -8,8 +8,7 @@ import sys
 from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser, read_master_config
-from natron.fleet import client
-from natron.fleet.automation.master_link import MasterLink
+from natron.fleet import automation, client
 from natron.report import is_state_run, printable, unwrapped
 
 
@@ -25,8 +24,8 @@ def main(words: list[str]) -> int:
     args = parser.parse_with_defaults(words, "salt-run")
     options = read_master_config(args)
     function, *arguments = args.words if args.words and not args.doc else [""]
-    controls = MasterLink(options, client.user_name(), patient=False)
-    reply = controls.run((function, *parse_words(arguments)), detached=args.detached, live=sys.stderr.isatty())
+    link = automation.connect(options, client.user_name(), waits=False)
+    reply = link.run((function, *parse_words(arguments)), detached=args.detached, live=sys.stderr.isatty())
     if "return" not in reply:
         print(f"Executed command with job ID: {reply['jid']}")
         return 0

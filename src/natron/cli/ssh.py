@@ -7,15 +7,15 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
 
 from natron import config
 from natron.arguments.command_line import batch_size
 from natron.cli import output, targets
 from natron.cli.common import read_master_config
 from natron.cli.ssh_flags import IGNORED, as_list, new_parser
+from natron.config.master import MasterOptions
 from natron.config.review import problems
 from natron.errors import Error
 from natron.fleet.client import known_minions
@@ -27,6 +27,7 @@ from natron.ssh.client import Client
 from natron.ssh.dispatch import Conclude, Dispatch, Pace
 from natron.ssh.host_run import Job
 from natron.ssh.target import Target
+from natron.util.data import Data
 from natron.util.folders import own_folders
 
 # The flags that stand for an option of the master's configuration, and for a setting of every host.
@@ -52,9 +53,7 @@ def main(words: list[str]) -> int:
         args.kind = "list"
     configured = read_master_config(args)
     configured.update({key: value for key in _OPTIONS if (value := getattr(args, key)) is not None})
-    controller = Session(
-        config.with_defaults({"id": "master", **configured}), own_folders(configured.get("natron_home"))
-    )
+    controller = Session(config.with_defaults({"id": "master", **configured}), own_folders(configured.natron_home))
     for warning in problems(configured, None):
         controller.warn(warning)
     for flag in filter(vars(args).get, IGNORED):
@@ -72,15 +71,15 @@ def main(words: list[str]) -> int:
         parser.error(f"--jid must be a time as 20 digits, such as {new_jid(time.time())}")
     job = Job(
         options={
-            **(configured.get("ssh_minion_opts") or {}),
+            **configured.ssh_minion_opts,
             **({"log_level": args.log_level} if args.log_level else {}),
             "__jid__": jid,
         },
         progress=targets.wants_progress(args),
         key_deploy=args.key_deploy,
-        pre_flight=bool(configured.get("ssh_run_pre_flight")),
+        pre_flight=configured.ssh_run_pre_flight,
         fresh=args.regen_thin,
-        wipe=bool(configured.get("ssh_wipe")),
+        wipe=configured.ssh_wipe,
         random_folder=args.rand_thin_dir,
     )
     if args.enrol:
@@ -102,13 +101,13 @@ def main(words: list[str]) -> int:
 def _run(
     args: argparse.Namespace,
     controller: Session,
-    options: Mapping[str, Any],
+    options: MasterOptions,
     chosen: Sequence[Target],
     job: Job,
     function: str,
     conclude: Conclude,
 ) -> int:
-    if not (given := str(controller.options.get("ssh_max_procs", 25))).isdecimal() or not (limit := int(given)):
+    if (limit := MasterOptions(controller.options).ssh_max_procs) < 1:
         raise Error("--max-procs and ssh_max_procs must be 1 or more")
     batch = batch_size(args.batch, len(chosen))
     if args.verbose:
@@ -147,7 +146,7 @@ def _choose(args: argparse.Namespace, controller: Session, target: str) -> list[
     return rosters.targets(controller, found, given)
 
 
-def _describe(client: Client, target: Target) -> dict[str, Any]:
+def _describe(client: Client, target: Target) -> dict[str, Data]:
     """Say how the host would be reached, once OpenSSH has had its say. No password is shown."""
     try:
         if target.problem:

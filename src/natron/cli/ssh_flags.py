@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 from functools import partial
-from typing import Any
 
 from natron import __version__
 from natron.arguments.command_line import parse_value
 from natron.cli import targets
 from natron.cli.common import Parser
 from natron.ssh import rosters
+from natron.util.data import Data
 
 # Salt's options that make no difference here: files come on demand, and nothing is cached that could be stale.
 _NEEDLESS = ("--refresh", "--refresh-cache", "--thin-exclude-saltexts")
@@ -23,7 +23,7 @@ def new_parser() -> Parser:
     targets.add_target_options(parser, "EGPNRC")
     add = parser.add_argument
 
-    def switch(*flags: str, help: str, **more: Any) -> None:
+    def switch(*flags: str, help: str, **more: Data) -> None:
         add(*flags, action="store_true", default=None, help=help, **more)
 
     switch("-L", dest="listed", help="match by list")
@@ -90,5 +90,5 @@ def _add_saltfile_names(parser: Parser) -> None:
     add("--ssh-options", action="extend", type=lambda text: as_list(parse_value(text)))
 
 
-def as_list(value: Any) -> list[str]:
+def as_list(value: Data) -> list[str]:
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each]

@@ -6,15 +6,17 @@ import argparse
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser
 from natron.config import Options
 from natron.errors import Error
+from natron.host.link import JobEvent
 from natron.report import groups, outputter, printable
 from natron.runtime.job import is_state_function
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.report.progress import Bar
@@ -23,14 +25,6 @@ FAILED, NO_TARGET, MISSING = 1, 2, 3
 _KINDS = {"E": "pcre", "L": "list", "G": "grain", "P": "grain_pcre", "N": "nodegroup", "R": "range"}
 _KINDS.update({"C": "compound", "I": "pillar", "J": "pillar_pcre", "S": "ipcidr"})
 _VERDICTS = {True: "changed", None: "would change", False: "failed"}
-
-# What is reported about one host, as a mapping with its `id` and one of these keys:
-#   return, with retcode and perhaps log    it has returned
-#   missing                 it will not, and why
-#   queued                  it is offline, and will get the job when it is back
-#   running                 it is taking long
-#   state, with done, total, result and changed    one of its states has finished
-Event = Mapping[str, Any]
 
 
 def add_target_options(parser: Parser, letters: str = "".join(_KINDS)) -> None:
@@ -59,7 +53,7 @@ def add_job_options(parser: Parser) -> None:
     output.add_options(parser)
 
 
-def calls(args: argparse.Namespace, functions: str, words: Sequence[str]) -> list[list[Any]]:
+def calls(args: argparse.Namespace, functions: str, words: Sequence[str]) -> list[list[Data]]:
     """Return the function, positional and keyword arguments of each call. `a.b,c.d 1 , 2` is two."""
     names, groups = functions.split(","), [list(words)]
     if len(names) > 1:
@@ -88,12 +82,12 @@ class Tally:
         self._targets = targets
         self._bar: Bar | None = None
         self.open = dict.fromkeys(targets)  # those not yet accounted for
-        self._shown: dict[str, Any] = {}
+        self._shown: dict[str, Data] = {}
         self._logged: set[str] = set()
         self._failed: list[str] = []
         self._missing: list[str] = []
 
-    def follow(self, events: Iterable[Event], unfinished: str) -> int:
+    def follow(self, events: Iterable[JobEvent], unfinished: str) -> int:
         """Report the events, and return the exit status. `unfinished` is said of the hosts that are left over."""
         if not self._targets:
             print("error: no host matches the target, so nothing was run", file=sys.stderr)
@@ -123,7 +117,7 @@ class Tally:
             self._output.write(self._summary())
         return INTERRUPTED if interrupted else FAILED if self._failed else MISSING if self._missing else 0
 
-    def _take(self, event: Event) -> None:
+    def _take(self, event: JobEvent) -> None:
         host = event["id"]
         if host not in self.open:
             return
@@ -147,7 +141,7 @@ class Tally:
             reason = event.get("missing") or f"Queued until {event['queued']}"
             self._account(host, f"Minion did not return. [{reason}]", shown=not self._args.hide_timeout)
 
-    def _account(self, host: str, value: Any, *, shown: bool) -> None:
+    def _account(self, host: str, value: Data, *, shown: bool) -> None:
         del self.open[host]
         if shown and (self._args.static or self._grouped):
             self._shown[host] = value
@@ -159,7 +153,7 @@ class Tally:
         if self._bar:
             self._bar.finish(host, {})
 
-    def _show(self, returns: Mapping[str, Any]) -> None:
+    def _show(self, returns: Mapping[str, Data]) -> None:
         try:
             self._output.show(returns)
         except (TypeError, ValueError, LookupError, AttributeError):  # a host may send what only looks like states

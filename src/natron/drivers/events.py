@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from natron.arguments.values import flag
 from natron.errors import Error
-from natron.host import Host, Link
+from natron.host import Host
+from natron.host.link import Link
 from natron.util.data import Data, plain
 
 
@@ -69,8 +70,9 @@ def fire_master(host: Host, data: Data, tag: str, preload: Data = None) -> bool:
     if host.master:
         # By the job's ID the master tells that a reaction has come round again.
         beside = {**(preload or {}), **({"jid": jid} if (jid := host.options.get("__jid__")) else {})}
-        fields = {"tag": tag, "data": plain(data), **({"beside": plain(beside)} if beside else {})}
-        host.master.ask("event", **fields, **({"secrets": found} if (found := host.secrets.within(fields)) else {}))
+        fields: dict[str, Data] = {"tag": tag, "data": plain(data), **({"beside": plain(beside)} if beside else {})}
+        fields.update({"secrets": found} if (found := host.secrets.within(fields)) else {})
+        host.master.ask("event", **fields)
     else:
         host.log("info", f"the event {tag} goes nowhere, as there is no master")
     return True

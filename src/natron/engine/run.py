@@ -13,12 +13,13 @@ from natron.engine import requisites
 from natron.engine.outcome import outcome
 from natron.engine.run_state import run_state
 from natron.errors import Error, Interrupted
-from natron.host import CurrentState, Host, Link
+from natron.host import CurrentState, Host
 from natron.match import Subject, matches
 from natron.plan.result import Low, Outcome, Result, State, new_jid
 from natron.util.data import Data
 
 if TYPE_CHECKING:
+    from natron.host.link import Link
     from natron.engine.parallel import Background
 
 _CONDITIONAL = {"onlyif", "unless", "creates", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all"}

@@ -1,4 +1,4 @@
-"""One connection to the broker. Its owner makes a new one when it is lost, so that the delay is ours to choose."""
+"""Connect to the broker. The owner makes a new connection when one is lost, so that the delay is ours to choose."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class StoreDown(Down):
     """The broker is there, and its store refuses, or does not run."""
 
 
-class Stranger(Down):
+class UntrustedBroker(Down):
     """The broker's certificate is not from the fleet's CA."""
 
 
@@ -84,7 +84,9 @@ class Connection:
             except (OSError, nats.errors.Error, ValueError) as error:
                 connection.close()
                 refused = "authorization violation" in str(error).lower()
-                kind = Stranger if isinstance(error, ssl.SSLCertVerificationError) else Refused if refused else Down
+                kind = (
+                    UntrustedBroker if isinstance(error, ssl.SSLCertVerificationError) else Refused if refused else Down
+                )
                 failure = kind(f"the broker at {server}: {str(error) or 'no answer'}")
             else:
                 return connection
@@ -130,9 +132,9 @@ class Connection:
     async def _is_alive(self, seconds: float) -> bool:
         """To drop a link that is only busy would lose what is queued on it, and add to the load."""
         heard = self._client.stats["in_msgs"]
-        for patience in (seconds, _GRACE_S):
+        for limit in (seconds, _GRACE_S):
             with suppress(Down):
-                await self.flush(patience)
+                await self.flush(limit)
                 return True
         return self._client.stats["in_msgs"] > heard  # the answer waits behind these
 

@@ -1,17 +1,22 @@
-"""The commands' side of the master's socket. It needs no keys and imports next to nothing."""
+"""Ask the master over its socket, as the commands do. That needs no keys and imports next to nothing."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterator, Mapping
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, overload
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import master_user
+from natron.host.link import JobEvent, RunnerReply
+from natron.util.data import Data
 from natron.util.folders import own_folders
 from natron.util.ipc import Client, Gone
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 MASTER_AWAY_S = 60
 _REPEATABLE = ("position", "resolve", "errand", "errand_done", "watch_rollout")
@@ -26,15 +31,97 @@ KEY_LISTS = {"acc": ["accepted"], "den": ["denied"], "pre": ["pending"], "un": [
 KEY_LISTS["all"] = list(KEY_STATES)
 
 
-def master_folder(options: Mapping[str, Any]) -> str:
+class PaceFields(TypedDict, total=False):
+    timeout: float
+    batch: int | None
+    batch_wait: float
+    failhard: bool
+
+
+class DeliverFields(PaceFields, total=False):
+    attended: bool
+    resumed: bool
+
+
+class Once(TypedDict, total=False):
+    once: str  # of the requests that have the same, only the first is performed
+
+
+class SubmitFields(Once, total=False):
+    calls: Sequence[Sequence[Data]]
+    queue_for: float
+    progress: bool
+    returners: list[str]
+    extras: dict[str, Data]
+    secrets: list[str]
+
+
+Keys = dict[str, dict[str, dict[str, str]]]  # by state and ID: the `key` and its `finger`
+
+
+class MasterSocket(Protocol):
+    """The requests that `fleet.master.service` answers. `stream` yields items as they come."""
+
+    @overload
+    def ask(
+        self, what: Literal["resolve"], /, *, target: str, kind: str, delimiter: str = ..., subset: int = ...
+    ) -> list[str]: ...
+    @overload
+    def ask(self, what: Literal["submit"], /, *, minions: list[str], **job: Unpack[SubmitFields]) -> str: ...
+    @overload
+    def ask(
+        self, what: Literal["deliver"], /, *, jid: str, minions: list[str], **how: Unpack[DeliverFields]
+    ) -> None: ...
+    @overload
+    def ask(self, what: Literal["stage"], /, *, name: str, index: int, data: bytes) -> None: ...
+    @overload
+    def ask(self, what: Literal["keys"], /) -> Keys: ...
+    @overload
+    def ask(
+        self, what: Literal["move_keys"], /, *, shown: dict[str, dict[str, str]], state: str | None, preserve: bool
+    ) -> None: ...
+    @overload
+    def ask(self, what: Literal["preseed"], /, *, minion_id: str, key: str) -> None: ...
+    @overload
+    def ask(self, what: Literal["rotate"], /) -> str: ...
+    @overload
+    def ask(self, what: Literal["position"], /) -> int: ...
+    @overload
+    def ask(self, what: Literal["fire"], /, *, tag: str, data: Data, **once: Unpack[Once]) -> bool: ...
+    @overload
+    def ask(
+        self, what: Literal["run"], /, *, function: str, positionals: Data, keywords: Data, user: str = ...
+    ) -> RunnerReply: ...
+    @overload
+    def ask(
+        self, what: Literal["errand_done"], /, *, jid: str, value: Data, retcode: int, raised: bool
+    ) -> RunnerReply: ...
+
+    @overload
+    def stream(
+        self, what: Literal["deliver"], /, *, jid: str, minions: list[str], **how: Unpack[DeliverFields]
+    ) -> Iterator[JobEvent]: ...
+    @overload
+    def stream(
+        self, what: Literal["events"], /, *, tagmatch: str, after: int, seconds: float
+    ) -> Iterator[tuple[str, Data, int]]: ...
+    @overload
+    def stream(self, what: Literal["watch_rollout"], /, *, rollout_id: str) -> Iterator[dict[str, Data]]: ...
+    @overload
+    def stream(self, what: Literal["backup"], /) -> Iterator[bytes]: ...
+    @overload
+    def stream(self, what: Literal["run", "wheel"], /, **call: Data) -> Generator[str, None, RunnerReply]: ...
+
+
+def master_folder(options: Mapping[str, Data]) -> str:
     return os.path.join(own_folders(master_user.home(MasterOptions(options))).state, "master")
 
 
-def master_id(options: Mapping[str, Any]) -> str:
-    return str(options.get("id") or f"{os.uname().nodename}_master")
+def master_id(options: MasterOptions) -> str:
+    return str(options.id or f"{os.uname().nodename}_master")
 
 
-def connect(options: Mapping[str, Any]) -> Client:
+def connect(options: Mapping[str, Data]) -> MasterSocket:
     return Client(master_folder(options), "master")
 
 
@@ -45,7 +132,7 @@ class RetryingClient(Client):
         super().__init__(folder, "master")
         self._chain, self._seconds = chain, seconds
 
-    def stream(self, kind: str, /, **fields: Any) -> Generator[Any, None, Any]:
+    def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
         deadline = time.monotonic() + self._seconds
         while True:
             try:
@@ -58,7 +145,7 @@ class RetryingClient(Client):
                 time.sleep(0.2)
 
 
-def known_minions(options: Mapping[str, Any]) -> dict[str, Any]:
+def known_minions(options: Mapping[str, Data]) -> dict[str, Data]:
     """Return the grains of each."""
     return dict(connect(options).ask("run", function="cache.grains", positionals=[], keywords={})["return"])
 
@@ -70,7 +157,7 @@ def key_states(word: str) -> list[str]:
     raise Error(f"{word} is not a list of keys", hint="use accepted, denied, unaccepted, rejected or all")
 
 
-def events(master: Client, jid: str, minions: list[str], **pace: Any) -> Iterator[dict[str, Any]]:
+def events(master: MasterSocket, jid: str, minions: list[str], **pace: Unpack[PaceFields]) -> Iterator[JobEvent]:
     """Have a stored job delivered, and yield what becomes of each target, also across a restart of the master."""
     left, gone_since, resumed = dict.fromkeys(minions), None, False
     while True:

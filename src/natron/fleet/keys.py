@@ -1,4 +1,4 @@
-"""A master's or minion's keys, and the one place where messages are sealed and opened."""
+"""Hold a master's or minion's keys, and seal and open messages. Nothing else does."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The master's option `user`. Its folders then lie apart from root's, which are closed to every other account."""
+"""Run the master as the option `user`. Its folders then lie apart from root's, which are closed to other accounts."""
 
 from __future__ import annotations
 

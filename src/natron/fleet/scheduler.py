@@ -1,32 +1,32 @@
-"""Keeps the time for the schedule of a minion or a master."""
+"""Start the jobs of a schedule at their times, on a minion or a master."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Mapping
-from typing import Any
 
 from natron.fleet.daemon import log, spawn
 from natron.schedule import definitions
 from natron.schedule.definitions import Job
+from natron.util.data import Data
 
 _LOOK_AGAIN_S = 30  # since the clock may be set, or the machine suspended
-Strike = Callable[
+Start = Callable[
     [str, Job, list[str], float], Coroutine[object, None, object]
 ]  # gets the name, job, functions and tick
 
 
 class Scheduler:
-    def __init__(self, strike: Strike, hide: Callable[[str], str] = str) -> None:
-        self._strike, self._hide = strike, hide
+    def __init__(self, start: Start, hide: Callable[[str], str] = str) -> None:
+        self._start, self._hide = start, hide
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._reported: set[str] = set()
         self.jobs: dict[str, Job] = {}
         self.previous: dict[str, float] = {}  # the tick that each interval counts from
         self.due: dict[str, float] = {}
 
-    def read(self, schedule: Mapping[str, Any], whens: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    def read(self, schedule: Mapping[str, Data], whens: Mapping[str, Data], own: Mapping[str, Data]) -> None:
         """Run the sound jobs from now on, and say once what is wrong with any. No setting affects our `own`."""
         jobs, problems = definitions.jobs(schedule, whens, own)
         for text in {f"the scheduled job {name}: {error.describe('warning')}" for name, error in problems}:
@@ -56,7 +56,7 @@ class Scheduler:
             if await _reached(due):
                 self.previous[name] = tick
                 if functions := job.functions_at(tick, due):
-                    await asyncio.wait([spawn(self._strike(name, job, functions, tick))])  # its failure ends nothing
+                    await asyncio.wait([spawn(self._start(name, job, functions, tick))])  # its failure ends nothing
             tick = job.next(time.time(), self.previous.setdefault(name, now))
         self.due.pop(name, None)
 

@@ -1,9 +1,10 @@
-"""Small private files that must survive a power cut, each with the version of its format."""
+"""Read and write small private files that must survive a power cut, each with the version of its format."""
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from natron.errors import Error, Where
@@ -26,11 +27,11 @@ def read(path: str) -> dict[str, Any] | None:
     raise Error("this file is damaged, or from a later release", where=Where(path))
 
 
-def write(path: str, fields: dict[str, Any]) -> None:
+def write(path: str, fields: Mapping[str, object]) -> None:
     write_bytes(path, text(fields).encode())
 
 
-def text(fields: dict[str, Any]) -> str:
+def text(fields: Mapping[str, object]) -> str:
     return json.dumps({"format": FORMAT, **fields}, indent=1)
 
 

@@ -42,7 +42,7 @@ def _encode(data: bytes) -> bytes:
     return base64.urlsafe_b64encode(data).rstrip(b"=")
 
 
-# Operator mode has no anonymous user, so a stranger mints its own token to enrol. This key is no secret: the `lobby`
+# Operator mode has no anonymous user, so a new minion mints its own token to enrol. This key is no secret: the `lobby`
 # account confines whatever it signs to the holder's own two subjects. The account's ID has no private key at all.
 LOBBY = nkey(ACCOUNT, hashlib.sha256(b"natron lobby account").digest())
 LOBBY_SIGNER = Signer(ACCOUNT, hashlib.sha256(b"natron lobby signing key").digest())

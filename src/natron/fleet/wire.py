@@ -1,4 +1,4 @@
-"""What masters and minions say to each other.
+"""Define and encode the messages between masters and minions.
 
 A field may be added, with a default, and an unknown one is ignored. That is what lets them upgrade in either order.
 """
@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from natron.errors import Error
+from natron.host.link import Call
 from natron.util.data import Data
 
 PROTOCOL = 1
@@ -32,7 +33,6 @@ Environment = Annotated[str, Meta(pattern=r"^(?!.*\.\.)\w[\w./+-]{0,254}\Z")]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Token = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Index = Annotated[int, Meta(ge=0, lt=1 << 40)]
-Call = tuple[str, list[Data], dict[str, Data]]  # a function, with its positional and keyword arguments
 
 
 class Endorsed(Struct):
@@ -63,10 +63,10 @@ class Job(Struct):
     jid: Jid
     calls: list[Call]
     start_by: float = 0  # by the master's clock
-    briefing: dict[str, Any] = {}
+    briefing: dict[str, Any] = {}  # a Briefing, with any keys that a later release adds
     progress: bool = False
     returners: list[str] = []
-    extras: dict[str, Any] = {}  # for returners: user, tgt, metadata...
+    extras: dict[str, Data] = {}  # for returners: user, tgt, metadata...
     protocol: int = PROTOCOL
     secrets: list[str] = []  # what its sender knows to be secret in the calls
     automatic: bool = False  # a schedule, a reaction or a minion's start has begun it, and no person
@@ -82,15 +82,15 @@ class OwnJob(Struct):
     """A job that a minion began by itself, as its schedule does."""
 
     fun: Annotated[str, Meta(max_length=255)]
-    arg: list[Any] = []
-    kwarg: dict[str, Any] = {}
+    arg: list[Data] = []
+    kwarg: dict[str, Data] = {}
     schedule: str | None = None
-    metadata: dict[Any, Any] | None = None
+    metadata: dict[Data, Data] | None = None
 
 
 class Return(Struct):
     jid: Jid
-    value: Any
+    value: Data
     retcode: int
     log: Annotated[list[Annotated[str, Meta(max_length=LONGEST_LOG_ENTRY)]], Meta(max_length=1000)] = []
     own: OwnJob | None = None
@@ -115,13 +115,13 @@ class Note(Struct):
 class Request(Struct):
     id: Token
     kind: str
-    fields: dict[str, Any]
+    fields: dict[str, object]
     sent: float  # by the master's clock, so that an old request cannot be played again
 
 
 class Reply(Struct):
     id: Token
-    value: Any = None
+    value: Data = None
     error: str | None = None
     hint: str | None = None
 
@@ -149,14 +149,14 @@ def decode(data: bytes, kind: type[T]) -> T:
         raise Error(f"a message is malformed: {error}") from None
 
 
-def convert(fields: Any, kind: type[T]) -> T:
+def convert(fields: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise Error(f"a request is malformed: {error}") from None
 
 
-def check_plain(value: Any) -> None:
+def check_plain(value: Data) -> None:
     """Refuse msgpack's extension types, which nothing of ours sends and a command could not be handed."""
     try:
         marshal.dumps(value)
@@ -164,7 +164,7 @@ def check_plain(value: Any) -> None:
         raise Error("a message holds more than plain data") from None
 
 
-async def pack(value: Any, put: Callable[[str, int, bytes], Awaitable[object]]) -> bytes:
+async def pack(value: object, put: Callable[[str, int, bytes], Awaitable[object]]) -> bytes:
     data = encode(value)
     if len(data) <= CHUNK + _WRAPPING:
         return _SMALL + data

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from natron.host.environment import Environment
+    from natron.host.link import Link
     from natron.host.process import Completed, Launch
 
 T = TypeVar("T")
@@ -44,11 +45,6 @@ class Tree(Protocol):
         """Return the symbolic links and their targets."""
 
 
-class Link(Protocol):
-    """The way to whoever serves the tree and the pillar. What goes either way is plain data."""
-
-    def ask(self, kind: str, /, **fields: Data) -> Data:
-        """Return the answer, or raise the Error that the other side gave."""
 
 
 class CurrentState(NamedTuple):

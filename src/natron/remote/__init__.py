@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+
+from natron.util.data import Data
 
 
-def portable(value: Any) -> Any:
+def portable(value: Data) -> Data:
     """Reduce a value to what every link can carry. Text that is not UTF-8 gets escapes, and an odd object its text."""
     if isinstance(value, str):
         return (

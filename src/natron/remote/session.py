@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natron import config
 from natron.errors import Described, Errors
-from natron.host import Link
+from natron.host.link import Briefing, Link
 from natron.host.secrets import with_texts
 from natron.remote import portable
 from natron.remote.tree import RemoteTree
 from natron.runtime import Session
 from natron.util import data
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class RemoteSession(Session):
-    def __init__(self, options: config.Options, folders: Folders, link: Link, briefing: Mapping[str, Any]) -> None:
+    def __init__(self, options: config.Options, folders: Folders, link: Link, briefing: Briefing) -> None:
         super().__init__(options, folders)
         self._link = link
         self._briefing = briefing
@@ -31,12 +32,12 @@ class RemoteSession(Session):
         )
 
     @classmethod
-    def open(cls, configured: Mapping[str, Any], folders: Folders, link: Link, briefing: Mapping[str, Any]) -> Self:
+    def open(cls, configured: Mapping[str, Data], folders: Folders, link: Link, briefing: Briefing) -> Self:
         """`briefing` is `Site.briefing()`."""
         options = config.with_defaults({**configured, **briefing["options"], "file_client": "remote"})
         return cls(options, folders, link, briefing)
 
-    def as_reported(self, value: Any) -> Any:
+    def as_reported(self, value: Data) -> Data:
         return with_texts(value, self._remote_tree.with_own_names)
 
     def log(self, level: str, text: str) -> None:
@@ -51,13 +52,13 @@ class RemoteSession(Session):
         return kind in self._briefing["custom"]
 
     def _fill_pillar(
-        self, into: dict[str, Any], override: Mapping[str, Any], pillarenv: str | None, beneath: Mapping[str, Any]
+        self, into: dict[str, Data], override: Mapping[str, Data], pillarenv: str | None, beneath: Mapping[str, Data]
     ) -> None:
         saltenv = self.options["saltenv"]
         configured = (self.options.get("pillarenv_from_saltenv") and saltenv) or self.options["pillarenv"]
         chosen = {"saltenv": saltenv, "pillarenv": pillarenv or configured, "named": bool(pillarenv)}
-        wish = portable({"grains": self.grains, "override": override, **chosen})
-        reply = self._remote_tree.sync(pillar=wish)["pillar"]
+        request = portable({"grains": self.grains, "override": override, **chosen})
+        reply = self._remote_tree.sync(pillar=request)["pillar"]
         if "errors" in reply:
             raise Errors(map(Described, reply["errors"]))
         self.secrets.add(reply["secrets"])

@@ -1,4 +1,4 @@
-"""The serving side: a tree by content hash, and each host's own pillar."""
+"""Serve a tree by content hash, and render each host's own pillar."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ import stat
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import config
 from natron.errors import Error, Where
-from natron.host import Link, Tree
+from natron.host import Tree
 from natron.host.files import Blob
+from natron.host.link import Briefing, Link, Listing, PillarReply, TreeListing
 from natron.remote import portable
 from natron.remote.tree import digest_of
 from natron.runtime import Session, has_custom
 from natron.tree.roots import ANY_ENVIRONMENT
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 CHUNK = 192 << 10  # of file contents in one answer
@@ -27,21 +29,20 @@ _HANDED_ON = (
     *("default_top", "env_order", "failhard", "nodegroups", "renderer", "state_aggregate", "state_auto_order"),
     *("state_top", "state_top_saltenv", "top_file_merging_strategy", "jinja_env", "jinja_sls_env"),
 )
-REMOTES_FRESH_FOR_S = 60
 
 
 class Manifest(NamedTuple):
     digest: str
-    environments: dict[str, Any]  # each with files (path: digest, size, mode), folders, links, and the files' roots
+    environments: dict[str, Listing]
     paths: dict[str, str]  # by digest; all that may be served
     # What only a run that names it gets, by `__env__` in file_roots or a fallback in git. `__env__` is any other name.
-    unlisted: dict[str, Any]
+    unlisted: dict[str, Listing]
 
-    def every(self) -> dict[str, Any]:
+    def every(self) -> dict[str, Listing]:
         return {**self.environments, **self.unlisted}
 
-    def changes_since(self, digest: str | None) -> dict[str, Any] | None:
-        whole = {"digest": self.digest, "environments": self.environments, "unlisted": self.unlisted}
+    def changes_since(self, digest: str | None) -> TreeListing | None:
+        whole: TreeListing = {"digest": self.digest, "environments": self.environments, "unlisted": self.unlisted}
         return None if self.digest == digest else whole
 
     def contents(self, digests: Sequence[str], offset: int = 0) -> list[bytes]:
@@ -81,7 +82,7 @@ class Digests:
 class Site:
     """It may be used from several threads."""
 
-    def __init__(self, configured: Mapping[str, Any], folders: Folders) -> None:
+    def __init__(self, configured: Mapping[str, Data], folders: Folders) -> None:
         self._configured = configured
         self._folders = folders
         self._lock = threading.Lock()
@@ -91,7 +92,7 @@ class Site:
         self._session = self._open()
         self._opened = time.monotonic()
 
-    def briefing(self) -> dict[str, Any]:
+    def briefing(self) -> Briefing:
         """Return what a host should know before it asks for anything: so a ping needs no tree."""
         custom = [kind for kind in CUSTOM_KINDS if has_custom(self._session.tree, kind)]
         options = {key: self._configured[key] for key in _HANDED_ON if key in self._configured}
@@ -103,7 +104,7 @@ class Site:
         """Return the tree as it is now. Those who ask while it is being read share the next reading."""
         asked = time.monotonic()
         with self._lock:
-            age = 0 if fetch else self._configured.get("gitfs_update_interval", REMOTES_FRESH_FOR_S)
+            age = 0 if fetch else self._session.options.gitfs_update_interval
             if is_stale := asked - self._opened >= age:
                 self._session, self._opened = self._open(), time.monotonic()
             if is_stale or self._begun <= asked:
@@ -165,12 +166,12 @@ class Site:
 
 
 def render_pillar(
-    configured: Mapping[str, Any],
+    configured: Mapping[str, Data],
     folders: Folders,
     host_id: str,
-    request: Mapping[str, Any],
+    request: Mapping[str, Data],
     master: Link | None = None,
-) -> dict[str, Any]:
+) -> PillarReply:
     """Return one host's pillar and its secret values, or the errors: for the host, and in full for the operator.
 
     The request has the host's `grains`, and its `saltenv`, `pillarenv` and `override`. `named` says that the run itself

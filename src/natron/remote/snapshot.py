@@ -1,4 +1,4 @@
-"""The tree and the pillar's sources as they were at one moment, in a folder of their own.
+"""Copy the tree and the pillar's sources, as they are at one moment, into a folder of their own.
 
     snapshot.json       the manifest, the briefing, the pillar's roots and the commits of its repositories
     tree/SALTENV/PATH   the files that are served
@@ -17,22 +17,23 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from natron import config
 from natron.errors import Error
-from natron.host import Link
 from natron.host.files import Blob
+from natron.host.link import Briefing, Link, PillarReply
 from natron.remote import portable
-from natron.remote.site import REMOTES_FRESH_FOR_S, Digests, Manifest, Site, is_private, render_pillar
+from natron.remote.site import Digests, Manifest, Site, is_private, render_pillar
 from natron.runtime import Session
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 FORMAT = 1
 INDEX = "snapshot.json"
 PILLAR = ""  # among versions, where every other name is an environment of the tree
+REMOTES_FRESH_FOR_S = 60
 _ATTEMPTS = 3
 
 
@@ -49,9 +50,9 @@ class Snapshot:
             for path, (digest, _, _) in listing["files"].items()
         }
         self.manifest = Manifest(index["digest"], index["environments"], paths, index["unlisted"])
-        self.briefing: dict[str, Any] = index["briefing"]
+        self.briefing: Briefing = index["briefing"]
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> dict[str, Data]:
         """Return the options under which a master reads this in place of its tree and its pillar."""
         roots = self._index["pillar_roots"]
         return {
@@ -67,7 +68,7 @@ class Snapshot:
 class Sources:
     """The tree and the pillar as they are now. It may be used from several threads."""
 
-    def __init__(self, site: Site, configured: Mapping[str, Any], folders: Folders) -> None:
+    def __init__(self, site: Site, configured: Mapping[str, Data], folders: Folders) -> None:
         self.site, self._folders = site, folders
         self._options = {"id": "master", **configured}
         self._lock = threading.Lock()
@@ -146,16 +147,16 @@ class Sources:
 
 
 def render_pinned_pillar(
-    configured: Mapping[str, Any], folders: Folders, host_id: str, request: Mapping[str, Any], master: Link
-) -> dict[str, Any]:
+    configured: Mapping[str, Data], folders: Folders, host_id: str, request: Mapping[str, Data], master: Link
+) -> PillarReply:
     """Do as `render_pillar` does, under a snapshot's options.
 
     External sources are asked only if the request's `answers` lack them, and the reply has all their `answers`.
     """
     answers = dict(request["answers"])
     reply = render_pillar({**configured, "__external__": answers}, folders, host_id, request, master)
-    for key in reply.keys() & {"errors", "full"}:
-        reply[key] = [text.replace(_pillar(configured["__snapshot__"]), "") for text in reply[key]]
+    for texts in (reply.get("errors", []), reply.get("full", [])):
+        texts[:] = [text.replace(_pillar(configured["__snapshot__"]), "") for text in texts]
     return {**reply, "answers": portable(answers)}
 
 

@@ -1,4 +1,4 @@
-"""The using side of a tree: a copy that is filled on demand, and checked against its hashes before each use."""
+"""Keep a copy of a remote tree. It is filled on demand, and checked against its hashes before each use."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 from natron.errors import Error
-from natron.host import Link, read_only
+from natron.host import read_only
 from natron.host.files import Blob, Files
+from natron.host.link import Link, Listing, SyncReply, TreeListing
 from natron.tree.roots import ANY_ENVIRONMENT
+from natron.util.data import Data
 from natron.util.folders import private
 
+_Entry = tuple[str, int, int]  # digest, size and mode
 _MANIFEST = "manifest-1.json"
 _SMALL = 32 << 10  # such files come along with a neighbour
 _BATCH_BYTES, _BATCH_FILES = 160 << 10, 500
@@ -31,14 +33,13 @@ class RemoteTree:
         self._offline = offline
         self._link = link
         self._cache = cache
-        self._manifest: dict[str, Any] | None = None
+        self._manifest: TreeListing | None = None
         self._checked: dict[str, tuple[int, int] | None] = {}  # the copies that were right, and which file each was
 
-    def sync(self, **more: Any) -> dict[str, Any]:
+    def sync(self, **more: Data) -> SyncReply:
         """Bring the manifest up to date, once a run. `more` rides along in the same round trip."""
         held = self._manifest or self._stored()
-        chosen = {"snapshot": self._snapshot, "run": self._run}
-        reply: dict[str, Any] = self._link.ask("sync", tree=held.get("digest"), **chosen, **more)
+        reply = self._link.ask("sync", tree=held.get("digest"), snapshot=self._snapshot, run=self._run, **more)
         if self._manifest is None or self._offline:  # a run keeps to the tree that it began with
             self._manifest, self._offline, self._checked = reply["tree"] or held, False, {}
             if reply["tree"]:
@@ -50,11 +51,11 @@ class RemoteTree:
             self._manifest = self._stored() or None
         if self._manifest is None:
             self.sync()
-        return list((self._manifest or {})["environments"])
+        return list(self._manifest["environments"] if self._manifest else ())
 
     def find(self, path: str, saltenv: str) -> str | None:
         path = os.path.normpath(path.lstrip("/")).replace(os.sep, "/")
-        files = self._listing(saltenv, "files")
+        files = self._listing(saltenv).get("files", {})
         if path not in files:
             return None
         local = self._local(saltenv, path)
@@ -79,32 +80,33 @@ class RemoteTree:
         return re.sub(re.escape(copies) + place, own_name, text) if copies in text else text
 
     def files(self, saltenv: str, below: str = "") -> list[str]:
-        return _below(self._listing(saltenv, "files"), below)
+        return _below(self._listing(saltenv).get("files", {}), below)
 
     def folders(self, saltenv: str, below: str = "") -> list[str]:
-        return _below(self._listing(saltenv, "folders"), below)
+        return _below(self._listing(saltenv).get("folders", []), below)
 
     def links(self, saltenv: str, below: str = "") -> dict[str, str]:
-        links = self._listing(saltenv, "links")
+        links = self._listing(saltenv).get("links", {})
         return {path: links[path] for path in _below(links, below)}
 
-    def _listing(self, saltenv: str, kind: str) -> Any:
+    def _listing(self, saltenv: str) -> Listing:
         self.environments()
-        return self._environment(saltenv).get(kind, {})
+        return self._environment(saltenv)
 
-    def _environment(self, saltenv: str) -> dict[str, Any]:
-        listed, unlisted = ((self._manifest or {}).get(key, {}) for key in ("environments", "unlisted"))
+    def _environment(self, saltenv: str) -> Listing:
+        tree = self._manifest or TreeListing()
+        listed, unlisted = tree.get("environments", {}), tree.get("unlisted", {})
         return listed.get(saltenv) or unlisted.get(saltenv) or unlisted.get(ANY_ENVIRONMENT) or {}
 
     def _folder(self) -> str:
         return private(self._cache, "tree")
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> TreeListing:
         with (
             suppress(OSError, ValueError),
             open(os.path.join(self._cache, "tree", _MANIFEST), encoding="utf-8") as stream,
         ):
-            stored: dict[str, Any] = json.load(stream)
+            stored: TreeListing = json.load(stream)
             if digest_of(stored.get("environments"), stored.get("unlisted")) == stored.get("digest"):
                 return stored
         return {}
@@ -122,7 +124,7 @@ class RemoteTree:
             os.chmod(local, mode)
         return True
 
-    def _fetch(self, saltenv: str, path: str, files: dict[str, Any]) -> None:
+    def _fetch(self, saltenv: str, path: str, files: Mapping[str, _Entry]) -> None:
         digest, size, _ = files[path]
         if size > _SMALL:
             self._store(saltenv, path, files[path], self._chunks(digest, size))
@@ -131,7 +133,7 @@ class RemoteTree:
         for each, data in zip(batch, self._contents([files[each][0] for each in batch])):
             self._store(saltenv, each, files[each], [data])
 
-    def _neighbours(self, saltenv: str, path: str, files: dict[str, Any]) -> Iterator[str]:
+    def _neighbours(self, saltenv: str, path: str, files: Mapping[str, _Entry]) -> Iterator[str]:
         """Yield small files of the same formula that are not here yet, as the run is likely to want them next."""
         top, room, count = path.partition("/")[0] if "/" in path else "", _BATCH_BYTES - _SMALL, 0
         for other, (_, size, _) in files.items():
@@ -149,9 +151,9 @@ class RemoteTree:
             yield data
 
     def _contents(self, digests: list[str], offset: int = 0) -> list[bytes]:
-        return list(self._link.ask("files", digests=digests, offset=offset, snapshot=self._snapshot))
+        return self._link.ask("files", digests=digests, offset=offset, snapshot=self._snapshot)
 
-    def _store(self, saltenv: str, path: str, entry: list[Any], chunks: Iterable[bytes]) -> None:
+    def _store(self, saltenv: str, path: str, entry: _Entry, chunks: Iterable[bytes]) -> None:
         local, folder = self._local(saltenv, path), self._folder()
         for part in os.path.relpath(os.path.dirname(local), folder).split(os.sep):
             folder = os.path.join(folder, part)

@@ -1,4 +1,4 @@
-"""One job of a `schedule`: what it runs, and when. Nothing here reads the clock or runs anything."""
+"""Read one job of a `schedule`: what it runs, and when. Nothing here reads the clock or runs anything."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import random
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments import signature
 from natron.arguments.values import flag
+from natron.config import Options
+from natron.config.minion import MinionOptions
 from natron.errors import Error, did_you_mean
 from natron.schedule.times import Local, Moment, Span
+from natron.util.data import Data, as_list
 
 ISO = "%Y-%m-%dT%H:%M:%S"
 FOR_ALL_JOBS = ("skip_during_range", "skip_function", "splay")  # these may also stand beside the jobs
@@ -27,9 +30,9 @@ _CRON_NAMES = {
 }
 
 
-class Table(dict[str, Any]):
+class Table(dict[str, Data]):
     @classmethod
-    def parse(cls, value: Any) -> Table:
+    def parse(cls, value: Data) -> Table:
         if not isinstance(value, Mapping):
             raise Error("expected a mapping")
         return cls({str(key): item for key, item in value.items()})
@@ -40,8 +43,8 @@ class Splay(NamedTuple):
     end: float = 0
 
     @classmethod
-    def parse(cls, value: Any) -> Splay:
-        ends: Any = (value.get("start"), value.get("end")) if isinstance(value, Mapping) else (0, value)
+    def parse(cls, value: Data) -> Splay:
+        ends: Data = (value.get("start"), value.get("end")) if isinstance(value, Mapping) else (0, value)
         if not all(isinstance(end, (int, float)) for end in ends) or not 0 <= ends[0] <= ends[1] < 1e9:
             raise Error("expected seconds, or a mapping with a start and a later end")
         return cls(*ends)
@@ -52,7 +55,7 @@ class Splay(NamedTuple):
 
 class Moments(list[Moment]):
     @classmethod
-    def parse(cls, value: Any) -> Moments:
+    def parse(cls, value: Data) -> Moments:
         return cls(map(Moment.parse, value if isinstance(value, list) else [value]))
 
 
@@ -60,7 +63,7 @@ class Times(list[float]):
     """Exact times, as `schedule.skip_job` and `schedule.postpone_job` write them."""
 
     @classmethod
-    def parse(cls, value: Any) -> Times:
+    def parse(cls, value: Data) -> Times:
         if not isinstance(value, list) or not all(isinstance(each, Mapping) and "time" in each for each in value):
             raise Error("expected a list of mappings with time and perhaps time_fmt")
         return cls(exact_time(each["time"], each.get("time_fmt", ISO)) for each in value)
@@ -68,7 +71,7 @@ class Times(list[float]):
 
 class Job(NamedTuple):
     function: list[str]
-    args: Any = ()
+    args: Data = ()
     kwargs: Table = Table()
     seconds: float = 0
     minutes: float = 0
@@ -132,18 +135,17 @@ class Job(NamedTuple):
             return [self.skip_function] if self.skip_function else []
         return self.function
 
-    def call(self, function: str) -> tuple[str, list[Any], dict[str, Any]]:
+    def call(self, function: str) -> tuple[str, list[Data], dict[str, Data]]:
         if function not in self.function:  # the arguments are not meant for a skip_function
             return function, [], {}
         positionals = self.args if isinstance(self.args, (list, tuple)) else [] if self.args is None else [self.args]
         return function, list(positionals), dict(self.kwargs)
 
-    def returners(self, options: Mapping[str, Any]) -> list[str]:
-        for_all = options.get("schedule_returner") or []
-        names = [*(self.returner or ()), *(for_all if isinstance(for_all, list) else [for_all])]
+    def returners(self, for_all: Data) -> list[str]:
+        names = [*(self.returner or ()), *as_list(for_all or [])]
         return list(dict.fromkeys(name for each in names for name in str(each).split(",")))
 
-    def extras(self, name: str) -> dict[str, Any]:
+    def extras(self, name: str) -> dict[str, Data]:
         """Return what the record of a run has beside its function and its return."""
         tables = {"metadata": self.metadata, "ret_kwargs": self.return_kwargs}
         extras = {"schedule": name, **{key: dict(table) for key, table in tables.items() if table}}
@@ -156,7 +158,7 @@ def _job(_: None, *, job: Job) -> Job:
     return job
 
 
-def parse(entry: Any, whens: Mapping[str, Any]) -> Job:
+def parse(entry: Data, whens: Mapping[str, Data]) -> Job:
     """`whens` gives names to times."""
     if not isinstance(entry, Mapping):
         raise Error("a job must be a mapping")
@@ -181,7 +183,7 @@ def parse(entry: Any, whens: Mapping[str, Any]) -> Job:
     return job
 
 
-def ignored_options(entry: Mapping[Any, Any]) -> Iterator[Error]:
+def ignored_options(entry: Mapping[Data, Data]) -> Iterator[Error]:
     known = (*Job._fields, *SYNONYMS, *_NEEDLESS)
     for key, value in entry.items():
         if key == "jid_include":
@@ -193,21 +195,21 @@ def ignored_options(entry: Mapping[Any, Any]) -> Iterator[Error]:
             yield Error(f"a job has no option {key}, so it is ignored", hint=did_you_mean(key, known))
 
 
-def entries(schedule: Mapping[str, Any]) -> dict[str, Any]:
+def entries(schedule: Mapping[str, Data]) -> dict[str, Data]:
     """Return the jobs of a schedule. Those that begin with two underscores are Salt's own, in the files it saved."""
     return {name: entry for name, entry in schedule.items() if name not in SETTINGS and not name.startswith("__")}
 
 
-def for_mine(options: Mapping[str, Any]) -> dict[str, Any]:
+def for_mine(configured: Options) -> dict[str, Data]:
     """Return the job that refreshes the mine, by its name."""
-    if not options.get("mine_enabled", True):
+    if not (options := MinionOptions(configured)).mine_enabled:
         return {}
-    timing = {"minutes": options.get("mine_interval", 60), "run_on_start": False, "maxrunning": 2}
-    return {"__mine_interval": {"function": "mine.update", "return_job": options.get("mine_return_job"), **timing}}
+    timing = {"minutes": options.mine_interval, "run_on_start": False, "maxrunning": 2}
+    return {"__mine_interval": {"function": "mine.update", "return_job": options.mine_return_job, **timing}}
 
 
 def jobs(
-    schedule: Mapping[str, Any], whens: Mapping[str, Any], own: Mapping[str, Any]
+    schedule: Mapping[str, Data], whens: Mapping[str, Data], own: Mapping[str, Data]
 ) -> tuple[dict[str, Job], list[tuple[str, Error]]]:
     """Return the sound jobs of a schedule and of our `own`, and what is wrong, by name."""
     shared = {key: schedule[key] for key in FOR_ALL_JOBS if key in schedule}
@@ -227,7 +229,7 @@ def jobs(
     return sound, problems
 
 
-def exact_time(text: Any, form: str) -> float:
+def exact_time(text: Data, form: str) -> float:
     try:
         return datetime.strptime(str(text), form).timestamp()
     except (ValueError, TypeError, OverflowError):

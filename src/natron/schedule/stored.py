@@ -1,4 +1,4 @@
-"""A minion's standing orders, which are its schedule and its beacons, and the way to the daemon that carries them out.
+"""Store a minion's schedule and beacons, and tell its daemon of changes.
 
 Each is a mapping by name in three layers: the pillar, over it the configuration, and over that the changes that
 functions and states have made. Only the changes are ours to write.
@@ -17,6 +17,7 @@ from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan import Change, Report
+from natron.util.data import Data
 from natron.util.folders import private
 
 FORMAT = 1
@@ -30,15 +31,15 @@ class Changes:
         self._state, self._kind = state, kind
         self.path = os.path.join(state, f"{kind}.json")
 
-    def read(self) -> dict[str, dict[str, Any]]:
+    def read(self) -> dict[str, dict[str, Data]]:
         with suppress(ValueError, KeyError, TypeError):
             text = Files().text(self.path)
-            stored: Any = {"format": FORMAT, "current": {}, "saved": {}} if text is None else json.loads(text)
+            stored: Data = {"format": FORMAT, "current": {}, "saved": {}} if text is None else json.loads(text)
             if stored["format"] == FORMAT:
                 return {layer: dict(stored[layer]) for layer in ("current", "saved")}
         raise Error("this file is damaged, or from a later release", where=Where(self.path))
 
-    def over(self, options: Mapping[str, Any], given: Mapping[str, Any], layer: str = "current") -> dict[str, Any]:
+    def over(self, options: Mapping[str, Data], given: Mapping[str, Data], layer: str = "current") -> dict[str, Data]:
         merged = {**given, **section(options, self._kind), **self.read()[layer]}
         return {name: entry for name, entry in merged.items() if entry is not None}
 
@@ -52,7 +53,7 @@ class Changes:
                 layers["current"] = layers["saved"]
 
     @contextmanager
-    def editing(self) -> Iterator[dict[str, dict[str, Any]]]:
+    def editing(self) -> Iterator[dict[str, dict[str, Data]]]:
         with open(os.path.join(private(self._state), f"{self._kind}.lock"), "a") as lock:
             if os.name == "posix":  # where minions run, whose jobs may edit at once
                 import fcntl
@@ -70,10 +71,10 @@ class Orders:
         self._host, self._kind = host, kind
         self.changes = Changes(host.folders.state, kind)
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> dict[str, Data]:
         """Return the layer that the minion is told from outside. Beacons may also stand in the grains."""
         sources = [self._host.grains] * (self._kind == "beacons") + [self._host.pillar]
-        given: dict[str, Any] = {}
+        given: dict[str, Data] = {}
         for source in sources:
             try:
                 given.update(section(source, self._kind))
@@ -81,13 +82,13 @@ class Orders:
                 self._host.warn(f"{error.message}, so that of the pillar or the grains is ignored")
         return as_stored(given)
 
-    def own(self, layer: str = "current") -> dict[str, Any]:
+    def own(self, layer: str = "current") -> dict[str, Data]:
         return as_stored(self.changes.over(self._host.options, {}, layer))
 
-    def all(self) -> dict[str, Any]:
+    def all(self) -> dict[str, Data]:
         return as_stored(self.changes.over(self._host.options, self.given()))
 
-    def plan(self, summary: str, name: str, entry: Any, report: Report, *, save: bool) -> Iterator[Change]:
+    def plan(self, summary: str, name: str, entry: Data, report: Report, *, save: bool) -> Iterator[Change]:
         """Yield the change that gives `name` this entry, or with None deletes it, unless that is so already."""
         entry = as_stored({name: entry})[name]
         if self.all().get(name) != entry:
@@ -101,7 +102,7 @@ class Orders:
         if name != ALL and name not in self.own() and name in self.all():
             raise Error(f"{self._kind}:{name} is set in the pillar or the grains, so it can be changed only there")
 
-    def change(self, entries: Mapping[str, Any], *, save: bool) -> None:
+    def change(self, entries: Mapping[str, Data], *, save: bool) -> None:
         configured = section(self._host.options, self._kind)
         with self.changes.editing() as layers:
             for layer in [layers["current"], *[layers["saved"]] * save]:
@@ -113,7 +114,7 @@ class Orders:
             self._host.warn(f"no minion is running here, and only one acts on the {self._kind}")
 
 
-def ask_daemon(host: Host, kind: str, /, **fields: Any) -> Any:
+def ask_daemon(host: Host, kind: str, /, **fields: object) -> Any:
     """Return the answer of this machine's minion, or None if none is running."""
     folder = os.path.join(host.folders.state, "minion")
     if os.name == "posix" and os.path.isdir(folder):
@@ -124,17 +125,17 @@ def ask_daemon(host: Host, kind: str, /, **fields: Any) -> Any:
     return None
 
 
-def section(source: Mapping[str, Any], kind: str) -> dict[str, Any]:
+def section(source: Mapping[str, Data], kind: str) -> dict[str, Data]:
     found = source.get(kind) or {}
     if not isinstance(found, Mapping):
         raise Error(f"`{kind}` must be a mapping by name")
     return {str(name): entry for name, entry in found.items()}
 
 
-def as_stored(entries: Mapping[str, Any]) -> dict[str, Any]:
+def as_stored(entries: Mapping[str, Data]) -> dict[str, Data]:
     return dict(json.loads(json.dumps(entries, default=str)))
 
 
-def answer(comment: Any, result: bool = True, **more: Any) -> dict[str, Any]:
+def answer(comment: Data, result: bool = True, **more: Data) -> dict[str, Data]:
     """Return what Salt's functions for schedules and beacons do."""
     return {"comment": comment, "result": result, **more}

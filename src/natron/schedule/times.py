@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.arguments.values import flag
 from natron.errors import Error
+from natron.util.data import Data
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DATES = (
@@ -33,7 +34,7 @@ class Moment(NamedTuple):
     weekday: int | None = None
 
     @classmethod
-    def parse(cls, value: Any) -> Moment:
+    def parse(cls, value: Data) -> Moment:
         text = re.sub(r"(?<=\d)t(?=\d)|(?<=\d)(st|nd|rd|th)\b|,|\b(at|on)\b", " ", str(value).lower())
         found = _CLOCK.search(text)
         words = _CLOCK.sub(" ", text, 1).split()
@@ -68,7 +69,7 @@ class Span(NamedTuple):
     invert: bool = False
 
     @classmethod
-    def parse(cls, value: Any) -> Span:
+    def parse(cls, value: Data) -> Span:
         if not isinstance(value, Mapping) or value.keys() - {"invert"} != {"start", "end"}:
             raise Error("expected a mapping with start, end and perhaps invert")
         return cls(Moment.parse(value["start"]), Moment.parse(value["end"]), flag(value.get("invert")))

@@ -22,6 +22,7 @@ from natron.remote.session import RemoteSession
 from natron.runtime.job import call
 from natron.ssh import frames
 from natron.util.cache import Cache
+from natron.util.data import Data
 from natron.util.folders import Folders, own_folders
 from natron.util.startup import postpone_imports
 
@@ -31,9 +32,9 @@ T = TypeVar("T")
 def main(home: str) -> None:
     gc.set_threshold(100_000)
     postpone_imports()
-    signal.signal(signal.SIGHUP, lambda number, frame: None)  # the state in hand is finished, even if the line drops
+    signal.signal(signal.SIGHUP, lambda number, frame: None)  # the state in hand is finished, even if SSH drops
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    link = Line(home)
+    link = ControllerLink(home)
     sys.stdout = sys.stderr = _Log(link)
     try:
         returns = _perform(link.ask("job"), link, home)
@@ -47,13 +48,13 @@ def main(home: str) -> None:
         link.tell("return", returns=[[f"The job ran, and its return cannot be sent: {error}", 1]] * len(returns))
 
 
-def _perform(job: Mapping[str, Any], link: Line, home: str) -> list[Any]:
+def _perform(job: Mapping[str, Data], link: ControllerLink, home: str) -> list[Data]:
     folders = Folders(os.path.join(home, "cache"), own_folders(job["options"].get("natron_home")).state)
     options = {**config.places(config.folders()), **job["options"]}
     host = RemoteSession.open(options, folders, link, job["briefing"])
     host.options.update({key: options[key] for key in job["briefing"]["options"].keys() & options.keys()})
     host.cache = CodeCache(folders.cache)
-    host.progress = _Watch(link, host.secrets.hide, report=job["progress"])
+    host.progress = _Progress(link, host.secrets.hide, report=job["progress"])
     returns = []
     for function, positionals, keywords in job["calls"]:
         value, retcode, _ = call(host, function, positionals, keywords)
@@ -61,7 +62,7 @@ def _perform(job: Mapping[str, Any], link: Line, home: str) -> list[Any]:
     return returns
 
 
-class Line:
+class ControllerLink:
     """The session's standard input and output, moved to where no module or program can disturb them."""
 
     def __init__(self, home: str) -> None:
@@ -73,7 +74,7 @@ class Line:
         self._processes = os.open(path := os.path.join(home, f"lock-{os.getpid()}"), os.O_RDWR | os.O_CREAT, 0o600)
         os.unlink(path)
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         with self._turn():
             self._write(frames.pack([kind, fields]))
             reply = frames.unpack(self._read)
@@ -81,7 +82,7 @@ class Line:
             raise Error(reply["error"], hint=reply["hint"])
         return reply["done"]
 
-    def tell(self, kind: str, /, **fields: Any) -> None:
+    def tell(self, kind: str, /, **fields: object) -> None:
         with self._turn(), suppress(OSError):
             self._write(frames.pack([kind, fields]))
 
@@ -127,14 +128,14 @@ class CodeCache(Cache):
         return compute()
 
 
-class _Watch(Reporter):
+class _Progress(Reporter):
     """Starts no further state once the operator has gone."""
 
-    def __init__(self, link: Line, hide: Callable[[str], str], *, report: bool) -> None:
+    def __init__(self, link: ControllerLink, hide: Callable[[str], str], *, report: bool) -> None:
         super().__init__(lambda finished: link.tell("state", **portable(finished)) if report else None, hide)
         self._link = link
 
-    def start(self, low: Mapping[str, Any]) -> None:
+    def start(self, low: Mapping[str, Data]) -> None:
         if self._link.has_dropped():
             raise KeyboardInterrupt
 
@@ -142,7 +143,7 @@ class _Watch(Reporter):
 class _Log(io.TextIOBase):
     """Warnings, and what modules print, go to the operator line by line."""
 
-    def __init__(self, link: Line) -> None:
+    def __init__(self, link: ControllerLink) -> None:
         self._link = link
         self._pending: list[str] = []
 

@@ -9,8 +9,8 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.host.files import Blob, Files
 from natron.ssh.frames import MAX_BYTES
@@ -88,12 +88,12 @@ class Session:
             pass
         return self._child.returncode
 
-    def close(self, patience: float = 0) -> None:
+    def close(self, wait_s: float = 0) -> None:
         if self._output.closed:
             return
         self._input.close()
         with suppress(Error, TimeoutError):
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + wait_s
             while True:
                 self.wait_for_more(deadline)
         self.stop()
@@ -119,9 +119,7 @@ class Session:
 
 
 class Client:
-    """`options` is the master's configuration."""
-
-    def __init__(self, options: Mapping[str, Any], folders: Folders) -> None:
+    def __init__(self, options: MasterOptions, folders: Folders) -> None:
         self._options = options
         self._folder = private(folders.cache, "ssh")
         self._own_key = os.path.join(folders.state, "ssh", "id_ed25519")
@@ -129,18 +127,8 @@ class Client:
     def open(self, target: Target, command: str, *, tty: bool = False) -> Session:
         flags = self._flags(target)
         terminal = ["-tt", "-e", "none"] if tty else ["-T"]
-        argv = [
-            "ssh",
-            *flags,
-            *self._sharing(target, flags),
-            *terminal,
-            "-o",
-            "RemoteCommand=none",
-            "--",
-            target.host,
-            command,
-        ]
-        return Session(argv, self._answers(target))
+        argv = ["ssh", *flags, *self._sharing(target, flags), *terminal, "-o", "RemoteCommand=none"]
+        return Session([*argv, "--", target.host, command], self._answers(target))
 
     def resolve(self, target: Target) -> dict[str, list[str]]:
         """Return the settings that OpenSSH would connect with."""
@@ -160,14 +148,14 @@ class Client:
 
     def _flags(self, target: Target) -> list[str]:
         settings = []  # OpenSSH takes the first value that it is given
-        if self._options.get("no_host_keys"):
+        if self._options.no_host_keys:
             settings += ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "GlobalKnownHostsFile=/dev/null"]
-        elif self._options.get("ignore_host_keys"):
+        elif self._options.ignore_host_keys:
             settings += ["StrictHostKeyChecking=accept-new"]
         settings += target.ssh_options
-        if self._options.get("ssh_keepalive", True):
-            settings += [f"ServerAliveInterval={self._options.get('ssh_keepalive_interval', 60)}"]
-            settings += [f"ServerAliveCountMax={self._options.get('ssh_keepalive_count_max', 3)}"]
+        if self._options.ssh_keepalive:
+            settings += [f"ServerAliveInterval={self._options.ssh_keepalive_interval}"]
+            settings += [f"ServerAliveCountMax={self._options.ssh_keepalive_count_max}"]
         settings += ["NumberOfPasswordPrompts=1" if target.passwd or target.priv_passwd else "BatchMode=yes"]
         settings += [f"ConnectTimeout={target.timeout}", *["IdentitiesOnly=yes"] * target.identities_only]
         pairs = [("-l", target.user), ("-p", target.port), *(("-i", key) for key in self._keys(target))]
@@ -177,7 +165,7 @@ class Client:
     def _keys(self, target: Target) -> list[str]:
         if named := _named_key(target):
             return [named]
-        salts = os.path.join(self._options.get("pki_dir") or "/etc/salt/pki/master", "ssh", "salt-ssh.rsa")
+        salts = os.path.join(self._options.pki_dir, "ssh", "salt-ssh.rsa")
         ours = [key for key in (self._own_key, salts) if os.access(key, os.R_OK)]
         usual = (os.path.expanduser(f"~/.ssh/{name}") for name in _USUAL_KEYS)
         return ours and [*ours, *filter(os.path.exists, usual)]  # OpenSSH tries these only if no key is named
@@ -187,11 +175,11 @@ class Client:
 
         OpenSSH's own `%C` is not enough: one address behind two proxies is two hosts.
         """
-        seconds = self._options.get("ssh_control_persist", 60)
+        seconds = self._options.ssh_control_persist
         if not seconds or "-R" in flags or len(os.fsencode(self._folder)) + 41 > _LONGEST_SOCKET:
             return []
         settings = self.resolve(target)
-        way: list[Any] = [os.uname().nodename, target.host, flags, settings]
+        way: list[object] = [os.uname().nodename, target.host, flags, settings]
         if settings.keys() & {"proxycommand", "proxyjump"}:  # where a proxy leads may hang on a variable or a folder
             way += [os.getcwd(), sorted(pair for pair in os.environ.items() if pair[0] not in ("_", "OLDPWD", "SHLVL"))]
         path = os.path.join(self._folder, hashlib.sha256(repr(way).encode()).hexdigest()[:40]).replace("%", "%%")

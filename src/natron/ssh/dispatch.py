@@ -1,4 +1,4 @@
-"""One job on many hosts, so many at a time, as the events that a fleet job has."""
+"""Run one job on many hosts, so many at a time, and yield the events that a fleet job has."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from queue import Queue
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from natron.config.master import MasterOptions
 from natron.errors import as_error
+from natron.host.link import JobEvent
 from natron.report import printable
 from natron.runtime.job import Return
 from natron.ssh.client import Client
@@ -30,7 +32,7 @@ class Pace(NamedTuple):
 
 class Dispatch:
     def __init__(
-        self, options: Mapping[str, Any], folders: Folders, targets: Sequence[Target], job: Job, conclude: Conclude
+        self, options: MasterOptions, folders: Folders, targets: Sequence[Target], job: Job, conclude: Conclude
     ) -> None:
         self._client = Client(options, folders)
         self._server = Server(options, folders, many=len(targets) > 1)
@@ -38,11 +40,11 @@ class Dispatch:
         self._job = job
         self._conclude = conclude
         # None: a thread has ended. A host that talks faster than we print has to wait, or it would fill the memory.
-        self._events: Queue[dict[str, Any] | None] = Queue(maxsize=1)
-        self._visits: dict[str, HostRun] = {}
+        self._events: Queue[JobEvent | None] = Queue(maxsize=1)
+        self._runs: dict[str, HostRun] = {}
         self._lock = threading.Lock()
 
-    def events(self, pace: Pace) -> Iterator[dict[str, Any]]:
+    def events(self, pace: Pace) -> Iterator[JobEvent]:
         threads = min(pace.at_once, len(self._waiting))
         for _ in range(threads):
             threading.Thread(target=self._work, args=(pace,), daemon=True).start()
@@ -50,7 +52,7 @@ class Dispatch:
             if (event := self._events.get()) is None:
                 threads -= 1
             elif "log" in event:
-                for line in event["log"].splitlines():
+                for line in "".join(event["log"]).splitlines():
                     print(printable(f"{event['id']}: {line}"), file=sys.stderr)
             else:
                 yield event
@@ -59,23 +61,23 @@ class Dispatch:
         """End the sessions that are still open. Their hosts start no further state."""
         with self._lock:
             self._waiting.clear()
-            for visit in self._visits.values():
-                visit.stop()
+            for run in self._runs.values():
+                run.stop()
         self._server.close()
 
     def _work(self, pace: Pace) -> None:
         try:
             while taken := self._take():
-                target, visit = taken
+                target, run = taken
                 try:
-                    value, retcode, _ = self._conclude(target, visit.run())
-                    event = {"return": value, "retcode": retcode}
+                    value, retcode, _ = self._conclude(target, run.run())
+                    event: JobEvent = {"return": value, "retcode": retcode}
                 except Exception as exception:
                     error = as_error(exception)
                     event = {"missing": ". ".join(filter(None, [error.message, error.hint]))}
                 spared: Sequence[Target] = ()
                 with self._lock:
-                    del self._visits[target.id]
+                    del self._runs[target.id]
                     if pace.failhard and event.get("retcode", 1):
                         spared, self._waiting = self._waiting, deque()
                 self._events.put({"id": target.id, **event})
@@ -91,7 +93,7 @@ class Dispatch:
             if not self._waiting:
                 return None
             target = self._waiting.popleft()
-            self._visits[target.id] = visit = HostRun(
+            self._runs[target.id] = run = HostRun(
                 target, self._job, self._client, self._server, lambda news: self._events.put({**news, "id": target.id})
             )
-            return target, visit
+            return target, run

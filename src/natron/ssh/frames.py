@@ -1,4 +1,4 @@
-"""What goes through a session: a length, and JSON that keeps bytes and keys that are not text.
+"""Encode the messages of a session: a length, and JSON that keeps bytes and keys that are not text.
 
 The host is not trusted, so a frame can hold nothing but plain data, and its size and depth have limits.
 """
@@ -22,7 +22,7 @@ def sized(data: bytes) -> bytes:
     return len(data).to_bytes(_HEAD, "big") + data
 
 
-def pack(value: Any) -> bytes:
+def pack(value: object) -> bytes:
     data = json.dumps(_tagged(value, 0), separators=(",", ":")).encode()
     _check_size(len(data))
     return sized(data)
@@ -50,7 +50,7 @@ def _deeper(depth: int) -> int:
     return depth + 1
 
 
-def _tagged(value: Any, depth: int) -> Any:
+def _tagged(value: object, depth: int) -> object:
     if isinstance(value, bytes):
         return {_TAG: b2a_base64(value, newline=False).decode()}
     if not isinstance(value, (dict, list, tuple)):
@@ -63,7 +63,7 @@ def _tagged(value: Any, depth: int) -> Any:
     return {_TAG: [[_tagged(key, depth), _tagged(item, depth)] for key, item in value.items()]}
 
 
-def _untagged(value: Any, depth: int) -> Any:
+def _untagged(value: object, depth: int) -> object:
     if not isinstance(value, (dict, list)):
         return value
     if isinstance(value, dict) and isinstance(value.get(_TAG), str):

@@ -1,4 +1,4 @@
-"""One job on one host."""
+"""Run one job on one host."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from shlex import join, quote
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from natron.errors import Error, as_error
+from natron.host.link import JobEvent
 from natron.remote import portable
 from natron.runtime.job import Return
 from natron.saltyaml import read_text
@@ -19,17 +20,17 @@ from natron.ssh.client import Client, Ended, Session
 from natron.ssh.login import Login, NoPython, cause
 from natron.ssh.serving import Server, field
 from natron.ssh.target import Target
-from natron.util.data import merge
+from natron.util.data import Data, merge
 
 _SSH_FAILED = 255
-_PARTING_S = 5
+_CLOSE_S = 5
 _DEPLOYING = threading.Lock()
 
 
 class Job(NamedTuple):
-    calls: Sequence[Sequence[Any]] = ()  # each a function with its positional and keyword arguments
+    calls: Sequence[Sequence[Data]] = ()  # each a function with its positional and keyword arguments
     raw: str | None = None  # a shell command, in their place
-    options: Mapping[str, Any] = {}  # for every host, below its own minion_opts
+    options: Mapping[str, Data] = {}  # for every host, below its own minion_opts
     progress: bool = False
     key_deploy: bool = False
     pre_flight: bool = False  # even on a host that has the payload
@@ -44,7 +45,7 @@ class _Unprepared(Error):
 
 class HostRun:
     def __init__(
-        self, target: Target, job: Job, client: Client, server: Server, emit: Callable[[dict[str, Any]], None]
+        self, target: Target, job: Job, client: Client, server: Server, emit: Callable[[JobEvent], None]
     ) -> None:
         """`emit` is told of each `log` text and finished `state`."""
         self._target = target
@@ -90,7 +91,7 @@ class HostRun:
                 session.finish()
                 said = session.err.decode(errors="replace").strip().rpartition("\n")[2][:300]
                 raise Error("The session ended before the job had returned", hint=said or None) from None
-            session.close(_PARTING_S)
+            session.close(_CLOSE_S)
             return returns
 
     def _converse(self, session: Session, *, prepared: bool) -> list[Return]:
@@ -108,7 +109,8 @@ class HostRun:
             elif kind == "state":
                 kinds = {"state": str, "done": int, "total": int, "changed": bool}
                 finished = {name: field(fields, name, each) for name, each in kinds.items()}
-                self._emit({**finished, "result": None if fields.get("result") is None else bool(fields["result"])})
+                finished["result"] = None if fields.get("result") is None else bool(fields["result"])
+                self._emit(cast("JobEvent", finished))
             elif kind == "payload" and not prepared:
                 raise _Unprepared("")
             elif kind == "payload":
@@ -116,8 +118,8 @@ class HostRun:
             else:
                 session.send(self._answer(kind, fields))
 
-    def _answer(self, kind: str, fields: Mapping[str, Any]) -> bytes:
-        handlers: dict[str, Callable[[], Any]] = {
+    def _answer(self, kind: str, fields: Mapping[str, object]) -> bytes:
+        handlers: dict[str, Callable[[], object]] = {
             "job": self._describe_job,
             "sync": lambda: self._server.sync(self._target.id, fields, self._log),
             "files": lambda: self._server.files(fields),
@@ -130,7 +132,7 @@ class HostRun:
             error = as_error(exception)
             return frames.pack({"error": error.message, "hint": error.hint})
 
-    def _describe_job(self) -> Any:
+    def _describe_job(self) -> object:
         target, job = self._target, self._job
         own = {key: value for key in ("grains", "mine_functions") if (value := getattr(target, key))}
         options = {**merge(merge(dict(job.options), dict(target.minion_opts)), own), "id": target.id}
@@ -138,13 +140,13 @@ class HostRun:
             {"calls": job.calls, "options": options, "progress": job.progress, "briefing": self._server.briefing()}
         )
 
-    def _returns(self, given: list[Any]) -> list[Return]:
+    def _returns(self, given: list[object]) -> list[Return]:
         pairs = [each for each in given if isinstance(each, list) and len(each) == 2 and isinstance(each[1], int)]
         if not len(pairs) == len(given) == len(self._job.calls):
             raise Error("the host sent a malformed return")
         return [Return(*pair) for pair in pairs]
 
-    def _shell(self, script: str, target: Target, stdin: bytes = b"") -> dict[str, Any]:
+    def _shell(self, script: str, target: Target, stdin: bytes = b"") -> dict[str, Data]:
         # A device may have no sh, so a command that needs nothing of ours goes as it is.
         login = Login(target) if target.sudo or target.set_path or target.cmd_umask or target.tty else None
         with self._open(target, login.shell(script) if login else script, login) as session:
@@ -190,7 +192,7 @@ class HostRun:
             session.close()
 
     def _log(self, text: str) -> None:
-        self._emit({"log": text})
+        self._emit({"log": [text]})
 
 
 @cache

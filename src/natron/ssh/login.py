@@ -1,4 +1,4 @@
-"""From a connection to a running program: past the login script and sudo, or else what stopped us."""
+"""Start a program on a host, past the login script and sudo, or explain what stopped it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the controller gives to hosts: the payload, the tree, and each one its own pillar."""
+"""Serve hosts the payload, the tree, and each one its own pillar."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
+from natron.host.link import Briefing, PillarReply, SyncReply
 from natron.remote.site import Site, render_pillar
 from natron.ssh.payload import Payload
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -21,8 +24,8 @@ _SMALL_ENOUGH = 1000  # files in one request
 class Server:
     """The threads of all hosts share it. Each part is made when the first host needs it."""
 
-    def __init__(self, options: Mapping[str, Any], folders: Folders, *, many: bool) -> None:
-        self._options = dict(options)
+    def __init__(self, options: MasterOptions, folders: Folders, *, many: bool) -> None:
+        self._options = MasterOptions(options)
         self._folders = folders
         self._many = many
         self._lock = threading.RLock()
@@ -36,25 +39,25 @@ class Server:
     def _site(self) -> Site:
         return self._once("site", lambda: Site(self._options, self._folders))
 
-    def briefing(self) -> dict[str, Any]:
+    def briefing(self) -> Briefing:
         return self._once("briefing", self._site.briefing)
 
-    def sync(self, host_id: str, fields: Mapping[str, Any], log: Callable[[str], None]) -> dict[str, Any]:
+    def sync(self, host_id: str, fields: Mapping[str, object], log: Callable[[str], None]) -> SyncReply:
         """`host_id` is the roster's name for the session. Nothing that the host says can change it."""
         manifest = self._once("manifest", self._site.manifest)  # so all hosts of a job get the same tree
-        reply: dict[str, Any] = {"tree": manifest.changes_since(fields.get("tree"))}
-        if wish := field(fields, "pillar", dict, optional=True):
-            request = {key: field(wish, key, str, optional=True) for key in ("saltenv", "pillarenv")}
+        reply: SyncReply = {"tree": manifest.changes_since(str(fields.get("tree")))}
+        if asked := field(fields, "pillar", dict, optional=True):
+            request = {key: field(asked, key, str, optional=True) for key in ("saltenv", "pillarenv")}
             if any(".." in name for name in request.values() if name):  # it may become part of a root's path
                 raise Error("an environment's name cannot hold '..'")
-            request.update(grains=field(wish, "grains", dict), override=field(wish, "override", dict, optional=True))
-            request["named"] = field(wish, "named", bool, optional=True)
+            request.update(grains=field(asked, "grains", dict), override=field(asked, "override", dict, optional=True))
+            request["named"] = field(asked, "named", bool, optional=True)
             reply["pillar"] = self._pillar(host_id, request)
             for message in reply["pillar"].pop("full", ()):
                 log(message)
         return reply
 
-    def files(self, fields: Mapping[str, Any]) -> list[bytes]:
+    def files(self, fields: Mapping[str, object]) -> list[bytes]:
         digests, offset = field(fields, "digests", list), field(fields, "offset", int, optional=True) or 0
         if len(digests) > _SMALL_ENOUGH or offset < 0 or not all(isinstance(each, str) for each in digests):
             raise Error("the host sent a malformed request for files")
@@ -64,7 +67,7 @@ class Server:
         if "workers" in self._made:
             self._made["workers"].shutdown(wait=False, cancel_futures=True)
 
-    def _pillar(self, host_id: str, request: dict[str, Any]) -> dict[str, Any]:
+    def _pillar(self, host_id: str, request: dict[str, Data]) -> PillarReply:
         if not self._many:
             return render_pillar(self._options, self._folders, host_id, request)
         # A tree's own modules do not expect threads, so with several hosts the work goes to other processes.
@@ -72,7 +75,7 @@ class Server:
 
         from natron.remote import workers
 
-        pool: Executor = self._once("workers", lambda: workers.start(self._options.get("worker_threads") or 0))
+        pool: Executor = self._once("workers", lambda: workers.start(self._options.worker_threads))
         try:
             return pool.submit(workers.limited, render_pillar, self._options, self._folders, host_id, request).result()
         except BrokenExecutor:
@@ -88,7 +91,7 @@ class Server:
             return cast(T, self._made[name])
 
 
-def field(fields: Mapping[str, Any], name: str, kind: type, *, optional: bool = False) -> Any:
+def field(fields: Mapping[str, object], name: str, kind: type, *, optional: bool = False) -> Any:
     """Return a part of what a host sent, if it is of the right kind."""
     value = fields.get(name)
     if not isinstance(value, kind) and not (optional and value is None):

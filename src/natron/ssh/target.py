@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 
 class Target(NamedTuple):
@@ -36,13 +36,13 @@ class Target(NamedTuple):
     cmd_umask: str | None = None
     ssh_pre_flight: str | None = None
     ssh_pre_flight_args: Sequence[str] = ()
-    minion_opts: Mapping[str, Any] = {}
-    grains: Mapping[str, Any] = {}
-    mine_functions: Mapping[str, Any] = {}
+    minion_opts: Mapping[str, Data] = {}
+    grains: Mapping[str, Data] = {}
+    mine_functions: Mapping[str, Data] = {}
     problem: str | None = None  # why it cannot be reached at all
 
     @classmethod
-    def of(cls, name: str, settings: Mapping[str, Any]) -> Target:
+    def of(cls, name: str, settings: Mapping[str, Data]) -> Target:
         target = cls(name, **{"host": name, **settings})
         # OpenSSH pastes both into a ProxyCommand, which a shell runs.
         if not re.fullmatch(r"[\w:][\w.:%@+-]*", target.host):
@@ -52,7 +52,7 @@ class Target(NamedTuple):
         return target
 
 
-def checked(key: str, value: Any) -> Any:
+def checked(key: str, value: Data) -> Data:
     """Return a setting as `Target` holds it. No message shows the value, which may be a password."""
     try:
         return SETTINGS[key](value)
@@ -60,14 +60,14 @@ def checked(key: str, value: Any) -> Any:
         raise Error(f"{key} must be {error}") from None
 
 
-def mistyped(key: Any) -> str | None:
+def mistyped(key: Data) -> str | None:
     """Return a hint if an unknown key is close to a setting."""
     return did_you_mean(str(key).lower(), SETTINGS) or (
         "write it in lower case" if str(key).lower() in SETTINGS else None
     )
 
 
-def _text(value: Any) -> str:
+def _text(value: Data) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise ValueError(f"text, not {kind_of(value)}; quote it")
     if "\0" in str(value):
@@ -75,31 +75,31 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _number(value: Any) -> int:
+def _number(value: Data) -> int:
     if not re.fullmatch(r"[0-9]{1,5}", str(value).strip()) or not 0 < int(value) < 65536:
         raise ValueError("a whole number from 1 to 65535")
     return int(value)
 
 
-def _flag(value: Any) -> bool:
+def _flag(value: Data) -> bool:
     if str(value).lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("true or false")
     return str(value).lower() in ("true", "yes", "on", "1")
 
 
-def _umask(value: Any) -> str:
+def _umask(value: Data) -> str:
     if not re.fullmatch(r"0?[0-7]{1,3}", str(value)):
         raise ValueError("three octal digits")
     return str(value)
 
 
-def _mapping(value: Any) -> Mapping[str, Any]:
+def _mapping(value: Data) -> Mapping[str, Data]:
     if not isinstance(value, Mapping):
         raise ValueError(f"a mapping, not {kind_of(value)}")
     return value
 
 
-def _list(split: Callable[[str], list[str]]) -> Callable[[Any], list[str]]:
+def _list(split: Callable[[str], list[str]]) -> Callable[[Data], list[str]]:
     return lambda value: [*map(_text, value)] if isinstance(value, list) else split(_text(value))
 
 
@@ -110,7 +110,7 @@ def _words(text: str) -> list[str]:
         raise ValueError("words with their quotes closed") from None
 
 
-SETTINGS: dict[str, Callable[[Any], Any]] = {
+SETTINGS: dict[str, Callable[[Data], Data]] = {
     **dict.fromkeys(("host", "user", "passwd", "priv", "priv_passwd", "sudo_user", "sudo_passwd"), _text),
     **dict.fromkeys(("python", "set_path", "thin_dir", "ssh_pre_flight"), _text),
     **dict.fromkeys(("port", "timeout"), _number),

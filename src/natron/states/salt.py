@@ -11,6 +11,7 @@ from natron.arguments.command_line import parted, split_arguments
 from natron.drivers.events import controls
 from natron.errors import Error, did_you_mean
 from natron.host import Host
+from natron.host.link import JobReply
 from natron.plan import JID, Change, Note, Plan, Report
 from natron.report import is_state_run
 from natron.util.data import Data
@@ -203,11 +204,11 @@ def wait_for_event(host: Host, name: str, id_list: list[str], event_id: str = "i
     yield Change(f"wait for {name}", wait, {})
 
 
-def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, ...]) -> dict[str, Data]:
+def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, ...]) -> JobReply:
     _announce(host, type=kind, name=name, tgt=targets.tgt, args={"tgt_type": targets.tgt_type, "ssh": targets.ssh})
     if targets.ssh and targets.timeout:
         host.warn(f"the timeout of {name} is ignored, since it goes over SSH")
-    job: dict[str, Data] = controls(host).ask(
+    job = controls(host).ask(
         "job",
         target=targets.tgt,
         kind=targets.tgt_type,
@@ -225,7 +226,7 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, 
     return job
 
 
-def _apply_here(host: Host, call: tuple[Data, ...]) -> dict[str, Data]:
+def _apply_here(host: Host, call: tuple[Data, ...]) -> JobReply:
     value = host.functions[call[0]](*call[1], **{**call[2], "concurrent": True})
     retcode, host.retcode = host.retcode, 0
     return {"jid": None, "hosts": {host.options.id: {"return": value, "retcode": retcode}}}
@@ -238,7 +239,7 @@ def _is_clean(answer: Mapping[str, Data]) -> bool:
     return not any(each["changes"] or not each["result"] for each in answer["return"].values())
 
 
-def _judged(host: Host, targets: Targets, job: dict[str, Data], report: Report, expected: bool, allowed: int) -> Report:
+def _judged(host: Host, targets: Targets, job: JobReply, report: Report, expected: bool, allowed: int) -> Report:
     """Return the report, or raise it if too many hosts have failed."""
     excused, faults = parted(targets.fail_minions), []
     for name, answer in sorted(job["hosts"].items()):
@@ -261,7 +262,7 @@ def _call(host: Host, name: str, arg: Data, kwarg: Data, keywords: dict[str, Dat
 
 def _on_master(host: Host, kind: str, call: tuple[Data, ...]) -> Report:
     _announce(host, type=kind, name=call[0])
-    reply = controls(host).ask("run" if kind == "runner" else kind, call=call)
+    reply = controls(host).ask("run" if kind == "runner" else "wheel", call=call)
     report = {JID: reply["jid"], "return": reply["return"]}
     if _has_failed(reply):
         raise Error(f"{call[0]} failed", report=report)

@@ -38,7 +38,7 @@ class Client:
         self._path = socket_path(folder)
         self._daemon = daemon
 
-    def stream(self, kind: str, /, **fields: Any) -> Generator[Any, None, Any]:
+    def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
         """Yield the items of the answer, and return its final value."""
         with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as frames:
             try:
@@ -58,7 +58,7 @@ class Client:
             raise Error(reply["error"], hint=reply["hint"])
         return reply["done"]
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         answer = self.stream(kind, **fields)
         try:
             while True:

@@ -1,4 +1,4 @@
-"""The table of routes, and what every request passes on its way to one."""
+"""Route requests, and check each on its way to its handler."""
 
 from __future__ import annotations
 
@@ -85,8 +85,8 @@ def table(http: Http) -> list[Open | Guarded]:
     ]
 
 
-def build(gate: Auth) -> Starlette:
-    http = gate.settings.http
+def build(auth: Auth) -> Starlette:
+    http = auth.settings.http
     served = [
         Route(path, _endpoint(entry), methods=[entry.method])
         for entry in table(http)
@@ -94,7 +94,7 @@ def build(gate: Auth) -> Starlette:
         for path in filter(None, (bare, f"{bare}/"))  # Salt takes both, and few clients follow a redirected POST
     ]
     app = Starlette(routes=served, exception_handlers={HTTPException: _unrouted})
-    app.state.gate = gate
+    app.state.auth = auth
     return app
 
 
@@ -102,11 +102,11 @@ def _endpoint(entry: Open | Guarded) -> Callable[[Request], Awaitable[Response]]
     is_page = entry.path.startswith("/dashboard")
 
     async def serve(request: Request) -> Response:
-        gate, began = auth_of(request), time.monotonic()
+        auth, began = auth_of(request), time.monotonic()
         try:
-            _screen(request, entry, is_page=is_page)
+            _check(request, entry, is_page=is_page)
             if isinstance(entry, Guarded):
-                response = await entry.handler(request, await gate.by_token(request))
+                response = await entry.handler(request, await auth.by_token(request))
             else:
                 response = await entry.handler(request)
         except Exception as exception:
@@ -114,14 +114,14 @@ def _endpoint(entry: Open | Guarded) -> Callable[[Request], Awaitable[Response]]
             response = await _problem(request, refusal)
         warnings.attach(request, response)
         response.headers.update({**HEADERS, **({"Retry-After": str(WINDOW_S)} if response.status_code == 429 else {})})
-        gate.metrics.requests.labels(route := f"{entry.method} {entry.path}", response.status_code).inc()
-        gate.metrics.seconds.labels(route).observe(time.monotonic() - began)
+        auth.metrics.requests.labels(route := f"{entry.method} {entry.path}", response.status_code).inc()
+        auth.metrics.seconds.labels(route).observe(time.monotonic() - began)
         return response
 
     return serve
 
 
-def _screen(request: Request, entry: Open | Guarded, *, is_page: bool) -> None:
+def _check(request: Request, entry: Open | Guarded, *, is_page: bool) -> None:
     """A browser adds its cookie whichever site asks it to, so another site may only link to a page."""
     if _is_from_another_site(request) and not (entry.method == "GET" and (is_page or entry.path == "/")):
         raise Refusal(403, "a request that another site has caused is not taken")

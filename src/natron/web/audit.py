@@ -1,10 +1,9 @@
-"""Who logged in, ran what, and was refused: a line of JSON for each."""
+"""Write the audit log: a line of JSON for each login, call and refusal."""
 
 from __future__ import annotations
 
 import os
 from datetime import datetime, timezone
-from typing import Any
 
 from natron.fleet.daemon import log
 from natron.host.secrets import Secrets
@@ -19,7 +18,7 @@ class Audit:
         self._path = path
         self._append(b"")  # a path that cannot be written should show at the start
 
-    def note(self, action: str, user: str | None, address: str, **details: Any) -> None:
+    def note(self, action: str, user: str | None, address: str, **details: object) -> None:
         """What cannot be recorded is not done."""
         (secrets := Secrets()).learn_typed(details)
         now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
@@ -37,6 +36,6 @@ class Audit:
             out.write(line)
 
 
-def _short(value: Any) -> Any:
+def _short(value: object) -> object:
     text = bodies.to_json(value)
     return value if len(text) <= _LONGEST_FIELD else f"{text[:_LONGEST_FIELD]}..."

@@ -1,4 +1,4 @@
-"""Who is asking. A password or a token yields a `Session` here, and nowhere else."""
+"""Authenticate users. A password or a token yields a `Session` here, and nowhere else."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import ipaddress
 import secrets
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -27,6 +27,13 @@ _LOGINS_AT_ONCE = 4  # PAM holds a thread for seconds after a wrong password
 _LONGEST_CREDENTIAL = 512
 
 
+class Issued(TypedDict):
+    token: str
+    expire: float
+    start: float
+    eauth: str
+
+
 class Auth:
     def __init__(self, settings: Settings, master: Link, audit: Audit) -> None:
         self.settings, self.master, self.audit = settings, master, audit
@@ -39,7 +46,7 @@ class Auth:
         # Higher, so that one stranger cannot shut a user out.
         self._by_user = Throttle(settings.http.max_login_failures * 5)
 
-    async def by_password(self, request: Request, user: Any, password: Any, eauth: Any = "pam") -> Session:
+    async def by_password(self, request: Request, user: object, password: object, eauth: object = "pam") -> Session:
         address = address_of(request)
         user, password = (str(it) if type(it) in (str, int) else "" for it in (user, password))
         self._check_rate(address, user)
@@ -56,7 +63,7 @@ class Auth:
         self.audit.note("login refused", user if await asyncio.to_thread(pam.exists, user) else None, address)
         raise NotLoggedIn("the name or password is wrong, or external_auth has no rule for it under that eauth")
 
-    async def by_token(self, request: Request, token: Any = None) -> Session:
+    async def by_token(self, request: Request, token: object = None) -> Session:
         """The account is looked at anew each time, so its expiry or a change of its groups holds at once."""
         token = token or token_of(request)
         user = await self.master.ask("token_holder", digest=_digest(token)) if token else None
@@ -64,13 +71,13 @@ class Auth:
             return session
         raise NotLoggedIn("there is no token, or it is no longer valid", hint="log in, and send it as X-Auth-Token")
 
-    async def issue(self, session: Session, seconds: float) -> dict[str, Any]:
+    async def issue(self, session: Session, seconds: float) -> Issued:
         token, now = secrets.token_hex(20), time.time()
         self.audit.note("login", session.user, session.address)
         await self.master.ask("add_token", digest=_digest(token), user=session.user, expires=now + seconds)
         return {"token": token, "expire": now + seconds, "start": now, "eauth": "pam"}
 
-    def set_cookie(self, request: Request, response: Response, issued: dict[str, Any]) -> None:
+    def set_cookie(self, request: Request, response: Response, issued: Issued) -> None:
         seconds, secure = int(issued["expire"] - issued["start"]), request.url.scheme == "https"
         response.set_cookie(COOKIE, issued["token"], seconds, path=self._path, secure=secure, httponly=True)
 
@@ -99,8 +106,8 @@ class Auth:
 
 
 def auth_of(request: Request) -> Auth:
-    gate: Auth = request.app.state.gate
-    return gate
+    auth: Auth = request.app.state.auth
+    return auth
 
 
 def token_of(request: Request) -> str | None:
@@ -111,7 +118,7 @@ def address_of(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _digest(token: Any) -> str:
+def _digest(token: object) -> str:
     return hashlib.sha256(str(token).encode()).hexdigest()
 
 

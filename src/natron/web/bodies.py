@@ -7,7 +7,6 @@ import json
 import math
 import re
 from collections.abc import Callable
-from typing import Any
 from urllib.parse import parse_qs
 
 from starlette.requests import Request
@@ -16,6 +15,7 @@ from starlette.responses import Response
 from natron import saltyaml
 from natron.errors import Error
 from natron.remote import portable
+from natron.util.data import Data
 from natron.web import Refusal
 
 JSON, YAML, FORM = "application/json", "application/x-yaml", "application/x-www-form-urlencoded"
@@ -28,7 +28,7 @@ def is_form(request: Request) -> bool:
     return _kind(request) == FORM
 
 
-async def read(request: Request) -> Any:
+async def read(request: Request) -> Data:
     """Return the body as plain data. In a form, a field that is repeated makes a list."""
     if not (parse := _PARSERS.get(kind := _kind(request))):
         raise Refusal(406, f"a body of the type {kind:.80} cannot be read", hint="send JSON, YAML or a form")
@@ -45,7 +45,7 @@ async def read(request: Request) -> Any:
 async def raw_body(request: Request) -> bytes:
     """Return the body, and read no more of it than the limit."""
     if "body" not in request.scope:
-        limit, body = request.app.state.gate.settings.http.max_request_body_size, bytearray()
+        limit, body = request.app.state.auth.settings.http.max_request_body_size, bytearray()
         too_large = Refusal(413, f"the body is past the limit of {limit:,} bytes", hint="see max_request_body_size")
         if int(request.headers.get("content-length", 0)) > limit:
             raise too_large
@@ -72,31 +72,33 @@ def wanted(request: Request) -> str | None:
     return next(filter(None, (_ANSWERS.get(offer.partition(";")[0].strip()) for offer in offers)), None)
 
 
-def answer(request: Request, data: Any, status: int = 200) -> Response:
+def answer(request: Request, data: Data, status: int = 200) -> Response:
     if wanted(request) == YAML:
         return Response(to_yaml(data), status, None, YAML)
     return Response(to_json(data), status, None, JSON)
 
 
-def to_yaml(data: Any) -> str:
-    return saltyaml.dump(_spoken(data), default_flow_style=False, sort_keys=False)
+def to_yaml(data: Data) -> str:
+    return saltyaml.dump(_jsonable(data), default_flow_style=False, sort_keys=False)
 
 
-def to_json(data: Any) -> str:
+def to_json(data: Data) -> str:
     try:
         return json.dumps(data, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
-        return json.dumps(_spoken(data))
+        return json.dumps(_jsonable(data))
 
 
-def _spoken(value: Any, depth: int = 0) -> Any:
+def _jsonable(value: Data, depth: int = 0) -> Data:
     """Put into words what a minion can return and JSON cannot carry."""
     if isinstance(value, (dict, list, tuple)) and depth > MAX_DEPTH:
         return "<nested too deep>"
     if isinstance(value, dict):
-        return {str(key) if type(key) is tuple else _spoken(key): _spoken(it, depth + 1) for key, it in value.items()}
+        return {
+            str(key) if type(key) is tuple else _jsonable(key): _jsonable(it, depth + 1) for key, it in value.items()
+        }
     if isinstance(value, (list, tuple)):
-        return [_spoken(item, depth + 1) for item in value]
+        return [_jsonable(item, depth + 1) for item in value]
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
@@ -106,12 +108,12 @@ def _kind(request: Request) -> str:
     return request.headers.get("content-type", FORM).partition(";")[0].strip().lower()
 
 
-def _form(text: str) -> dict[str, Any]:
+def _form(text: str) -> dict[str, Data]:
     fields = parse_qs(text, keep_blank_values=True, errors="strict", max_num_fields=10_000)
     return {key: values if values[1:] else values[0] for key, values in fields.items()}
 
 
-def _check_depth(data: Any) -> None:
+def _check_depth(data: Data) -> None:
     level = [data]
     for _ in range(MAX_DEPTH):
         nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list)))
@@ -120,7 +122,7 @@ def _check_depth(data: Any) -> None:
         raise RecursionError
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {
+_PARSERS: dict[str, Callable[[str], Data]] = {
     **dict.fromkeys((JSON, "text/plain"), json.loads),
     **dict.fromkeys((YAML, "application/yaml", "text/yaml"), saltyaml.load),
     FORM: _form,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -26,23 +25,23 @@ async def stream(request: Request, session: Session) -> Response:
 
 
 async def _lines(request: Request, session: Session, position: int) -> AsyncIterator[str]:
-    gate = auth_of(request)
+    auth = auth_of(request)
     yield "retry: 400\n"
     with suppress(Error):  # the client connects again, and is then told what is wrong
-        while not (gate.is_closing or await request.is_disconnected()):
+        while not (auth.is_closing or await request.is_disconnected()):
             sees_all, sees_jobs = (_granted(session, function) for function in ("state.event", "jobs.list_job"))
-            async with aclosing(gate.master.stream("events", after=position, seconds=RECHECK_S)) as events:
+            async with aclosing(auth.master.stream("events", after=position, seconds=RECHECK_S)) as events:
                 async for tag, data, place in events:
                     position = place
                     if sees_all or (tag.startswith("salt/job/") and (sees_jobs or data.get("user") == session.user)):
                         yield _event(tag, data)
-            session = await gate.by_token(request)
+            session = await auth.by_token(request)
 
 
 def _granted(session: Session, function: str) -> bool:
     return any(rule.allows("runner", Call(function)) for rule in session.grant.rules)
 
 
-def _event(tag: str, data: Any) -> str:
+def _event(tag: str, data: object) -> str:
     one_line = printable(tag).replace("\n", "\\n")  # or a tag could pass for a whole event
     return f"tag: {one_line}\ndata: {bodies.to_json({'tag': tag, 'data': data})}\n\n"

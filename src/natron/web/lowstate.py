@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 from starlette.requests import Request
@@ -13,6 +13,7 @@ from natron.arguments.command_line import batch_size, parse_value, split_argumen
 from natron.errors import Error, did_you_mean
 from natron.match import KINDS
 from natron.remote import portable
+from natron.util.data import Data
 from natron.util.ipc import Gone
 from natron.web import bodies
 from natron.web.auth import auth_of
@@ -30,8 +31,8 @@ _ONLY_FOR = {"batch": "local_batch", "batch_wait": "local_batch", "failhard": "l
 class OnMaster(Struct):
     client: str
     fun: Name
-    arg: Any = []
-    kwarg: dict[str, Any] = {}
+    arg: Data = []
+    kwarg: dict[str, Data] = {}
     full_return: bool = False
 
 
@@ -39,14 +40,14 @@ class OnMinions(Struct):
     client: str
     tgt: str | int | list[str | int]
     fun: Name | Annotated[list[Name], Meta(min_length=1)]
-    arg: Any = []
-    kwarg: dict[str, Any] = {}
+    arg: Data = []
+    kwarg: dict[str, Data] = {}
     full_return: bool = False
     tgt_type: str = "glob"
     delimiter: Name = ":"
     timeout: Annotated[float, Meta(ge=0, lt=1e10)] = 0
     ret: str = ""
-    metadata: Any = None
+    metadata: Data = None
     batch: str | int = "10%"
     batch_wait: Annotated[float, Meta(ge=0, lt=1e10)] = 0
     failhard: bool = False
@@ -56,7 +57,7 @@ class OnMinions(Struct):
 Chunk = OnMaster | OnMinions
 
 
-async def read(request: Request) -> list[dict[str, Any]]:
+async def read(request: Request) -> list[dict[str, Data]]:
     body = await bodies.read(request)
     if bodies.is_form(request) and "arg" in body:  # a form has only text, so it is read like a command line
         body["arg"] = portable([parse_value(word) for word in _listed(body["arg"])])
@@ -66,7 +67,7 @@ async def read(request: Request) -> list[dict[str, Any]]:
     return chunks
 
 
-def parse(request: Request, fields: Mapping[str, Any]) -> Chunk:
+def parse(request: Request, fields: Mapping[str, Data]) -> Chunk:
     client = fields.get("client")
     if client not in CLIENTS:
         raise Error(f"{client!r:.80} is not a client", hint=f"use one of {', '.join(CLIENTS)}")
@@ -87,17 +88,17 @@ def parse(request: Request, fields: Mapping[str, Any]) -> Chunk:
     return chunk
 
 
-async def run(request: Request, session: Session, chunk: Chunk) -> list[Any]:
+async def run(request: Request, session: Session, chunk: Chunk) -> list[Data]:
     """Return what the chunk adds to the answer: one value, or one for each minion of a batch."""
     if isinstance(chunk, OnMaster):
         return [await _on_master(session, chunk)]
     jid, minions = await _submit(session, chunk)
     if not minions:
         return [] if chunk.client == "local_batch" else [{}]
-    gate = auth_of(request)
-    order: dict[str, Any] = {"jid": jid, "minions": minions, "timeout": chunk.timeout or gate.settings.timeout}
+    auth = auth_of(request)
+    order: dict[str, Data] = {"jid": jid, "minions": minions, "timeout": chunk.timeout or auth.settings.timeout}
     if chunk.client == "local_async":
-        await gate.master.ask("deliver", **order, attended=False)
+        await auth.master.ask("deliver", **order, attended=False)
         return [{"jid": jid, "minions": minions}]
     if chunk.client == "local_batch":
         size = batch_size(str(chunk.batch), len(minions))
@@ -106,7 +107,7 @@ async def run(request: Request, session: Session, chunk: Chunk) -> list[Any]:
     return [{name: told if chunk.full_return else told["ret"] async for name, told in _returns(request, order)}]
 
 
-async def _on_master(session: Session, chunk: OnMaster) -> Any:
+async def _on_master(session: Session, chunk: OnMaster) -> Data:
     ended = await session.call(chunk.client, _call(chunk.fun, chunk.arg, chunk.kwarg))
     tag, data = ended["tag"], {key: ended.get(key) for key in ("fun", "jid", "user", "return", "success")}
     if chunk.client.endswith("_async"):
@@ -138,10 +139,10 @@ async def _submit(session: Session, chunk: OnMinions) -> tuple[str, list[str]]:
     )
 
 
-async def _returns(request: Request, order: dict[str, Any]) -> AsyncIterator[tuple[str, dict[str, Any]]]:
+async def _returns(request: Request, order: dict[str, Data]) -> AsyncIterator[tuple[str, dict[str, Data]]]:
     """Deliver a job, and account for each of its minions."""
 
-    def absent(reason: str) -> dict[str, Any]:
+    def absent(reason: str) -> dict[str, Data]:
         return {"out": "no_return", "ret": f"Minion did not return. [{reason}]", "retcode": 1}
 
     left = dict.fromkeys(order["minions"])
@@ -157,9 +158,9 @@ async def _returns(request: Request, order: dict[str, Any]) -> AsyncIterator[tup
         yield name, absent(f"The master went away; see the job {order['jid']}")
 
 
-def _call(function: str, arg: Any, kwarg: Mapping[str, Any]) -> Call:
+def _call(function: str, arg: Data, kwarg: Mapping[str, Data]) -> Call:
     return Call(function, *portable(split_arguments(_listed(arg), kwarg)))
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: Data) -> list[Data]:
     return value if isinstance(value, list) else [value]

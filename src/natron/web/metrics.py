@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -14,14 +13,14 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 class Metrics:
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
-        self._tally: Mapping[str, Any] | None = None
+        self._tally: Mapping[str, Mapping[str, int]] | None = None
         self.requests = Counter("natron_api_requests", "Requests answered.", ["route", "status"], registry=registry)
         self.seconds = Histogram("natron_api_request_seconds", "Time to an answer.", ["route"], registry=registry)
         self.logins = Counter("natron_api_logins", "Passwords presented.", ["outcome"], registry=registry)
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def text(self, tally: Mapping[str, Any] | None) -> bytes:
+    def text(self, tally: Mapping[str, Mapping[str, int]] | None) -> bytes:
         """`tally` is the master's count of the fleet, if it answered."""
         self._tally = tally
         return generate_latest(self._registry)

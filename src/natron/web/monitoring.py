@@ -16,28 +16,28 @@ from natron.web.metrics import CONTENT_TYPE
 from natron.web.rules import Call
 from natron.web.session import Session
 
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 
 
 async def health(request: Request) -> Response:
     with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_PATIENCE_S):
+        async with asyncio.timeout(_TIMEOUT_S):
             await auth_of(request).master.ask("position")  # which the master has to ask its store
         return PlainTextResponse("ok\n")
     return PlainTextResponse("the master or its broker does not answer\n", 503)
 
 
 async def metrics(request: Request) -> Response:
-    gate, tally = auth_of(request), None
-    if not gate.settings.http.metrics_disable_auth:
-        (await _scraper(request)).require("runner", Call("manage.status"))
+    auth, tally = auth_of(request), None
+    if not auth.settings.http.metrics_disable_auth:
+        (await _metrics_session(request)).require("runner", Call("manage.status"))
     with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_PATIENCE_S):
-            tally = await gate.master.ask("tally")
-    return Response(gate.metrics.text(tally), media_type=CONTENT_TYPE)
+        async with asyncio.timeout(_TIMEOUT_S):
+            tally = await auth.master.ask("tally")
+    return Response(auth.metrics.text(tally), media_type=CONTENT_TYPE)
 
 
-async def _scraper(request: Request) -> Session:
+async def _metrics_session(request: Request) -> Session:
     """Prometheus cannot log in for a token, so it may send a name and password each time."""
     scheme, _, coded = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":

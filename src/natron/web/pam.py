@@ -1,4 +1,4 @@
-"""The system's accounts. Every function here may block."""
+"""Check the system's accounts with PAM. Every function here may block."""
 
 from __future__ import annotations
 

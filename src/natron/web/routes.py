@@ -5,15 +5,15 @@ from __future__ import annotations
 import io
 import re
 import tarfile
-from typing import Any
 
 from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from natron.errors import Error
+from natron.util.data import Data
 from natron.web import NotLoggedIn, bodies, lowstate
-from natron.web.auth import address_of, auth_of
+from natron.web.auth import Issued, address_of, auth_of
 from natron.web.bodies import answer
 from natron.web.rules import Call
 from natron.web.session import Session
@@ -114,42 +114,42 @@ async def key(request: Request, session: Session) -> Response:
 async def new_key(request: Request) -> Response:
     """Accept a new pair of keys, and hand it over as the files that its minion needs."""
     fields = await _only(request)
-    session, wish = await _by_body(request, fields), convert(fields, _NewKey, "the request")
+    session, asked = await _by_body(request, fields), convert(fields, _NewKey, "the request")
     _ignore_rest(request, fields, "mid", "force")
-    if not (pair := await session.value("wheel", Call("key.gen_accept", (), {"id_": wish.mid, "force": wish.force}))):
-        raise Error(f"{wish.mid} has an accepted key already", hint="send force=true to replace it")
+    if not (pair := await session.value("wheel", Call("key.gen_accept", (), {"id_": asked.mid, "force": asked.force}))):
+        raise Error(f"{asked.mid} has an accepted key already", hint="send force=true to replace it")
     with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
         for name, text in (("minion.pub", pair["pub"]), ("minion.key", pair["priv"])):
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(text.encode()), 0o600
             tar.addfile(member, io.BytesIO(text.encode()))
-    disposition = f'attachment; filename="saltkeys-{re.sub(r"[^A-Za-z0-9.-]", "_", wish.mid)}.tar"'
+    disposition = f'attachment; filename="saltkeys-{re.sub(r"[^A-Za-z0-9.-]", "_", asked.mid)}.tar"'
     return Response(archive.getvalue(), 200, {"Content-Disposition": disposition}, "application/x-tar")
 
 
 async def hook(request: Request, session: Session | None = None) -> Response:
-    gate = auth_of(request)
+    auth = auth_of(request)
     tag = "/".join(["salt/netapi/hook", *filter(None, request.path_params.get("tag", "").split("/"))])
     posted = await bodies.read(request)
     headers = {name.title(): it for name, it in request.headers.items() if name not in ("x-auth-token", "cookie")}
     body = (await bodies.raw_body(request)).decode()
     _ignore_rest(request, dict(request.query_params))
     data = {"post": posted, "body": body, "headers": {**headers, "Remote-Addr": address_of(request)}}
-    gate.audit.note("hook", session.user if session else None, address_of(request), tag=tag)
-    await gate.master.ask("fire", tag=tag, data=data)
+    auth.audit.note("hook", session.user if session else None, address_of(request), tag=tag)
+    await auth.master.ask("fire", tag=tag, data=data)
     return answer(request, {"success": True})
 
 
-async def _log_in(request: Request) -> tuple[Session, dict[str, Any]]:
-    gate, fields = auth_of(request), await _only(request)
-    session = await gate.by_password(request, fields.get("username"), fields.get("password"), fields.get("eauth"))
-    chooses = gate.settings.may_choose_expiry(session.user)
+async def _log_in(request: Request) -> tuple[Session, Issued]:
+    auth, fields = auth_of(request), await _only(request)
+    session = await auth.by_password(request, fields.get("username"), fields.get("password"), fields.get("eauth"))
+    chooses = auth.settings.may_choose_expiry(session.user)
     _ignore_rest(request, fields, *["token_expire"] * chooses)
     chosen = convert(fields, _Lifetime, "the request").token_expire if chooses else None
-    return session, await gate.issue(session, chosen or gate.settings.token_expire)
+    return session, await auth.issue(session, chosen or auth.settings.token_expire)
 
 
-async def _by_body(request: Request, fields: dict[str, Any]) -> Session:
+async def _by_body(request: Request, fields: dict[str, Data]) -> Session:
     if fields.get("token"):
         return await auth_of(request).by_token(request, fields["token"])
     if not fields.get("username"):
@@ -157,18 +157,18 @@ async def _by_body(request: Request, fields: dict[str, Any]) -> Session:
     return await auth_of(request).by_password(request, fields["username"], fields.get("password"), fields.get("eauth"))
 
 
-async def _only(request: Request) -> dict[str, Any]:
+async def _only(request: Request) -> dict[str, Data]:
     if len(given := await lowstate.read(request)) != 1:
         raise Error("the body must be one mapping")
     return given[0]
 
 
-def _ignore_rest(request: Request, fields: dict[str, Any], *used: str) -> None:
+def _ignore_rest(request: Request, fields: dict[str, Data], *used: str) -> None:
     for name in fields.keys() - {*used, *lowstate.CREDENTIALS}:
         if fields[name] is not None:
             warn(request, f"{name} is not supported here, so it is ignored")
 
 
-async def _run_all(request: Request, session: Session, given: list[dict[str, Any]]) -> list[Any]:
+async def _run_all(request: Request, session: Session, given: list[dict[str, Data]]) -> list[Data]:
     chunks = [lowstate.parse(request, fields) for fields in given]  # so that a malformed one stops all
     return [value for chunk in chunks for value in await lowstate.run(request, session, chunk)]

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.errors import Error
 from natron.match import Subject, matches
-from natron.util.data import as_list
+from natron.util.data import Data, as_list
 
 Pattern = re.Pattern[str]
 
 
 class Call(NamedTuple):
     function: str
-    positionals: Sequence[Any] = ()
-    keywords: Mapping[str, Any] = {}
+    positionals: Sequence[Data] = ()
+    keywords: Mapping[str, Data] = {}
 
 
 class Target(NamedTuple):
@@ -36,18 +36,18 @@ class Rule(NamedTuple):
         """A pattern must match the whole: `uptime` does not allow `uptime; reboot`."""
         if family not in self.families or not self.function.fullmatch(call.function):
             return False
-        wanted: dict[Any, Pattern | None] = {**dict(enumerate(self.positionals)), **self.keywords}
-        given: dict[Any, Any] = {**dict(enumerate(call.positionals)), **call.keywords}
+        wanted: dict[Data, Pattern | None] = {**dict(enumerate(self.positionals)), **self.keywords}
+        given: dict[Data, Data] = {**dict(enumerate(call.positionals)), **call.keywords}
         return all(key in given and (not it or it.fullmatch(str(given[key]))) for key, it in wanted.items())
 
 
 class Grant(NamedTuple):
-    written: list[Any]  # as the configuration has it, which a login's answer repeats
+    written: list[Data]  # as the configuration has it, which a login's answer repeats
     rules: list[Rule]
 
 
 class Policy:
-    def __init__(self, section: Any, nodegroups: Mapping[str, Any], *, permissive: bool = False) -> None:
+    def __init__(self, section: Data, nodegroups: Mapping[str, Data], *, permissive: bool = False) -> None:
         if not isinstance(section, Mapping):
             raise Error("external_auth:pam must be a mapping of users and groups")
         self._permissive = permissive
@@ -69,7 +69,7 @@ class Policy:
         return Grant(written, [rule for grant in found for rule in grant.rules])
 
 
-def _rules(entry: Any, nodegroups: Mapping[str, Any]) -> Iterator[Rule]:
+def _rules(entry: Data, nodegroups: Mapping[str, Data]) -> Iterator[Rule]:
     if isinstance(entry, str) and not entry.startswith("@"):
         yield Rule(("local",), _pattern(entry))
         return
@@ -86,9 +86,9 @@ def _rules(entry: Any, nodegroups: Mapping[str, Any]) -> Iterator[Rule]:
                 yield Rule(("runner", "wheel"), within, positionals, keywords)
 
 
-def _functions(entries: Any) -> Iterator[tuple[Any, list[Pattern | None], dict[str, Pattern | None]]]:
+def _functions(entries: Data) -> Iterator[tuple[Data, list[Pattern | None], dict[str, Pattern | None]]]:
     for entry in as_list(entries):
-        limited: Mapping[Any, Any] = entry if isinstance(entry, Mapping) else {str(entry): {}}
+        limited: Mapping[Data, Data] = entry if isinstance(entry, Mapping) else {str(entry): {}}
         for function, limits in limited.items():
             known = isinstance(limits, Mapping) and limits.keys() <= {"args", "kwargs"}
             if not known or not isinstance(keywords := limits.get("kwargs") or {}, Mapping):
@@ -97,13 +97,13 @@ def _functions(entries: Any) -> Iterator[tuple[Any, list[Pattern | None], dict[s
             yield function, positionals, {str(k): None if it is None else _pattern(it) for k, it in keywords.items()}
 
 
-def _target(expression: str, nodegroups: Mapping[str, Any]) -> Target | None:
+def _target(expression: str, nodegroups: Mapping[str, Data]) -> Target | None:
     target = Target(expression, "list" if re.fullmatch(r"[\w.-]+(,[\w.-]+)+", expression) else "compound")
     matches(expression, target.kind, Subject("", {}, {}, nodegroups))  # so that a mistake shows at the start
     return None if expression == "*" else target
 
 
-def _pattern(written: Any) -> Pattern:
+def _pattern(written: Data) -> Pattern:
     try:
         return re.compile(str(written), re.DOTALL)
     except re.error as error:

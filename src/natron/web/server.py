@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
 from natron.fleet.daemon import log
@@ -24,20 +25,20 @@ from natron.web.link import Link
 HEADERS_S = 10
 
 
-async def serve(options: Mapping[str, Any]) -> None:
+async def serve(options: MasterOptions) -> None:
     """Serve until cancelled."""
     chosen = settings.read(options)
-    http, folder = chosen.http, private(own_folders(options.get("natron_home")).state, "api")
+    http, folder = chosen.http, private(own_folders(options.natron_home).state, "api")
     audit = Audit(http.audit_file or os.path.join(folder, "audit.jsonl"))
-    gate = Auth(chosen, Link(client.master_folder(options)), audit)
+    auth = Auth(chosen, Link(client.master_folder(options)), audit)
     for warning in settings.warnings(options, chosen):
         log.warning("%s", warning)
     if not is_root():
         log.warning("without root, PAM can check only this user's own password")
     context = None if http.disable_ssl else tls.context(http, folder)
     config = uvicorn.Config(
-        app.build(gate),
-        http=_Impatient,
+        app.build(auth),
+        http=_WithHeaderTimeout,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -55,7 +56,7 @@ async def serve(options: Mapping[str, Any]) -> None:
     try:
         await asyncio.shield(serving)
     finally:
-        gate.is_closing = server.should_exit = True
+        auth.is_closing = server.should_exit = True
         await serving
 
 
@@ -75,7 +76,7 @@ class _Server(uvicorn.Server):
         yield  # they are `daemon.run`'s
 
 
-class _Impatient(H11Protocol):
+class _WithHeaderTimeout(H11Protocol):
     """Hangs up on a client that is slow with its headers, which uvicorn would wait for without end."""
 
     _deadline: asyncio.TimerHandle | None = None

@@ -1,17 +1,19 @@
-"""What a user who has logged in may do. Each call to the master is checked against the rules and recorded here."""
+"""Check each call of a logged-in user against the rules, record it, and send it to the master."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Literal, NoReturn
 
 from natron.errors import Error
+from natron.host.link import RunnerReply
 from natron.host.secrets import Secrets
 from natron.runtime.job import is_state_function
+from natron.util.data import Data
 from natron.web import Refusal
 from natron.web.audit import Audit
-from natron.web.link import Link
+from natron.web.link import Link, Page
 from natron.web.rules import Call, Grant, Target
 from natron.web.settings import Settings
 
@@ -44,7 +46,7 @@ class Session:
         everywhere = None in self._targets("local_async", call)
         return everywhere or await self._reaches("local_async", call, await self._resolve(target))
 
-    def require(self, client: str, call: Call, **details: Any) -> None:
+    def require(self, client: str, call: Call, **details: object) -> None:
         if client not in self._settings.clients:
             raise Error(f"the client {client} is not enabled", hint="add it to netapi_enable_clients")
         if not self._targets(client, call):
@@ -59,7 +61,7 @@ class Session:
         *,
         subset: int = 0,
         returners: Sequence[str] = (),
-        metadata: Any = None,
+        metadata: Data = None,
     ) -> tuple[str, list[str]]:
         """Store a job, and return its ID and its minions. The list that is checked is the list that is used."""
         aimed = {"tgt": target.expression, "tgt_type": target.kind}
@@ -87,21 +89,23 @@ class Session:
         self._note("run", client, calls, **aimed, jid=jid, minions=len(minions))  # before it is delivered
         return jid, minions
 
-    async def call(self, client: str, call: Call) -> dict[str, Any]:
+    async def call(self, client: str, call: Call) -> RunnerReply:
         """Call a runner or a wheel function."""
         await self._learn_secrets([call])
         self.require(client, call)
         self._note("run", client, [call])
         fields = {"function": call.function, "positionals": list(call.positionals), "keywords": dict(call.keywords)}
-        kind, detached = "wheel" if client.startswith("wheel") else "run", client.endswith("_async")
-        return dict(await self._master.ask(kind, **fields, user=self.user, detached=detached, through_api=True))
+        kind: Literal["run", "wheel"] = "wheel" if client.startswith("wheel") else "run"
+        return await self._master.ask(
+            kind, **fields, user=self.user, detached=client.endswith("_async"), through_api=True
+        )
 
-    async def value(self, client: str, call: Call) -> Any:
+    async def value(self, client: str, call: Call) -> Data:
         if not (ended := await self.call(client, call))["success"]:
             raise Error(str(ended["return"]).removeprefix("error: "))
         return ended["return"]
 
-    async def ask(self, client: str, like: Call, kind: str, /, **fields: Any) -> Any:
+    async def ask(self, client: str, like: Call, kind: Page, /, **fields: str | int) -> dict[str, Data]:
         """Read from the master what the call `like` would tell, in a form that is quicker to show."""
         self.require(client, like)
         return await self._master.ask(kind, **fields)
@@ -126,11 +130,11 @@ class Session:
     def _targets(self, client: str, call: Call) -> set[Target | None]:
         return {rule.target for rule in self.grant.rules if rule.allows(client.partition("_")[0], call)}
 
-    def _refuse(self, reason: str, client: str, calls: Sequence[Call], **details: Any) -> NoReturn:
+    def _refuse(self, reason: str, client: str, calls: Sequence[Call], **details: object) -> NoReturn:
         self._note("refused", client, calls, **details)
         raise Refusal(401, reason, hint="external_auth has the rules")  # Salt's status, which its clients know
 
-    def _note(self, action: str, client: str, calls: Sequence[Call], **details: Any) -> None:
+    def _note(self, action: str, client: str, calls: Sequence[Call], **details: object) -> None:
         told = [{"fun": function, "arg": list(arg), "kwarg": dict(kwarg)} for function, arg, kwarg in calls]
         self._audit.note(
             action, self.user, self.address, client=client, calls=self._secrets.hide_within(told), **details
@@ -138,4 +142,4 @@ class Session:
 
     async def _resolve(self, target: Target, subset: int = 0) -> list[str]:
         expression, kind, delimiter = target
-        return list(await self._master.ask("resolve", target=expression, kind=kind, delimiter=delimiter, subset=subset))
+        return await self._master.ask("resolve", target=expression, kind=kind, delimiter=delimiter, subset=subset)

@@ -1,14 +1,16 @@
-"""What the master's configuration says about the API."""
+"""Read the API's settings from the master's configuration."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
+from natron.config.master import MasterOptions
 from natron.errors import Error
+from natron.util.data import Data
 
 CLIENTS = ("local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async")
 T = TypeVar("T")
@@ -45,21 +47,21 @@ class Http(Struct):
 
 class Settings(Struct):
     http: Http = msgspec.field(default_factory=Http, name="rest_cherrypy")
-    external_auth: dict[str, Any] = {}
+    external_auth: dict[str, Data] = {}
     permissive_acl: bool = False
     clients: list[str] = msgspec.field(default=[], name="netapi_enable_clients")
     pam_service: str = msgspec.field(default="login", name="auth.pam.service")
-    token_expire: Seconds = 43200
+    token_expire: Seconds = MasterOptions.declared["token_expire"].default
     token_expire_user_override: bool | dict[str, list[str]] = False
-    timeout: Seconds = 10
-    nodegroups: dict[Any, Any] = {}
+    timeout: Seconds = MasterOptions.declared["timeout"].default
+    nodegroups: dict[Data, Data] = {}
 
     def may_choose_expiry(self, user: str) -> bool:
         allowed = self.token_expire_user_override
         return user in allowed.get("pam", ()) if isinstance(allowed, dict) else allowed
 
 
-def read(options: Mapping[str, Any]) -> Settings:
+def read(options: Mapping[str, Data]) -> Settings:
     section = _present(options.get("rest_cherrypy") or {})
     settings = convert({**options, "rest_cherrypy": section}, Settings, "the master's configuration")
     for key in _RESTRICTING:
@@ -69,7 +71,7 @@ def read(options: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def warnings(options: Mapping[str, Any], settings: Settings) -> Iterator[str]:
+def warnings(options: Mapping[str, Data], settings: Settings) -> Iterator[str]:
     ignored = [
         f"rest_cherrypy:{key}" for key in options.get("rest_cherrypy") or () if key not in Http.__struct_fields__
     ]
@@ -88,7 +90,7 @@ def warnings(options: Mapping[str, Any], settings: Settings) -> Iterator[str]:
         yield "disable_ssl is on: passwords and tokens travel in the clear, unless a proxy adds TLS"
 
 
-def convert(fields: Mapping[str, Any], kind: type[T], what: str) -> T:
+def convert(fields: Mapping[str, Data], kind: type[T], what: str) -> T:
     """Check fields against their schema. A null is as good as absent, and text will do for a number."""
     try:
         return msgspec.convert(_present(fields), kind, strict=False)
@@ -96,5 +98,5 @@ def convert(fields: Mapping[str, Any], kind: type[T], what: str) -> T:
         raise Error(f"{what} is not valid: {error}".replace("$.", "")) from None
 
 
-def _present(fields: Any) -> Any:
+def _present(fields: Data) -> Data:
     return {str(key): it for key, it in fields.items() if it is not None} if isinstance(fields, Mapping) else fields

@@ -1,45 +1,60 @@
-"""The link of the master's own host: jobs, runners and events, as orchestrations and reactions ask for them."""
+"""Start jobs and runners and send events for the master's own host, as orchestrations and reactions ask."""
 
 from __future__ import annotations
 
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from natron.arguments.command_line import batch_size
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
+from natron.fleet.client import MasterSocket, Once, PaceFields
+from natron.host.link import JobReply, RunnerReply
 from natron.host.secrets import Secrets
 from natron.remote import portable
+from natron.util.data import Data
 from natron.util.ipc import Gone
 
+Perform = Callable[["MasterLink", Sequence[Data], bool], RunnerReply]  # runs a tree runner in this process
 _KINDS = ("job", "run", "wheel", "event", "fire", "await_events", "mine_get")
 
 
 class MasterLink:
     def __init__(
-        self, options: Mapping[str, Any], user: str, chain: Sequence[str] = (), jid: str = "", *, patient: bool = True
+        self,
+        options: MasterOptions,
+        user: str,
+        perform: Perform,
+        chain: Sequence[str] = (),
+        jid: str = "",
+        *,
+        waits: bool = True,
     ) -> None:
-        """`jid` is that of the runner which holds the controls."""
-        self.options, self.user, self.chain, self.jid = dict(options), user, tuple(chain), jid
-        self.secrets = Secrets()  # those of the host that holds the controls
-        self._master = client.RetryingClient(client.master_folder(options), self.chain, client.MASTER_AWAY_S * patient)
+        """`jid` is that of the runner which uses the link. `waits`: for a master that is restarting."""
+        self.options, self.user, self.chain, self.jid = MasterOptions(options), user, tuple(chain), jid
+        self._perform = perform
+        self.secrets = Secrets()  # those of the host that uses the link
+        self._master: MasterSocket = client.RetryingClient(
+            client.master_folder(options), self.chain, client.MASTER_AWAY_S * waits
+        )
         self.once = ""  # names the work, if it may be done again after a master's death; what it starts, starts once
         self._started: Counter[str] = Counter()
         self._heard: int | None = None  # the place in the history from which `await_events` listens
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         if kind not in _KINDS:
             raise Error("only a minion can do this, and here is the master")
         return getattr(self, kind)(**fields)
 
     def job(
         self,
-        target: Any,
-        call: Sequence[Any],
+        target: Data,
+        call: Sequence[Data],
         kind: str = "glob",
         *,
         subset: int | None = None,
@@ -48,11 +63,10 @@ class MasterLink:
         timeout: float | None = None,
         failhard: bool = False,
         returners: Sequence[str] = (),
-        metadata: Any = None,
-        ssh: Mapping[str, Any] | None = None,
+        metadata: Data = None,
+        ssh: Mapping[str, str | None] | None = None,
         detached: bool = False,
-    ) -> dict[str, Any]:
-        """Return the job's `jid`, and its `hosts` with either `return` and `retcode`, or why they are `missing`."""
+    ) -> JobReply:
         if (subset or 0) < 0 or (timeout or 0) < 0:
             raise Error("subset and timeout cannot be negative")
         if isinstance(target, list):
@@ -69,12 +83,12 @@ class MasterLink:
         minions = self._master.ask("resolve", target=str(target), kind=kind, subset=subset or 0)
         if not minions:
             return {"jid": None, "hosts": {}}
-        pace = {"batch": batch_size(batch, len(minions)), "batch_wait": batch_wait, "failhard": failhard}
-        pace["timeout"] = timeout or float(self.options.get("timeout", 10))
+        pace: PaceFields = {"batch": batch_size(batch, len(minions)), "batch_wait": batch_wait, "failhard": failhard}
+        pace["timeout"] = timeout or self.options.timeout
         extras = {"user": self.user, "tgt": target, "tgt_type": kind, **self._origin()}
         extras.update({"metadata": metadata} if metadata else {})
         fields = portable({"calls": [call], "returners": returners, "extras": extras})
-        once = self._once("job", call[0]) if detached else {}
+        once = self._once("job", call[0]) if detached else Once()
         jid = self._master.ask("submit", minions=minions, secrets=self._secrets_in(call), **fields, **once)
         if detached:
             self._master.ask("deliver", jid=jid, minions=minions, attended=False, resumed=bool(once), **pace)
@@ -82,36 +96,32 @@ class MasterLink:
         events = client.events(self._master, jid, minions, **pace)
         return {"jid": jid, "hosts": {it["id"]: it for it in events if "return" in it or "missing" in it}}
 
-    def run(self, call: Sequence[Any], detached: bool = False, live: bool = False) -> dict[str, Any]:
-        """Return what the master's `run` does. An errand is done here; if `live`, under a progress bar."""
+    def run(self, call: Sequence[Data], detached: bool = False, live: bool = False) -> RunnerReply:
+        """Return what the master's `run` does. A tree runner is run here; if `live`, under a progress bar."""
         reply = self._call("run", call, detached=detached, here=True, **self._once("run", call[0]) if detached else {})
         if "return" in reply or detached:
             return reply
-        from natron.fleet.automation.tree_runners import perform
+        its_own = MasterLink(self.options, self.user, self._perform, self.chain, reply["jid"])
+        its_own.secrets = self.secrets
+        return self._perform(its_own, call, live)
 
-        errands_own = MasterLink(self.options, self.user, self.chain, reply["jid"])
-        errands_own.secrets = self.secrets
-        return perform(errands_own, call, live=live)
-
-    def wheel(self, call: Sequence[Any], detached: bool = False, for_effect: bool = False) -> dict[str, Any]:
+    def wheel(self, call: Sequence[Data], detached: bool = False, for_effect: bool = False) -> RunnerReply:
         """`for_effect`: the caller needs only to know whether it has failed."""
         return self._call(
             "wheel", call, detached=detached, **self._once("wheel", call[0]) if detached or for_effect else {}
         )
 
-    def done(self, value: Any, retcode: int, raised: bool) -> dict[str, Any]:
-        return dict(
-            self._master.ask("errand_done", jid=self.jid, value=portable(value), retcode=retcode, raised=raised)
-        )
+    def done(self, value: Data, retcode: int, raised: bool) -> RunnerReply:
+        return self._master.ask("errand_done", jid=self.jid, value=portable(value), retcode=retcode, raised=raised)
 
-    def fire(self, tag: str, data: Any) -> None:
+    def fire(self, tag: str, data: Data) -> None:
         self._master.ask("fire", tag=str(tag), data=portable(data), **self._once("fire", ""))
 
-    def event(self, tag: str, data: Any, beside: Mapping[str, Any] = {}) -> None:
+    def event(self, tag: str, data: Data, beside: Mapping[str, Data] = {}) -> None:
         """Send what `event.send` would on a minion."""
         self.fire(tag, {**beside, "id": client.master_id(self.options), "tag": tag, "data": data})
 
-    def await_events(self, tagmatch: str, seconds: float) -> Iterator[tuple[str, dict[str, Any]]]:
+    def await_events(self, tagmatch: str, seconds: float) -> Iterator[tuple[str, dict[str, Data]]]:
         """Yield events for so long, from the last job on: what that has caused may be over before anyone listens."""
         deadline = time.monotonic() + seconds
         after = self._master.ask("position") if self._heard is None else self._heard
@@ -121,13 +131,13 @@ class MasterLink:
                     after = self._heard = place
                     yield tag, data
 
-    def mine_get(self, target: str, kind: str, functions: list[str]) -> Any:
+    def mine_get(self, target: str, kind: str, functions: list[str]) -> Data:
         reply = self.run(("mine.get", [target, functions, kind], {}))
         if reply["retcode"]:
             raise Error(reply["return"])
         return reply["return"]
 
-    def _call(self, family: str, call: Sequence[Any], **manner: Any) -> dict[str, Any]:
+    def _call(self, family: Literal["run", "wheel"], call: Sequence[Data], **manner: object) -> RunnerReply:
         fields = dict(zip(("function", "positionals", "keywords"), portable(call)))
         fields.update(user=self.user, secrets=self._secrets_in(call), **self._origin())
         answer = self._master.stream(family, **fields, **manner)
@@ -137,13 +147,13 @@ class MasterLink:
         except StopIteration as end:
             return dict(end.value)
 
-    def _once(self, kind: str, function: str) -> dict[str, Any]:
+    def _once(self, kind: str, function: str) -> Once:
         """Name a start by its turn, since a second rendering may give it other arguments, such as the time."""
         self._started[name := f"{self.once} {kind} {function}"] += 1
         digest = hashlib.sha256(ascii((name, self._started[name])).encode()).hexdigest()
         return {"once": digest} if self.once else {}
 
-    def _secrets_in(self, call: Sequence[Any]) -> list[str]:
+    def _secrets_in(self, call: Sequence[Data]) -> list[str]:
         """Once it is part of a command, nothing but this tells the master and the minions that a value is secret."""
         text = repr(call[1:])
         return [value for value in self.secrets.values() if value in text]

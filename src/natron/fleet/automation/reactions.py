@@ -7,26 +7,26 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron import render
 from natron.arguments import signature
 from natron.arguments.command_line import parted, split_arguments
 from natron.compile.declarations import REQUISITES
-from natron.config import Options
 from natron.errors import Error, Where, as_error, did_you_mean
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.host import Host
 from natron.render import Source
 from natron.util import data
+from natron.util.data import Data
 
 _COMMON = ("args", "arg", "kwarg", "order")
 
 
 class Reaction(NamedTuple):
     function: str
-    arguments: dict[str, Any]
+    arguments: dict[str, Data]
     where: Where
 
     def order(self) -> float:
@@ -34,10 +34,10 @@ class Reaction(NamedTuple):
         return given if isinstance(given, int) else {"first": 0, "last": 1e9}.get(str(given), 10_000)
 
 
-def react(controls: MasterLink, file: str, tag: str, payload: dict[str, Any]) -> tuple[int, list[str]]:
+def react(link: MasterLink, file: str, tag: str, payload: dict[str, Data]) -> tuple[int, list[str]]:
     """Return how many reactions there were, and what went wrong. One that fails keeps no other from starting."""
-    since = time.time() - Options(controls.options).gitfs_update_interval
-    host, count, problems = open_host(controls, Pillarless, __fetched_since__=since), 0, list[str]()
+    since = time.time() - link.options.gitfs_update_interval
+    host, count, problems = open_host(link, Pillarless, __fetched_since__=since), 0, list[str]()
     host.secrets.learn(payload)
 
     @contextmanager
@@ -64,7 +64,7 @@ def react(controls: MasterLink, file: str, tag: str, payload: dict[str, Any]) ->
         count += len(reactions)
         for reaction in sorted(reactions, key=Reaction.order):
             with failing_alone(reaction.where):
-                _start(host, controls, reaction)
+                _start(host, link, reaction)
     return count, problems
 
 
@@ -80,7 +80,7 @@ def _sources(host: Host, file: str) -> list[Source]:
     return found
 
 
-def _reactions(name: Any, body: Any, where: Where) -> Iterator[Reaction]:
+def _reactions(name: Data, body: Data, where: Where) -> Iterator[Reaction]:
     if name in ("include", "extend", "exclude"):
         raise Error(f"a reactor file cannot have {name}", hint="list each file under the tag, or use Jinja's include")
     if not isinstance(body, (dict, str)):
@@ -91,7 +91,7 @@ def _reactions(name: Any, body: Any, where: Where) -> Iterator[Reaction]:
         yield Reaction(".".join([str(function), *words]), arguments, where)
 
 
-def _start(host: Host, controls: MasterLink, reaction: Reaction) -> None:
+def _start(host: Host, link: MasterLink, reaction: Reaction) -> None:
     kind, _, function = reaction.function.partition(".")
     if kind not in ("local", "cmd", "runner", "wheel", "caller") or not function:
         hint = "write local., runner., wheel. or caller. before the function"
@@ -113,35 +113,35 @@ def _start(host: Host, controls: MasterLink, reaction: Reaction) -> None:
             host.warn(Error(f"a local reaction has no {key}, so it is ignored", hint=hint, where=reaction.where))
         if beside.get("tgt") is None:
             raise Error("a local reaction needs tgt")
-        schema.bind((controls, (function, positionals, keywords)), (), beside)()
+        schema.bind((link, (function, positionals, keywords)), (), beside)()
         return
     keywords.update(beside)  # in the older form, the function's arguments stand beside `args`
     if kind == "wheel":
-        if (reply := controls.wheel((function, positionals, keywords), for_effect=True))["retcode"]:
+        if (reply := link.wheel((function, positionals, keywords), for_effect=True))["retcode"]:
             raise Error(reply["return"].removeprefix("error: "))
     elif kind == "runner":
-        controls.run((function, positionals, keywords), detached=True)
+        link.run((function, positionals, keywords), detached=True)
     else:
-        controls.run(("salt.cmd", [function, *positionals], keywords), detached=True)
+        link.run(("salt.cmd", [function, *positionals], keywords), detached=True)
 
 
 def _start_job(
-    task: tuple[MasterLink, tuple[Any, ...]],
-    tgt: Any,
+    task: tuple[MasterLink, tuple[Data, ...]],
+    tgt: Data,
     tgt_type: str | None = None,
     expr_form: str = "glob",
     ret: list[str] | None = None,
     timeout: float | None = None,
     batch: str | None = None,
-    metadata: Any = None,
+    metadata: Data = None,
 ) -> None:
-    controls, call = task
-    manner: dict[str, Any] = {"batch": batch, "timeout": timeout, "returners": parted(ret), "metadata": metadata}
-    if not controls.job(tgt, call, tgt_type or expr_form, detached=True, **manner)["jid"]:
+    link, call = task
+    manner: dict[str, Data] = {"batch": batch, "timeout": timeout, "returners": parted(ret), "metadata": metadata}
+    if not link.job(tgt, call, tgt_type or expr_form, detached=True, **manner)["jid"]:
         raise Error(f"no minion matches {tgt}")
 
 
-def _merged(items: Any) -> dict[str, Any]:
+def _merged(items: Data) -> dict[str, Data]:
     mappings = items if isinstance(items, list) else [items or {}]
     if not all(isinstance(item, dict) for item in mappings):
         raise Error("the arguments are not a list of `- key: value`")

@@ -1,14 +1,13 @@
-"""The master as a host of its own."""
+"""Open the master as a host of its own, on which orchestrations, reactions and rules run."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from natron import config
 from natron.errors import Error
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.client import master_id
 from natron.runtime import Session
+from natron.util.data import Data
 from natron.util.folders import Folders, own_folders, private
 
 _WARNED: set[str] = set()  # in this worker process
@@ -18,7 +17,7 @@ class Pillarless(Session):
     """As in Salt, reactions and rules begin with no pillar."""
 
     @property
-    def pillar(self) -> dict[str, Any]:
+    def pillar(self) -> dict[str, Data]:
         return {}
 
     def warn(self, problem: str | Error) -> None:
@@ -27,12 +26,12 @@ class Pillarless(Session):
         super().warn(problem)
 
 
-def open_host(controls: MasterLink, kind: type[Session] = Session, **more: Any) -> Session:
+def open_host(link: MasterLink, kind: type[Session] = Session, **more: Data) -> Session:
     """Its journal and its lock are apart from those of a minion on the same machine."""
-    options = controls.options
-    usual = own_folders(options.get("natron_home"))
+    options = link.options
+    usual = own_folders(options.natron_home)
     folders = Folders(private(usual.cache, "master"), private(usual.state, "master", "host"))
     own = {"id": master_id(options), "file_client": "local", "__role": "master", "__cli": "salt-run"}
-    host = kind(config.with_defaults({**options, **own, "__jid__": controls.jid, **more}), folders)
-    host.master, host.secrets = controls, controls.secrets
+    host = kind(config.with_defaults({**options, **own, "__jid__": link.jid, **more}), folders)
+    host.master, host.secrets = link, link.secrets
     return host

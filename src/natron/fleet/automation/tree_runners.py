@@ -8,53 +8,55 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any
 
+from natron.config.master import MasterOptions
 from natron.errors import Described, Error, Interrupted, as_error, did_you_mean
 from natron.fleet import client
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import open_host
 from natron.host import Host
+from natron.host.link import RunnerReply
 from natron.runtime import Session, job
 from natron.runtime.lookup import Function
+from natron.util.data import Data
 
 
-def perform(controls: MasterLink, call: Sequence[Any], *, live: bool = False) -> dict[str, Any]:
-    """Do the errand, and tell the master how it ended."""
+def perform(link: MasterLink, call: Sequence[Data], live: bool = False) -> RunnerReply:
+    """Run a tree runner, and tell the master how it ended."""
     function, positionals, keywords = call
-    controls.secrets.learn([positionals, keywords])
+    link.secrets.learn([positionals, keywords])
     try:
-        host = open_host(controls)
+        host = open_host(link)
         if function in BUILT_IN:
             with _progress_bar(host) if live else nullcontext():
                 value = Function(host, function, BUILT_IN[function])(*positionals, **keywords)
         else:
-            value = _custom(host, controls, function, positionals, keywords)
+            value = _custom(host, link, function, positionals, keywords)
     except (Exception, KeyboardInterrupt) as exception:
         problem = as_error(exception)
         status = 130 if isinstance(problem, Interrupted) else 1
-        return controls.done(controls.secrets.hide(problem.describe()), status, True)
-    return controls.done(value, host.retcode, False)
+        return link.done(link.secrets.hide(problem.describe()), status, True)
+    return link.done(value, host.retcode, False)
 
 
-def _progress_bar(host: Host) -> AbstractContextManager[Any]:
+def _progress_bar(host: Host) -> AbstractContextManager[object]:
     from natron.report.progress import Bar
 
     host.progress = bar = Bar(host.secrets.hide)
     return bar
 
 
-def _function(dotted: str, summary: str) -> Callable[..., Any]:
+def _function(dotted: str, summary: str) -> Callable[..., Data]:
     """Offer an execution function as a runner."""
 
-    def runner(host: Host, /, *positionals: Any, **keywords: Any) -> Any:
+    def runner(host: Host, /, *positionals: Data, **keywords: Data) -> Data:
         return cmd(host, dotted, *positionals, **keywords)
 
     runner.__doc__ = summary
     return runner
 
 
-def cmd(host: Host, /, *positionals: Any, with_pillar: bool = True, **keywords: Any) -> Any:
+def cmd(host: Host, /, *positionals: Data, with_pillar: bool = True, **keywords: Data) -> Data:
     """Call an execution function on the master."""
     # `fun` is no parameter, since the function may have an argument of that name too.
     if not positionals and "fun" not in keywords:
@@ -69,14 +71,14 @@ def cmd(host: Host, /, *positionals: Any, with_pillar: bool = True, **keywords: 
 
 def execute(
     host: Host,
-    tgt: Any,
+    tgt: Data,
     fun: str,
-    arg: Any = (),
+    arg: Data = (),
     timeout: float | None = None,
     tgt_type: str = "glob",
     ret: str = "",
-    kwarg: Any = None,
-) -> dict[str, Any]:
+    kwarg: Data = None,
+) -> dict[str, Data]:
     """Call an execution function on minions, and return what those that answer return."""
     answers = host.functions["saltutil.cmd"](tgt, fun, arg, timeout, tgt_type, ret, kwarg)
     return {name: answer["ret"] for name, answer in answers.items()}
@@ -88,24 +90,24 @@ def sleep(host: Host, s_time: float = 10) -> bool:
     return True
 
 
-def error(host: Host, name: str | None = None, message: str = "") -> dict[str, Any]:
+def error(host: Host, name: str | None = None, message: str = "") -> dict[str, Data]:
     """Fail with a message, if a name is given."""
     if name is not None:
         raise Error(f"{name}: {message}")
     return {}
 
 
-def update_git_pillar(host: Host, branch: str | None = None, repo: str | None = None) -> dict[str, Any]:
+def update_git_pillar(host: Host, branch: str | None = None, repo: str | None = None) -> dict[str, Data]:
     """Do nothing, since a pillar is rendered from what was fetched after it was asked for."""
     return {}
 
 
-def sync(host: Host, *positionals: Any, **keywords: Any) -> list[str]:
+def sync(host: Host, *positionals: Data, **keywords: Data) -> list[str]:
     """Do nothing, since the master uses the tree's own Python where it lies."""
     return []
 
 
-BUILT_IN: dict[str, Callable[..., Any]] = {
+BUILT_IN: dict[str, Callable[..., Data]] = {
     **dict.fromkeys(("state.orchestrate", "state.orch", "state.sls"), _function("state.orchestrate", "Orchestrate.")),
     "state.orchestrate_single": _function("state.orchestrate_single", "Run one state of an orchestration."),
     "state.orchestrate_high": _function("state.orchestrate_high", "Run an orchestration that is given as data."),
@@ -128,28 +130,26 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
 class _Progress:
     """Salt's `__jid_event__`."""
 
-    def __init__(self, controls: MasterLink) -> None:
-        self._controls = controls
+    def __init__(self, link: MasterLink) -> None:
+        self._controls = link
 
-    def fire_event(self, data: Any, tag: str) -> None:
+    def fire_event(self, data: Data, tag: str) -> None:
         self._controls.fire(f"salt/run/{self._controls.jid}/{tag}", data)
         print(data.get("message", data), file=sys.stderr)
 
 
-def _custom(
-    host: Session, controls: MasterLink, function: str, positionals: list[Any], keywords: dict[str, Any]
-) -> Any:
+def _custom(host: Session, link: MasterLink, function: str, positionals: list[Data], keywords: dict[str, Data]) -> Data:
     from natron.compat import Extensions
     from natron.compat.dunders import Callables
     from natron.compat.helpers.exceptions import call_as_salt
 
-    def find(dotted: str) -> Callable[..., Any] | None:
+    def find(dotted: str) -> Callable[..., Data] | None:
         return own.function("runners", dotted) or partial(call_as_salt, built_in, dotted)
 
-    def built_in(dotted: str, /, *positionals: Any, **keywords: Any) -> Any:
+    def built_in(dotted: str, /, *positionals: Data, **keywords: Data) -> Data:
         return host.functions["saltutil.runner"](dotted, arg=positionals, kwarg=keywords)
 
-    dunders = {"__jid__": controls.jid, "__user__": controls.user, "__jid_event__": _Progress(controls)}
+    dunders = {"__jid__": link.jid, "__user__": link.user, "__jid_event__": _Progress(link)}
     own: Extensions = Extensions(host, {**dunders, "__salt__": Callables(find, lambda: own.names("runners"))})
     if not (runner := own.function("runners", function)):
         hint = own.why_absent("runners", function.partition(".")[0]) or did_you_mean(function, own.names("runners"))
@@ -159,10 +159,10 @@ def _custom(
 
 def main(folder: str, jid: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    errand = client.RetryingClient(folder, (), client.MASTER_AWAY_S).ask("errand", jid=jid)
-    controls = MasterLink(errand["options"], errand["user"], errand["chain"], jid)
-    controls.secrets.add(errand["secrets"])
-    perform(controls, errand["call"])
+    told = client.RetryingClient(folder, (), client.MASTER_AWAY_S).ask("errand", jid=jid)
+    link = MasterLink(MasterOptions(told["options"]), told["user"], perform, told["chain"], jid)
+    link.secrets.add(told["secrets"])
+    perform(link, told["call"])
 
 
 if __name__ == "__main__":

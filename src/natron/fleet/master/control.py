@@ -5,10 +5,11 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.client import Keys, PaceFields
 from natron.fleet.daemon import Emit, log, seen_secrets
 from natron.fleet.keys import PublicKey
 from natron.fleet.master.context import Context
@@ -16,6 +17,9 @@ from natron.fleet.master.jobs.delivery import Pace
 from natron.fleet.master.jobs.targets import named
 from natron.fleet.master.storage.store import TRANSIT
 from natron.util.data import Data
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 async def resolve(context: Context, target: str, kind: str, delimiter: str = ":", subset: int = 0) -> list[str]:
@@ -47,7 +51,7 @@ async def deliver(
     minions: list[str],
     resumed: bool = False,
     attended: bool = True,
-    **pace: Any,
+    **pace: Unpack[PaceFields],
 ) -> None:
     record = await context.history.require_job(jid)
     if attended:
@@ -65,7 +69,7 @@ async def stage(context: Context, name: str, index: int, data: bytes) -> None:
     await context.store.put(f"{TRANSIT}.out.{name}.{index}", data)
 
 
-async def keys(context: Context) -> dict[str, dict[str, dict[str, str]]]:
+async def keys(context: Context) -> Keys:
     await context.records.catch_up()
     listing = {**context.keys.listing(), "local": {"master.pub": str(context.identity.keys.public)}}
     return {

@@ -1,4 +1,4 @@
-"""The secrets that every master of one fleet shares. They are all that a master owns."""
+"""Keep the secrets that every master of one fleet shares. They are all that a master owns."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import ipaddress
 import os
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -25,15 +25,23 @@ _PEM = serialization.Encoding.PEM
 _VALID_FOR = datetime.timedelta(days=100 * 365)  # minions pin the CA, so an expiry would only ever be an outage
 
 
+class SecretsFile(TypedDict):
+    created: int
+    root: str  # all other secrets of the broker and the store derive from it
+    keys: list[str]  # the master's, from the first to the current one
+    authority: str
+    authority_key: str
+
+
 class Identity:
     def __init__(self, folder: str) -> None:
         self._path = os.path.join(folder, FILE)
-        fields = stored.read(self._path)
+        fields = cast("SecretsFile | None", stored.read(self._path))
         if fields is None:
             stored.write(self._path, fields := _new())
         self.fields = fields
-        self.created: int = fields["created"]
-        self.authority: str = fields["authority"]
+        self.created = fields["created"]
+        self.authority = fields["authority"]
         self.store_seal = Seal(self.derive("store"))
         self._load_keys()
 
@@ -61,7 +69,7 @@ class Identity:
             .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
             .sign(authority, hashes.SHA256())
         )
-        return certificate.public_bytes(_PEM), _private_pem(key)
+        return certificate.public_bytes(_PEM), private_pem(key)
 
     def _load_keys(self) -> None:
         lineage = [Keypair(bytes.fromhex(secret)) for secret in self.fields["keys"]]
@@ -73,7 +81,7 @@ class Identity:
         self.introduction = wire.encode(wire.Introduction(endorsed, self.authority, signature))
 
 
-def _new() -> dict[str, Any]:
+def _new() -> SecretsFile:
     key = ec.generate_private_key(ec.SECP256R1())
     signs_certificates = x509.KeyUsage(False, False, False, False, False, True, False, False, False)
     authority = (
@@ -87,7 +95,7 @@ def _new() -> dict[str, Any]:
         "root": os.urandom(32).hex(),
         "keys": [Keypair().secret.hex()],
         "authority": authority.public_bytes(_PEM).decode(),
-        "authority_key": _private_pem(key).decode(),
+        "authority_key": private_pem(key).decode(),
     }
 
 
@@ -111,5 +119,5 @@ def _general_name(host: str) -> x509.GeneralName:
         return x509.DNSName(host)
 
 
-def _private_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+def private_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     return key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

@@ -14,8 +14,8 @@ from functools import partial
 from natron import saltyaml
 from natron.config.master import MasterOptions
 from natron.errors import Error, as_error
+from natron.fleet import automation
 from natron.fleet.automation import reactions, thorium
-from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.daemon import log
 from natron.fleet.master.events import Events
 from natron.fleet.master.storage.history import Event, History, chain
@@ -112,10 +112,10 @@ class Reactor:
         if _is_stale(event):
             log.warning("%s does not react to %s, which is over an hour old", file, event.tag)
         elif excess < 0 and event.chain.count(file) < MAX_REPEATS:
-            controls = MasterLink(self.options, "reactor", (*event.chain, file))
-            controls.once = once
+            link = automation.connect(self.options, "reactor", (*event.chain, file))
+            link.once = once
             try:
-                started, problems = await self._pool.call(reactions.react, controls, file, event.tag, event.data)
+                started, problems = await self._pool.call(reactions.react, link, file, event.tag, event.data)
             except Exception as exception:
                 started, problems = 1, [as_error(exception).describe()]
             self._counts[source] += bool(started)
@@ -138,9 +138,9 @@ class Reactor:
             if batch := [
                 (each.tag, each.data) for each in events if _THORIUM not in each.chain and not _is_stale(each)
             ]:
-                controls = MasterLink(self.options, _THORIUM, (_THORIUM,))
-                controls.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
-                registers, problems = await self._pool.call(thorium.turn, controls, batch, registers)
+                link = automation.connect(self.options, _THORIUM, (_THORIUM,))
+                link.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
+                registers, problems = await self._pool.call(thorium.turn, link, batch, registers)
                 for problem in (each for each in problems if each not in told):  # a broken rule fails in every turn
                     log.error("a rule of Thorium failed:\n%s", problem)
                 told[:] = problems

@@ -38,7 +38,7 @@ class Schedule:
         self._scheduler = Scheduler(self._tick)
         self._scheduler.read(section(options, "schedule"), section(options, "whens"), {})
         for name, job in self._scheduler.jobs.items():
-            if job.returners(options):
+            if job.returners(options.get("schedule_returner")):
                 log.warning("the scheduled job %s has a returner, which is not supported on a master", name)
             if not job.return_job:
                 log.warning("the scheduled job %s has `return_job: false`, which is not supported on a master", name)

@@ -1,6 +1,6 @@
-"""What a minion does without being asked: its start, its mine, its schedule and its beacons.
+"""Run what a minion does without being asked: its start, its mine, its schedule and its beacons.
 
-The daemon never renders or runs any of it. A worker surveys the pillar and the grains and tells what they order, and
+The daemon never renders or runs any of it. A worker reads the pillar and the grains and tells what they set, and
 the code for schedules and beacons is loaded only when there is one.
 """
 
@@ -9,9 +9,9 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -20,52 +20,53 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion import worker
 from natron.fleet.minion.jobs import Jobs
-from natron.fleet.minion.uplink import Line
+from natron.fleet.minion.uplink import AnyUplink
 from natron.host import Host, restrictions
 from natron.host.secrets import Secrets
 from natron.remote import portable
 from natron.schedule.stored import ALL, Changes, Orders
+from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.fleet.scheduler import Scheduler
     from natron.schedule.definitions import Job
 
-SURVEY_AGAIN_S = 300  # after one that failed, as it does on a broken pillar
-_SENTRY_AGAIN_S = 10
+READ_AGAIN_S = 300  # after one that failed, as it does on a broken pillar
+_RESTART_WORKER_S = 10
 
 
-class Survey(Struct):
-    """What the pillar and the grains order."""
+class PillarSettings(Struct):
+    """What the pillar and the grains set."""
 
-    schedule: dict[str, Any] = {}
-    beacons: dict[str, Any] = {}
-    whens: dict[Any, Any] = {}
+    schedule: dict[str, Data] = {}
+    beacons: dict[str, Data] = {}
+    whens: dict[Data, Data] = {}
     has_mine: bool = False
-    restrictions: dict[str, Any] = {}
+    restrictions: dict[str, Data] = {}
     secrets: list[str] = []  # those within the schedule
 
 
 class Background:
-    def __init__(self, workers: worker.Workers, line: Line, jobs: Jobs) -> None:
-        self._workers, self._line, self._jobs = workers, line, jobs
+    def __init__(self, workers: worker.Workers, uplink: AnyUplink, jobs: Jobs) -> None:
+        self._workers, self._uplink, self._jobs = workers, uplink, jobs
         self._options = workers.options
         self._changes = {kind: Changes(workers.folders.state, kind) for kind in ("schedule", "beacons")}
-        self._survey = Survey()
+        self._settings = PillarSettings()
         self._secrets = Secrets()
         self._started = self._has_ended = False
         self._again: asyncio.TimerHandle | None = None
         self._scheduler: Scheduler | None = None
         self._last_runs: dict[str, float] = {}
-        self._beacons: dict[str, Any] = {}
-        self._sentry: str | None = None  # the name of the one worker that may watch the beacons
-        self._revision = 0  # of the pillar and the tree's Python, as the sentry should see them
-        self.answers: dict[str, Callable[..., Any]] = {
-            "surveyed": self._surveyed,
+        self._beacons: dict[str, Data] = {}
+        self._beacon_worker: str | None = None  # the name of the one worker that may watch the beacons
+        self._revision = 0  # of the pillar and the tree's Python, as that worker should see them
+        self.answers: dict[str, Callable[..., Awaitable[object]]] = {
+            "surveyed": self._take_settings,
             "reread": self._reread,
             "review": self._refresh,
             "run_scheduled": self._run_scheduled,
             "scheduled_times": self._scheduled_times,
-            "beacons": self._orders_for_sentry,
+            "beacons": self._beacons_for,
         }
 
     async def begin(self) -> None:
@@ -77,58 +78,62 @@ class Background:
         await self._reread()
 
     def end(self) -> None:
-        self._has_ended, self._sentry = True, None
+        self._has_ended, self._beacon_worker = True, None
         if self._again:
             self._again.cancel()
         if self._scheduler:
             self._scheduler.set({})
 
     async def review(self, *, connecting: bool) -> None:
-        def survey() -> None:
+        def read() -> None:
             self._workers.prepare()
-            host = self._workers.open_host(self._line.briefing if connecting else None, __surveying__=True)
+            host = self._workers.open_host(self._uplink.briefing if connecting else None, __surveying__=True)
             if connecting:
                 worker.announce(host)
-            wanted = self._options.get("start_event_grains") or ()
+            wanted = self._options.start_event_grains
             grains = {name: host.grains[name] for name in wanted if name in host.grains}
-            self._workers.link.ask("surveyed", found=(found := _survey(host)), grains=grains)
-            if connecting and found and self._options.get("mine_enabled", True):
+            self._workers.link.ask("surveyed", found=(found := _read_settings(host)), grains=grains)
+            if connecting and found and self._options.mine_enabled:
                 host.functions["mine.update"]()
 
         if self._again:
             self._again.cancel()
         again = partial(self.review, connecting=True)
-        self._again = asyncio.get_running_loop().call_later(SURVEY_AGAIN_S, lambda: spawn(again()))
-        await self._workers.start(survey).ended
+        self._again = asyncio.get_running_loop().call_later(READ_AGAIN_S, lambda: spawn(again()))
+        await self._workers.start(read).ended
 
     async def _refresh(self) -> bool:
-        if self._line.up.is_set():  # or it is done on connecting
+        if self._uplink.up.is_set():  # or it is done on connecting
             self._revision += 1
             await self.review(connecting=False)
         return True
 
-    async def _surveyed(self, found: dict[str, Any] | None, grains: dict[str, Any]) -> None:
+    async def _take_settings(self, found: dict[str, Data] | None, grains: dict[str, Data]) -> None:
         if found and self._again:
             self._again.cancel()
-            self._survey = wire.convert(found, Survey)
-            self._secrets.add(self._survey.secrets)
-            self._workers.restrictions = self._survey.restrictions
+            self._settings = wire.convert(found, PillarSettings)
+            self._secrets.add(self._settings.secrets)
+            self._workers.restrictions = self._settings.restrictions
         if not self._started:
             self._started = True
             spawn(self._say_started(grains))
             self._run_startup_states()
         await self._reread()
 
-    async def _say_started(self, grains: dict[str, Any]) -> None:
-        name, legacy = self._options["id"], self._options.get("enable_legacy_startup_events", True)
+    async def _say_started(self, grains: dict[str, Data]) -> None:
+        name, legacy = self._options.id, self._options.enable_legacy_startup_events
         event = {"data": f"Minion {name} started at {time.asctime()}", "beside": {"grains": grains} if grains else {}}
-        for tag in [*["minion_start"] * bool(legacy), f"salt/minion/{name}/start"]:
-            await self._line.ask("event", {"tag": tag, **event}, math.inf)
+        for tag in [*["minion_start"] * legacy, f"salt/minion/{name}/start"]:
+            await self._uplink.ask("event", {"tag": tag, **event}, math.inf)
 
     def _run_startup_states(self) -> None:
-        kind = str(self._options.get("startup_states") or "")
-        arguments = {"highstate": [], "sls": [self._options.get("sls_list")], "top": [self._options.get("top_file")]}
-        if kind in arguments and all(arguments[kind]):
+        kind = self._options.startup_states
+        arguments: dict[str, list[Data]] = {
+            "highstate": [],
+            "sls": [self._options.sls_list],
+            "top": [self._options.top_file],
+        }
+        if kind and all(arguments[kind]):
             self._jobs.start_own(wire.Job("", [(f"state.{kind}", arguments[kind], {"queue": True})]), self._secrets)
         elif kind:
             log.error("startup_states is not run: it must be highstate, sls with an sls_list, or top with a top_file")
@@ -137,66 +142,66 @@ class Background:
         for kind, early, take in (("schedule", "scheduler", self._set_schedule), ("beacons", "beacons", self._watch)):
             try:
                 if not self._has_ended and (self._started or self._options.get(f"{early}_before_connect")):
-                    take(self._changes[kind].over(self._options, getattr(self._survey, kind)))
+                    take(self._changes[kind].over(self._options, getattr(self._settings, kind)))
             except Error as error:
                 log.error("%s", error.describe())
         return True
 
-    def _set_schedule(self, schedule: dict[str, Any]) -> None:
-        if schedule or self._survey.has_mine or self._scheduler:
+    def _set_schedule(self, schedule: dict[str, Data]) -> None:
+        if schedule or self._settings.has_mine or self._scheduler:
             from natron.fleet.scheduler import Scheduler
             from natron.schedule import definitions
 
-            self._scheduler = self._scheduler or Scheduler(self._strike, self._secrets.hide)
-            mine = definitions.for_mine(self._options) if self._survey.has_mine else {}
-            self._scheduler.read(schedule, self._survey.whens, mine)
+            self._scheduler = self._scheduler or Scheduler(self._start_scheduled, self._secrets.hide)
+            mine = definitions.for_mine(self._options) if self._settings.has_mine else {}
+            self._scheduler.read(schedule, self._settings.whens, mine)
 
-    async def _strike(self, name: str, job: Job, functions: list[str], tick: float) -> bool:
+    async def _start_scheduled(self, name: str, job: Job, functions: list[str], tick: float) -> bool:
         if sum(other.get("schedule") == name for other in self._jobs.running()) >= job.maxrunning:
             log.info("the scheduled job %s is at its maxrunning, so it is not started", name)
             return False
-        returners = job.returners(self._options)
+        returners = job.returners(self._options.schedule_returner)
         for call in map(job.call, functions):
             self._jobs.start_own(wire.Job("", [call], returners=returners, extras=job.extras(name)), self._secrets)
         self._last_runs[name] = tick
         return True
 
     async def _run_scheduled(self, name: str) -> bool:
-        job = self._clockwork_with(name).jobs[name]
-        return await self._strike(name, job, job.function, time.time())
+        job = self._scheduler_with(name).jobs[name]
+        return await self._start_scheduled(name, job, job.function, time.time())
 
     async def _scheduled_times(self, name: str) -> dict[str, float | None]:
-        return {"_next_fire_time": self._clockwork_with(name).due.get(name), "_last_run": self._last_runs.get(name)}
+        return {"_next_fire_time": self._scheduler_with(name).due.get(name), "_last_run": self._last_runs.get(name)}
 
-    def _clockwork_with(self, name: str) -> Scheduler:
+    def _scheduler_with(self, name: str) -> Scheduler:
         if self._scheduler and name in self._scheduler.jobs:
             return self._scheduler
         hint = "`saltutil.refresh_pillar` has it read the pillar anew, and its log names faulty jobs"
         raise Error(f"the running minion does not have the job {name}", hint=hint)
 
-    def _watch(self, beacons: dict[str, Any]) -> None:
+    def _watch(self, beacons: dict[str, Data]) -> None:
         self._beacons = portable(beacons) if beacons.pop(ALL, True) else {}
-        if self._beacons and not self._sentry:
-            self._sentry = wire.new_token()
-            spawn(self._keep_sentry(self._sentry))
+        if self._beacons and not self._beacon_worker:
+            self._beacon_worker = wire.new_token()
+            spawn(self._keep_beacon_worker(self._beacon_worker))
         elif not self._beacons:
-            self._sentry = None
+            self._beacon_worker = None
 
-    async def _keep_sentry(self, name: str) -> None:
+    async def _keep_beacon_worker(self, name: str) -> None:
         def watch() -> None:
             from natron.fleet.minion import beacon_worker
 
-            beacon_worker.stand(self._workers, name)
+            beacon_worker.watch(self._workers, name)
 
-        while self._sentry == name:
+        while self._beacon_worker == name:
             await self._workers.start(watch).ended
-            await asyncio.sleep(_SENTRY_AGAIN_S)
+            await asyncio.sleep(_RESTART_WORKER_S)
 
-    async def _orders_for_sentry(self, name: str) -> tuple[dict[str, Any], int] | None:
-        return (self._beacons, self._revision) if name == self._sentry else None
+    async def _beacons_for(self, name: str) -> tuple[dict[str, Data], int] | None:
+        return (self._beacons, self._revision) if name == self._beacon_worker else None
 
 
-def _survey(host: Host) -> Mapping[str, Any] | None:
+def _read_settings(host: Host) -> Mapping[str, Data] | None:
     from natron.functions import config
     from natron.schedule.editing import whens as whens_of
 

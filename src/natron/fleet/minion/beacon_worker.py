@@ -1,4 +1,4 @@
-"""The worker that watches a minion's beacons. It is there only while there are some."""
+"""Watch a minion's beacons, in a worker that is there only while there are some."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from natron.remote import portable
 from natron.util.ipc import Gone
 
 
-def stand(workers: Workers, name: str) -> None:
-    """Go on for as long as the daemon knows a sentry of this name, which a later daemon does not."""
+def watch(workers: Workers, name: str) -> None:
+    """Go on for as long as the daemon knows a worker of this name, which a later daemon does not."""
     beacons = revision = None
-    with closing(BeaconLoop()) as rounds, suppress(Gone, KeyboardInterrupt):
-        while orders := workers.link.client.ask("beacons", name=name):
-            if orders != (beacons, revision):
-                rounds.set(host := workers.open_host(), orders[0], reload=orders[1] != revision)
-                beacons, revision = orders
-            for ending, data in rounds.make():
+    with closing(BeaconLoop()) as loop, suppress(Gone, KeyboardInterrupt):
+        while given := workers.daemon.ask("beacons", name=name):
+            if given != (beacons, revision):
+                loop.set(host := workers.open_host(), given[0], reload=given[1] != revision)
+                beacons, revision = given
+            for ending, data in loop.make():
                 tag = f"salt/beacon/{host.options['id']}/{ending}"
                 try:
-                    workers.link.client.ask("event", tag=portable(tag), beside=portable(data))
+                    workers.daemon.ask("event", tag=portable(tag), beside=portable(data))
                 except Gone:
                     return
                 except Error as error:
                     host.log("warning", f"the event {tag!r} is lost: {error.message}")
-            time.sleep(max(0.05, float(workers.options.get("loop_interval", 1))))
+            time.sleep(max(0.05, workers.options.loop_interval))

@@ -1,14 +1,15 @@
-"""`natron call` with a master: through the running daemon, or else over a connection of its own."""
+"""Give `natron call` a master: through the running daemon, or else over a connection of its own."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from natron.config import Options
 from natron.fleet import require_libraries
-from natron.host import Host, Link
+from natron.host import Host
+from natron.host.link import Hello
 from natron.remote import portable
 from natron.remote.session import RemoteSession
 from natron.util import ipc
@@ -17,8 +18,8 @@ from natron.util.folders import private
 
 def with_master(host: Host, seconds: float) -> Host:
     folder = private(host.folders.state, "minion")
-    link: Link = _ThroughDaemon(folder, "minion")
-    hello = None
+    link: _ThroughDaemon | _OwnLink = _ThroughDaemon(folder, "minion")
+    hello: Hello | None = None
     with suppress(ipc.Gone):
         hello = link.ask("hello_as", id=host.options.id, master=host.options.master, seconds=seconds)
     if hello is None:
@@ -30,12 +31,12 @@ def with_master(host: Host, seconds: float) -> Host:
 
 
 class _ThroughDaemon(ipc.Client):
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         return super().ask(kind, **portable(fields))
 
 
 class _OwnLink:
-    def __init__(self, options: Mapping[str, Any], folder: str, seconds: float) -> None:
+    def __init__(self, options: Options, folder: str, seconds: float) -> None:
         require_libraries()
         import asyncio
 
@@ -47,7 +48,7 @@ class _OwnLink:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         asyncio.run_coroutine_threadsafe(self._uplink.keep(), self._loop)
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         import asyncio
 
         work = self._uplink.hello(self._seconds) if kind == "hello" else self._uplink.ask(kind, portable(fields))

@@ -1,4 +1,4 @@
-"""How a minion comes to know its master, and to be known by it."""
+"""Enrol a minion: learn the master's key, and apply for a token."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from natron.fleet.daemon import log
 from natron.fleet.keys import Forged, Keypair, PublicKey
 
 FILE = "master.json"
-LOBBY_STAY_S = 60  # then a waiting minion gives its seat up for a while
+WAIT_S = 60  # then a waiting minion disconnects for a while, to make room for others
 _ASK_AGAIN_S = 10
 
 
@@ -52,22 +52,22 @@ class Enrolment:
         self.master = self.master and self.master._replace(token="")
 
     async def admitted(self) -> KnownMaster:
-        """Return the master with a token, from the lobby if need be."""
+        """Return the master with a token, and enrol if need be."""
         if self.master and self.master.token:
             return self.master
-        master = await self._meet()
+        master = await self._learn_master()
         self.remember(master)
         self.remember(master := master._replace(token=await self._apply(master)))
         return master
 
-    async def _meet(self) -> KnownMaster:
+    async def _learn_master(self) -> KnownMaster:
         # The first contact cannot be verified, so it uses a key that is worth nothing to a man in the middle.
         pinned = self.master
-        visit = await _Visit.begin(self._servers, pinned and pinned.authority, Keypair())
+        public = await _PublicConnection.begin(self._servers, pinned and pinned.authority, Keypair())
         try:
-            introduction = wire.decode(await visit.ask("who", b"", 10), wire.Introduction)
+            introduction = wire.decode(await public.ask("who", b"", 10), wire.Introduction)
         finally:
-            visit.connection.close()
+            public.connection.close()
         lineage = [PublicKey.read(each.key) for each in introduction.lineage]
         for older, newer in zip(lineage, introduction.lineage[1:]):
             older.verify("successor", newer.key.encode(), newer.endorsement)
@@ -80,12 +80,12 @@ class Enrolment:
 
     async def _apply(self, master: KnownMaster) -> str:
         seal = self._keys.channel(PublicKey.read(master.key)).down
-        visit = await _Visit.begin(self._servers, master.authority, self._keys)
+        public = await _PublicConnection.begin(self._servers, master.authority, self._keys)
         application = wire.encode(wire.Application(self._id, str(self._keys.public)))
         try:
-            answer, leave_at = await visit.ask("key", application, 30), time.monotonic() + LOBBY_STAY_S
+            answer, leave_at = await public.ask("key", application, 30), time.monotonic() + WAIT_S
             while True:
-                verdict = wire.decode(seal.open(f"to.{visit.nkey}.key", answer), wire.Verdict)
+                verdict = wire.decode(seal.open(f"to.{public.nkey}.key", answer), wire.Verdict)
                 if verdict.token:
                     return verdict.token
                 if verdict.state != "pending":
@@ -96,16 +96,16 @@ class Enrolment:
                     self._said_pending = True
                 if time.monotonic() > leave_at:
                     raise Down("the key is still pending")
-                answer = await visit.hear(_ASK_AGAIN_S) or await visit.ask("key", application, 30)
+                answer = await public.receive(_ASK_AGAIN_S) or await public.ask("key", application, 30)
         finally:
-            visit.connection.close()
+            public.connection.close()
 
     def if_replaced(self) -> str:
         return f"if the master was replaced on purpose, delete {self._path}"
 
 
-class _Visit:
-    """A stay in the lobby."""
+class _PublicConnection:
+    """A connection to the broker's `lobby` account, which anyone may enter."""
 
     def __init__(self, connection: Connection, nkey: str) -> None:
         self.connection = connection
@@ -113,22 +113,22 @@ class _Visit:
         self._answers: asyncio.Queue[bytes] = asyncio.Queue(8)
 
     @classmethod
-    async def begin(cls, servers: Sequence[str], authority: str | None, keys: Keypair) -> _Visit:
+    async def begin(cls, servers: Sequence[str], authority: str | None, keys: Keypair) -> _PublicConnection:
         nkey = tokens.nkey(tokens.USER, keys.public.signing)
-        visit = cls(await Connection.open(servers, trust(authority), tokens.lobby_token(nkey), keys.signer), nkey)
-        await visit.connection.listen(f"to.{nkey}.*", lambda subject, data, headers: visit._answers.put(data))
-        return visit
+        public = cls(await Connection.open(servers, trust(authority), tokens.lobby_token(nkey), keys.signer), nkey)
+        await public.connection.listen(f"to.{nkey}.*", lambda subject, data, headers: public._answers.put(data))
+        return public
 
     async def ask(self, kind: str, data: bytes, seconds: float) -> bytes:
         deadline, pause = time.monotonic() + seconds, 0.25
         while time.monotonic() < deadline:
             await self.connection.publish(f"up.{self.nkey}.{kind}", data)
-            if answer := await self.hear(pause):
+            if answer := await self.receive(pause):
                 return answer
             pause = min(2 * pause, _ASK_AGAIN_S)
         raise Down("the broker is there, but no master answers")
 
-    async def hear(self, seconds: float) -> bytes | None:
+    async def receive(self, seconds: float) -> bytes | None:
         try:
             async with asyncio.timeout(seconds):
                 return await self._answers.get()

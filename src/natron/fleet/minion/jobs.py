@@ -1,4 +1,4 @@
-"""Starts each job at most once, and sees its return into the store."""
+"""Start each job at most once, and send its return until a master has stored it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 from natron.errors import Error
 from natron.fleet import wire
@@ -15,10 +15,12 @@ from natron.fleet.bus import Down
 from natron.fleet.daemon import log, seen_secrets, spawn, wait
 from natron.fleet.minion import worker
 from natron.fleet.minion.journal import Journal
-from natron.fleet.minion.uplink import Line
+from natron.fleet.minion.uplink import AnyUplink
+from natron.host.link import Briefing
 from natron.host.secrets import Secrets
 from natron.plan.result import new_jid
 from natron.remote import portable
+from natron.util.data import Data
 
 SAY_RUNNING_S = 0.25
 RESEND_S = 5, 30  # at first, and at most
@@ -28,15 +30,15 @@ _MARGIN_S = 24 * 3600  # a job is remembered for this long past its start_by, in
 
 
 class Jobs:
-    def __init__(self, workers: worker.Workers, line: Line) -> None:
-        self._workers, self._line = workers, line
+    def __init__(self, workers: worker.Workers, uplink: AnyUplink) -> None:
+        self._workers, self._uplink = workers, uplink
         self._journal = Journal(workers.folder)
-        self._nudges: dict[str, asyncio.Event] = {}  # of each job that is being seen through
+        self._resend: dict[str, asyncio.Event] = {}  # of each job that is being followed
         self._following: set[asyncio.Task[None]] = set()
 
     def resume(self) -> None:
         for jid in self._journal.open_jobs():
-            self._see_through(jid, None)
+            self._start_following(jid, None)
 
     def end(self) -> None:
         for task in self._following:
@@ -47,20 +49,20 @@ class Jobs:
             self._journal.prune()
             await asyncio.sleep(3600)
 
-    def running(self) -> list[dict[str, Any]]:
+    def running(self) -> list[dict[str, Data]]:
         return self._journal.running()
 
     def resend(self) -> None:
-        for nudge in self._nudges.values():
-            nudge.set()
+        for resend in self._resend.values():
+            resend.set()
 
     async def take(self, job: wire.Job) -> None:
-        if job.jid in self._nudges:
-            self._nudges[job.jid].set()
+        if job.jid in self._resend:
+            self._resend[job.jid].set()
             await self.say_running(job.jid)
         elif self._journal.knows(job.jid):
             log.debug("job %s has run already", job.jid)
-        elif (seconds_left := job.start_by - self._line.now()) < 0:
+        elif (seconds_left := job.start_by - self._uplink.now()) < 0:
             log.warning("job %s came %.0f seconds too late, and is not run", job.jid, -seconds_left)
         else:
             log.info("job %s: %s", job.jid, ",".join(call[0] for call in job.calls))
@@ -68,7 +70,7 @@ class Jobs:
                 self._start(job, seconds_left + _MARGIN_S, Secrets())
             except OSError as error:
                 refusal = wire.Return(job.jid, f"The job was not run, since it could not be journalled: {error}", 1)
-                await self._line.send("return", refusal)
+                await self._uplink.send("return", refusal)
 
     def start_own(self, job: wire.Job, secrets: Secrets) -> None:
         """Start a job that no master has sent, whose arguments may hold `secrets`."""
@@ -83,20 +85,20 @@ class Jobs:
 
     def stored(self, jid: str) -> None:
         self._journal.close(jid)
-        if nudge := self._nudges.get(jid):
-            nudge.set()
+        if resend := self._resend.get(jid):
+            resend.set()
 
     async def say_running(self, jid: str, finished: wire.Finished | None = None) -> None:
         with suppress(Down):
-            await self._line.send("note", wire.Note(jid, finished))
+            await self._uplink.send("note", wire.Note(jid, finished))
 
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
         def work() -> None:
             more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workers.restrictions}
-            host = self._workers.open_host(job.briefing, **more)
+            host = self._workers.open_host(cast(Briefing, job.briefing), **more)
             host.secrets.add([secrets.values(), seen_secrets.values()])
-            with worker.slot(self._workers.folder, host.options.get("process_count_max") or 0):
-                self._journal.keep_return(worker.perform(job, host, self._workers.link))
+            with worker.slot(self._workers.folder, self._workers.options.process_count_max):
+                self._journal.keep_return(worker.perform(job, host, self._workers))
 
         secrets.add([job.secrets, seen_secrets.within(job.calls)])
         secrets.learn_typed(job.calls)
@@ -112,13 +114,13 @@ class Jobs:
             log.error("job %s: %s", job.jid, error)
         finally:
             os.close(entry)
-            self._see_through(job.jid, ended)
+            self._start_following(job.jid, ended)
 
-    def _see_through(self, jid: str, ended: Awaitable[object] | None) -> None:
-        self._nudges[jid] = asyncio.Event()
+    def _start_following(self, jid: str, ended: Awaitable[object] | None) -> None:
+        self._resend[jid] = asyncio.Event()
         self._following.add(task := spawn(self._follow(jid, ended)))
         task.add_done_callback(self._following.remove)
-        task.add_done_callback(lambda _: self._nudges.pop(jid))
+        task.add_done_callback(lambda _: self._resend.pop(jid))
 
     async def _follow(self, jid: str, ended: Awaitable[object] | None) -> None:
         if ended:
@@ -134,18 +136,18 @@ class Jobs:
                 log.warning("job %s, the minion's own, has failed: %s", jid, facts.get("schedule") or facts["fun"])
             if not facts.get("return_job", True):
                 self._journal.close(jid)
-            elif ended and len(self._nudges) > MAX_WAITING:
+            elif ended and len(self._resend) > MAX_WAITING:
                 log.warning("the return of job %s is dropped, as %d wait for the master", jid, MAX_WAITING)
                 self._journal.close(jid)
         await self._deliver(returned)
 
     async def _deliver(self, returned: wire.Return) -> None:
-        nudge, pause = self._nudges[returned.jid], float(RESEND_S[0])
+        resend, pause = self._resend[returned.jid], float(RESEND_S[0])
         while self._journal.is_open(returned.jid):
-            nudge.clear()
+            resend.clear()
             try:
-                await self._line.send("return", returned)
+                await self._uplink.send("return", returned)
             except Error as error:
                 log.debug("the return of job %s waits: %s", returned.jid, error.message)
-            await wait(nudge, pause)
+            await wait(resend, pause)
             pause = min(2 * pause, RESEND_S[1])

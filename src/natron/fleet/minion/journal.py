@@ -10,11 +10,12 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from natron.fleet import stored, wire
 from natron.fleet.daemon import try_lock
+from natron.util.data import Data
 
 FOLDER = "journal1"  # with the version of its format
 
@@ -49,7 +50,7 @@ class Journal:
             raise
         return entry
 
-    def describe(self, entry: int, facts: dict[str, Any]) -> None:
+    def describe(self, entry: int, facts: Mapping[str, Data]) -> None:
         """Say in the entry what runs, for `facts`."""
         keep_until = os.fstat(entry).st_mtime
         os.write(entry, json.dumps(facts, default=str).encode())
@@ -65,12 +66,12 @@ class Journal:
             pass
         return False
 
-    def facts(self, jid: str) -> dict[str, Any]:
+    def facts(self, jid: str) -> dict[str, Data]:
         with suppress(OSError, ValueError), open(f"{self._begun}/{jid}", encoding="utf-8") as entry:
             return dict(json.load(entry))
         return {}
 
-    def running(self) -> list[dict[str, Any]]:
+    def running(self) -> list[dict[str, Data]]:
         return list(filter(None, map(self.facts, filter(self.is_running, self.open_jobs()))))
 
     def keep_return(self, returned: wire.Return) -> None:

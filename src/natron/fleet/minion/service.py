@@ -11,7 +11,7 @@ from natron.fleet import daemon, wire
 from natron.fleet.daemon import Emit, spawn
 from natron.fleet.minion.background import Background
 from natron.fleet.minion.jobs import Jobs
-from natron.fleet.minion.uplink import Line, NoMaster, Uplink, UplinkHandler
+from natron.fleet.minion.uplink import AnyUplink, NoMaster, Uplink, UplinkHandler
 from natron.fleet.minion.worker import Workers
 
 
@@ -19,16 +19,16 @@ class Minion(UplinkHandler):
     def __init__(self, workers: Workers) -> None:
         self._options, self._folder = workers.options, workers.folder
         self._lock = daemon.claim_folder(self._folder, "minion")
-        self._line: Line = NoMaster(self) if workers.is_alone else Uplink(self._options, self._folder, self)
-        self._jobs = Jobs(workers, self._line)
-        self._background = Background(workers, self._line, self._jobs)
+        self._uplink: AnyUplink = NoMaster(self) if workers.is_alone else Uplink(self._options, self._folder, self)
+        self._jobs = Jobs(workers, self._uplink)
+        self._background = Background(workers, self._uplink, self._jobs)
 
     async def serve(self) -> None:
         try:
             async with daemon.listening(self._folder, self._answer):
                 self._jobs.resume()
                 await self._background.begin()
-                await asyncio.gather(self._line.keep(), self._jobs.tidy())
+                await asyncio.gather(self._uplink.keep(), self._jobs.tidy())
         finally:  # a proxy goes on without this one
             self._background.end()
             self._jobs.end()
@@ -44,15 +44,16 @@ class Minion(UplinkHandler):
     async def stored(self, jid: str) -> None:
         self._jobs.stored(jid)
 
-    async def _answer(self, kind: str, fields: dict[str, Any], emit: Emit) -> Any:
+    async def _answer(self, kind: str, fields: dict[str, Any], emit: Emit) -> object:
         """What is not about this machine goes on to the master."""
         if kind in self._background.answers:
             fields.pop("request", None)
             return await self._background.answers[kind](**fields)
         if kind == "note":
-            return await self._jobs.say_running(fields["jid"], wire.convert(fields["finished"], wire.Finished))
+            await self._jobs.say_running(fields["jid"], wire.convert(fields["finished"], wire.Finished))
+            return None
         if kind == "briefing":
-            return await self._line.brief()
+            return await self._uplink.brief()
         if kind == "jobs":
             return self._jobs.running()
         if kind == "environment":
@@ -61,12 +62,12 @@ class Minion(UplinkHandler):
                 os.environ.update({} if value is None else {name: value})
             return None
         if kind == "hello_as":
-            ours = (fields["id"], fields["master"]) == (self._options["id"], self._options["master"])
-            return await self._line.hello(fields["seconds"]) if ours else None
+            ours = (fields["id"], fields["master"]) == (self._options.id, self._options.master)
+            return await self._uplink.hello(fields["seconds"]) if ours else None
         if kind == "event":
             fields["secrets"] = [*fields.get("secrets", ()), *daemon.seen_secrets.within(fields)]
         try:
-            reply = await self._line.ask(kind, fields)
+            reply = await self._uplink.ask(kind, fields)
         except Error as error:
             if kind == "may_apply" and error.message.startswith(wire.UNKNOWN_REQUEST):  # so it holds nothing back
                 return None

@@ -1,4 +1,4 @@
-"""A minion's one connection: made, watched, and made again with a random delay."""
+"""Keep a minion's one connection: make it, watch it, and make it again after a random delay."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ import random
 import time
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
+from natron.config.minion import MinionOptions
 from natron.errors import Error
 from natron.fleet import tokens, wire
-from natron.fleet.bus import HEARTBEAT_S, Connection, Down, Refused, Stranger, addresses, trust
+from natron.fleet.bus import Connection, Down, Refused, UntrustedBroker, addresses, trust
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.keys import Channel, Keypair, PublicKey
 from natron.fleet.minion.enrolment import Enrolment, KnownMaster
+from natron.host.link import Briefing, Hello
+from natron.util.data import Data
 
 ASK_S = 180  # longer than a pillar may take
 _HELLO_S = 3600  # how often the clock is compared and the token looked at
@@ -39,28 +42,29 @@ class UplinkHandler:
 class Uplink:
     def __init__(
         self,
-        options: Mapping[str, Any],
+        configured: Mapping[str, Data],
         folder: str | None,
-        resident: UplinkHandler | None = None,
+        handler: UplinkHandler | None = None,
         keys: Keypair | None = None,
     ) -> None:
-        """Without a `resident` it takes no jobs, and the master does not count the minion as connected."""
-        minion_id = checked_id(options["id"])
-        self._servers = addresses(options["master"], options.get("publish_port"))
+        """Without a `handler` it takes no jobs, and the master does not count the minion as connected."""
+        options = MinionOptions(configured)
+        minion_id = checked_id(options.id)
+        self._servers = addresses(options.master, options.publish_port)
         self._keys = keys or Keypair.at(os.path.join(folder or "", "minion"))
         self._nkey = tokens.nkey(tokens.USER, self._keys.public.signing)
-        self._enrolment = Enrolment(minion_id, self._keys, self._servers, folder, options.get("master_finger"))
-        self._resident = resident
-        self._heartbeat = float(options.get("heartbeat_interval", HEARTBEAT_S))
+        self._enrolment = Enrolment(minion_id, self._keys, self._servers, folder, options.master_finger)
+        self._handler = handler
+        self._heartbeat = float(options.heartbeat_interval)
         self._link: tuple[Connection, Channel, PublicKey] | None = None
         self._replies: dict[str, asyncio.Future[wire.Reply]] = {}
         self._clock: tuple[float, float] | None = None  # the master's time and ours, at the last hello
         self._greeting: asyncio.Task[None] | None = None  # one out of turn
         self._uploaded: dict[str, tuple[bytes, float]] = {}  # by job ID: what stands for its return, and until when
-        self._daemon = wire.new_token() if resident else ""  # tells this daemon from one on a clone of its machine
+        self._daemon = wire.new_token() if handler else ""  # tells this daemon from one on a clone of its machine
         self._stagger = 1.0
         self._probed = asyncio.Event()
-        self.briefing: dict[str, Any] = {"custom": [], "options": {}}
+        self.briefing: Briefing = {"custom": [], "options": {}}
         self.trouble = "the master has not answered yet"
         self.up = asyncio.Event()
 
@@ -72,22 +76,22 @@ class Uplink:
         failures = 0
         while True:
             try:
-                await self._stay(await self._enrolment.admitted())
+                await self._hold(await self._enrolment.admitted())
                 failures, trouble = 0, "lost the connection to the broker"
             except Refused as error:
                 self._enrolment.forget_token()
                 failures, trouble = failures + 1, error.message
-            except Stranger as error:
+            except UntrustedBroker as error:
                 failures, trouble = failures + 4, f"{error.message}; {self._enrolment.if_replaced()}"
             except Error as error:
                 failures, trouble = failures + (1 if isinstance(error, Down) else 4), error.message
-            if trouble != self.trouble and self._resident:
+            if trouble != self.trouble and self._handler:
                 log.warning("%s", trouble)
             self.trouble = trouble
             # Quick while a restart is the likely cause, and never all minions at once.
             await asyncio.sleep(random.uniform(0, max(self._stagger, min(_MAX_DELAY_S, failures / 4))))
 
-    async def ask(self, kind: str, fields: dict[str, Any], seconds: float = ASK_S) -> Any:
+    async def ask(self, kind: str, fields: dict[str, Data], seconds: float = ASK_S) -> Any:
         """Return a master's answer.
 
         The request is repeated after a silence, under one ID, by which a master knows it again. A caller that may
@@ -101,8 +105,8 @@ class Uplink:
             raise Error(reply.error, hint=reply.hint)
         return reply.value
 
-    async def _exchange(self, kind: str, fields: dict[str, Any], seconds: float) -> wire.Reply:
-        deadline, patience = time.monotonic() + seconds, 20.0 if kind == "sync" else 1.0
+    async def _exchange(self, kind: str, fields: dict[str, Data], seconds: float) -> wire.Reply:
+        deadline, pause = time.monotonic() + seconds, 20.0 if kind == "sync" else 1.0
         request_id = fields.get("request") or wire.new_token()
         answered: asyncio.Future[wire.Reply] = asyncio.get_running_loop().create_future()
         self._replies[request_id] = answered
@@ -114,35 +118,35 @@ class Uplink:
                 link = self._link
                 with suppress(Down):
                     await self.send("request", wire.Request(request_id, kind, fields, self.now()))
-                resend_at = time.monotonic() + min(patience, left)
+                resend_at = time.monotonic() + min(pause, left)
                 while not answered.done() and self._link is link and time.monotonic() < resend_at:
                     await asyncio.wait([answered], timeout=0.5)
-                patience = min(2 * patience, 60 if kind == "sync" else 4)
+                pause = min(2 * pause, 60 if kind == "sync" else 4)
         finally:
             self._replies.pop(request_id, None)
         return answered.result()
 
-    async def hello(self, seconds: float) -> Any:
+    async def hello(self, seconds: float) -> Hello:
         if not await wait(self.up, seconds):
             raise Down(f"no master: {self.trouble}", hint="pass --local to use this machine's own tree")
-        return await self.ask("hello", {"protocol": wire.PROTOCOL}, seconds)
+        return cast("Hello", await self.ask("hello", {"protocol": wire.PROTOCOL}, seconds))
 
-    async def brief(self) -> dict[str, Any]:
+    async def brief(self) -> Briefing:
         """Return a briefing for work that no master has sent, and that should not wait for one."""
         with suppress(Down):
             if self.up.is_set():
-                self.briefing = dict((await self.hello(_BRIEFING_S))["briefing"])
+                self.briefing = (await self.hello(_BRIEFING_S))["briefing"]
                 return self.briefing
         return {**self.briefing, "offline": True}
 
-    async def send(self, kind: str, value: Any) -> None:
+    async def send(self, kind: str, value: object) -> None:
         if not self._link:
             raise Down(self.trouble)
         connection, channel, _ = self._link
         subject = f"up.{self._nkey}.{kind}"
         await connection.publish(subject, channel.up.close(subject, await self._packed(value)))
 
-    async def _packed(self, value: Any) -> bytes:
+    async def _packed(self, value: object) -> bytes:
         """A large return is sent again while the master is still storing it, and need not be uploaded again."""
         if not isinstance(value, wire.Return):
             return await wire.pack(value, self._upload)
@@ -151,20 +155,20 @@ class Uplink:
             self._uploaded[value.jid] = packed, time.monotonic() + _UPLOAD_AGAIN_S
         return packed
 
-    async def _stay(self, master: KnownMaster) -> None:
+    async def _hold(self, master: KnownMaster) -> None:
         key = PublicKey.read(master.key)
         connection = await Connection.open(self._servers, trust(master.authority), master.token, self._keys.signer)
         self._link = connection, self._keys.channel(key), key
         holding, answering = spawn(connection.hold(self._heartbeat)), spawn(self._answer_probes())
         try:
-            for kind in ("reply", "job", "stored", "probe", self._daemon) if self._resident else ("reply",):
+            for kind in ("reply", "job", "stored", "probe", self._daemon) if self._handler else ("reply",):
                 await connection.listen(f"to.{self._nkey}.{kind}", self._take)
             await self._greet(master, connection, first=True)
             self.up.set()
-            if self._resident:
+            if self._handler:
                 log.info("connected to the master")
                 self.trouble = "the master does not answer"
-                await self._resident.connected()
+                await self._handler.connected()
             while not await wait(connection.lost, _HELLO_S):
                 await self._greet(master, connection, first=False)
         finally:
@@ -196,7 +200,7 @@ class Uplink:
         return asyncio.shield(self._greeting) if self._greeting else asyncio.sleep(0)
 
     async def _greet(self, master: KnownMaster, connection: Connection, *, first: bool) -> None:
-        fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._resident), "daemon": self._daemon}
+        fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._handler), "daemon": self._daemon}
         fields.update(machine=os.uname().nodename[:255], again=not first)
         greeting, lost = asyncio.ensure_future(self.ask("hello", fields, 30)), spawn(connection.lost.wait())
         try:
@@ -205,7 +209,7 @@ class Uplink:
                 raise Down("lost the connection to the broker")
             if isinstance(greeting.exception(), Down):
                 raise Refused("no master answers this minion")  # perhaps none knows its key any more
-            hello = greeting.result()
+            hello: Hello = greeting.result()
         finally:
             greeting.cancel()
             lost.cancel()
@@ -216,23 +220,23 @@ class Uplink:
 
     async def _take(self, subject: str, data: bytes, headers: dict[str, str]) -> None:
         kind = subject.rpartition(".")[2]
-        handler = {"reply": self._replied, "job": self._ordered, "stored": self._stored}.get(kind)
+        take = {"reply": self._replied, "job": self._job_arrived, "stored": self._stored}.get(kind)
         if kind == self._daemon:  # the master asks whether this daemon is still there
             self._greet_again()
         elif kind == "probe":
             self._probed.set()
-        elif handler and self._link:
+        elif take and self._link:
             _, channel, key = self._link
-            spawn(handler(channel.down.open(subject, data), key))
+            spawn(take(channel.down.open(subject, data), key))
 
     async def _replied(self, packed: bytes, key: PublicKey) -> None:
         reply = await wire.unpack(packed, wire.Reply, self._download)
         if (answered := self._replies.get(reply.id)) and not answered.done():
             answered.set_result(reply)
 
-    async def _ordered(self, packed: bytes, key: PublicKey) -> None:
+    async def _job_arrived(self, packed: bytes, key: PublicKey) -> None:
         link = self._link
-        if link and self._resident and (self.up.is_set() or await wait(self.up, 30)):  # then the master's time is known
+        if link and self._handler and (self.up.is_set() or await wait(self.up, 30)):  # then the master's time is known
             order = await wire.unpack(packed, wire.Order, self._download)
             key.verify("job", order.job, order.signature)
             job = wire.decode(order.job, wire.Job)
@@ -241,12 +245,12 @@ class Uplink:
             elif self._greeting:
                 await asyncio.shield(self._greeting)
             if not link[0].lost.is_set():
-                await self._resident.take_job(job)
+                await self._handler.take_job(job)
 
     async def _stored(self, packed: bytes, key: PublicKey) -> None:
-        if self._resident:
+        if self._handler:
             self._uploaded.pop(jid := await wire.unpack(packed, wire.Jid, self._download), None)
-            await self._resident.stored(jid)
+            await self._handler.stored(jid)
 
     async def _upload(self, name: str, index: int, data: bytes) -> None:
         await self.ask("upload", {"name": name, "index": index, "data": data})
@@ -258,9 +262,9 @@ class Uplink:
 class NoMaster:
     """Stands in for the uplink of a minion that has only its own tree. What it is told goes nowhere."""
 
-    def __init__(self, resident: UplinkHandler) -> None:
-        self._resident = resident
-        self.briefing: dict[str, Any] = {}
+    def __init__(self, handler: UplinkHandler) -> None:
+        self._handler = handler
+        self.briefing: Briefing = {}
         self.up = asyncio.Event()
 
     def now(self) -> float:
@@ -268,20 +272,20 @@ class NoMaster:
 
     async def keep(self) -> None:
         self.up.set()
-        await self._resident.connected()
+        await self._handler.connected()
 
-    async def ask(self, kind: str, fields: dict[str, Any], seconds: float = 0) -> None: ...
+    async def ask(self, kind: str, fields: dict[str, Data], seconds: float = 0) -> None: ...
 
-    async def hello(self, seconds: float) -> None: ...
+    async def hello(self, seconds: float) -> Hello | None: ...
 
-    async def brief(self) -> None: ...
+    async def brief(self) -> Briefing | None: ...
 
-    async def send(self, kind: str, value: Any) -> None:
-        if kind == "return":
-            await self._resident.stored(value.jid)
+    async def send(self, kind: str, value: object) -> None:
+        if isinstance(value, wire.Return):
+            await self._handler.stored(value.jid)
 
 
-Line = Uplink | NoMaster
+AnyUplink = Uplink | NoMaster
 
 
 def checked_id(name: str) -> str:

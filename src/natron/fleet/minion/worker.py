@@ -1,4 +1,4 @@
-"""A job's own process. It outlives the daemon, so a state can restart its own minion and still return."""
+"""Run a job in a process of its own. It outlives the daemon, so a state can restart its own minion and still return."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from natron.config import Options
+from natron.config.minion import MinionOptions
 from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.daemon import spawn, try_lock
+from natron.host.link import Briefing, JobEvent, Link
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
 from natron.runtime import Session
 from natron.runtime import job as calling
 from natron.util import ipc
+from natron.util.data import Data
 from natron.util.folders import Folders, private
 
 _DAEMON_AWAY_S = 120
@@ -30,14 +33,14 @@ _DAEMON_AWAY_S = 120
 class DaemonLink:
     """Asks through the daemon, and waits for one that is restarting."""
 
-    def __init__(self, folder: str) -> None:
-        self.client = ipc.Client(folder, "minion")
+    def __init__(self, daemon: ipc.Client) -> None:
+        self._daemon = daemon
 
-    def ask(self, kind: str, /, **fields: Any) -> Any:
+    def ask(self, kind: str, /, **fields: object) -> Any:
         deadline, request = time.monotonic() + _DAEMON_AWAY_S, wire.new_token()
         while True:
             try:
-                return self.client.ask(kind, request=request, **portable(fields))
+                return self._daemon.ask(kind, request=request, **portable(fields))
             except ipc.Gone:
                 if time.monotonic() > deadline:
                     raise
@@ -52,14 +55,15 @@ class Started(NamedTuple):
 class Workers:
     """Where a minion's work is done, each piece in a process of its own."""
 
-    def __init__(self, options: Mapping[str, Any], folders: Folders) -> None:
+    def __init__(self, options: MinionOptions, folders: Folders) -> None:
         self.options, self.folders = options, folders
         self.folder = private(folders.state, "minion")
-        self.link = DaemonLink(self.folder)
-        self.is_alone = options.get("master_type") == "disable"
-        self.restrictions: Mapping[str, Any] = {}  # as the last survey found them; before it, each job looks
+        self.daemon = ipc.Client(self.folder, "minion")
+        self.link: Link = DaemonLink(self.daemon)
+        self.is_alone = options.master_type == "disable"
+        self.restrictions: Mapping[str, Data] = {}  # as last read from the pillar; until then, each job looks
 
-    def open_host(self, briefing: Mapping[str, Any] | None = None, **more: Any) -> Session:
+    def open_host(self, briefing: Briefing | None = None, **more: object) -> Session:
         options = {**self.options, "__cli": "salt-minion", "__automatic__": True, **more}
         if self.is_alone:
             return Session(Options(options), self.folders)
@@ -68,7 +72,7 @@ class Workers:
         return host
 
     def prepare(self) -> None:
-        """Get ready, in a worker, for the pillar and the grains to be surveyed."""
+        """Get ready, in a worker, for the pillar and the grains to be read."""
 
     def start(self, work: Callable[[], object], keep: int | None = None) -> Started:
         """The descriptor `keep` stays open for as long as the work lasts."""
@@ -131,10 +135,10 @@ def announce(host: Session) -> None:
         host.master.ask("grains", grains=portable(host.grains))
 
 
-def perform(job: wire.Job, host: Session, link: DaemonLink) -> wire.Return:
-    def report(finished: dict[str, Any]) -> None:
+def perform(job: wire.Job, host: Session, workers: Workers) -> wire.Return:
+    def report(finished: JobEvent) -> None:
         with suppress(Error):
-            link.client.ask("note", jid=job.jid, finished=finished)
+            workers.daemon.ask("note", jid=job.jid, finished=finished)
 
     if job.progress:
         host.progress = Reporter(report, host.secrets.hide)
@@ -148,10 +152,10 @@ def perform(job: wire.Job, host: Session, link: DaemonLink) -> wire.Return:
     retcode = next((returned.retcode for returned in returns if returned.retcode), 0)
     try:
         if changed := {name for name, _ in os.environ.items() ^ environment.items()}:
-            link.ask("environment", values={name: os.environ.get(name) for name in changed})
+            workers.link.ask("environment", values={name: os.environ.get(name) for name in changed})
         if _grains_file(host) != grains_file or any(name.startswith(_REFRESHING) for name in values):
             announce(host)
-            link.ask("review")  # a grain may begin or end a blackout
+            workers.link.ask("review")  # a grain may begin or end a blackout
         function, positionals, keywords = job.calls[0]
         record = {"jid": job.jid, "id": host.options["id"], "fun": function, **job.extras}
         record.update({"fun_args": [*positionals, *[keywords] * bool(keywords)], "return": value, "retcode": retcode})

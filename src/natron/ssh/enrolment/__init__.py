@@ -11,7 +11,6 @@ import os
 import re
 from collections.abc import Iterator
 from importlib import metadata
-from typing import Any
 
 from natron.errors import Error
 from natron.host.files import Blob, Files
@@ -23,7 +22,7 @@ _TREE = os.path.join(os.path.dirname(__file__), "tree")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: natron\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def site(cache: str) -> tuple[dict[str, Any], str]:
+def site(cache: str) -> tuple[dict[str, object], str]:
     """Return the options that serve the tree and the wheels, and the name of this release."""
     if "fleet" not in (_installed("natron").metadata.get_all("Provides-Extra") or ()):
         raise Error("the record of natron's installation is older than its code", hint="install natron[fleet] again")

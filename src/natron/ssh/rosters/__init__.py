@@ -1,17 +1,18 @@
-"""Who the hosts are. Each kind of roster is a module here with `read(request, paths) -> Roster`."""
+"""Select hosts from rosters. Each kind of roster is a module here with `read(request, paths) -> Roster`."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from natron.config.master import MasterOptions
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.match import Subject, matches
 from natron.ssh.target import SETTINGS, Target, checked, mistyped
-from natron.util.data import merge
+from natron.util.data import Data, merge
 
 WITH_FILES = ("flat", "ansible", "sshconfig")
 KINDS = (*WITH_FILES, "scan", "cache")
@@ -24,13 +25,13 @@ _CONFIGURED.update({key: key for key in ("ssh_options", "thin_dir", "ssh_pre_fli
 class Request(NamedTuple):
     host: Host  # the controller, with the master's configuration
     target: str
-    known_minions: Callable[[], Mapping[str, Mapping[str, Any]]]  # their grains by ID
+    known_minions: Callable[[], Mapping[str, Mapping[str, Data]]]  # their grains by ID
 
 
 class Roster(NamedTuple):
-    hosts: Mapping[str, Mapping[str, Any]]  # the checked settings of each
+    hosts: Mapping[str, Mapping[str, Data]]  # the checked settings of each
     groups: Mapping[str, Sequence[str]] = {}
-    grains: Mapping[str, Mapping[str, Any]] = {}  # only for matching
+    grains: Mapping[str, Mapping[str, Data]] = {}  # only for matching
     matched: bool = False  # it holds what the target asked for, and no more
 
 
@@ -50,25 +51,25 @@ def sources(kinds: Sequence[str], files: Sequence[str]) -> dict[str, list[str]]:
     return found
 
 
-def select(request: Request, kind: str, chosen: Mapping[str, Sequence[str]], delimiter: str = ":") -> dict[str, Any]:
+def select(request: Request, kind: str, chosen: Mapping[str, Sequence[str]], delimiter: str = ":") -> dict[str, Data]:
     """Return the settings of the hosts that match. A host that several rosters have is taken from the first."""
     rosters: list[Roster] = [import_module(f"{__name__}.{name}").read(request, paths) for name, paths in chosen.items()]
     groups: dict[str, list[str]] = {}
     for name, members in (group for roster in rosters for group in roster.groups.items()):
         groups.setdefault(name, []).extend(members)
-    options, target = request.host.options, request.target
-    nodegroups = {name: [f"L@{','.join(members)},"] for name, members in groups.items()} | options["nodegroups"]
-    for name, members in (options.get("ssh_list_nodegroups") or {}).items():
+    options, target = MasterOptions(request.host.options), request.target
+    nodegroups = {name: [f"L@{','.join(members)},"] for name, members in groups.items()} | options.nodegroups
+    for name, members in options.ssh_list_nodegroups.items():
         groups[name] = [*map(str, members)] if isinstance(members, list) else _names(str(members))
         nodegroups[name] = [f"L@{','.join(groups[name])},"]
-    if kind == "nodegroup" and target in groups and target not in options["nodegroups"]:
+    if kind == "nodegroup" and target in groups and target not in options.nodegroups:
         kind, names = "list", set(groups[target])
     else:
         names = set(_names(target)) if kind == "list" else set()
         for group in (group for roster in rosters for group in roster.groups if kind in ("glob", "pcre", "list")):
             if group in names if kind == "list" else matches(target, kind, Subject(group, {}, {})):
                 names.update(groups[group])
-    found: dict[str, Any] = {}
+    found: dict[str, Data] = {}
     seen: set[str] = set()
     for roster in rosters:
         for name, settings in roster.hosts.items():
@@ -82,23 +83,23 @@ def select(request: Request, kind: str, chosen: Mapping[str, Sequence[str]], del
     return found
 
 
-def targets(host: Host, found: Mapping[str, Mapping[str, Any]], given: Mapping[str, Any]) -> list[Target]:
+def targets(host: Host, found: Mapping[str, Mapping[str, Data]], given: Mapping[str, Data]) -> list[Target]:
     """From weak to strong: the `ssh_*` options, the command line's `given`, `roster_defaults`, and a host's own."""
-    options = host.options
-    defaults = options.get("roster_defaults") or {}
+    options = MasterOptions(host.options)
+    defaults = options.roster_defaults
     for key in defaults.keys() - SETTINGS.keys():
         if meant := mistyped(key):
             raise Error(f"{key} in roster_defaults is not a setting of a host", hint=meant)
         host.warn(f"{key} in roster_defaults is not supported, so it is ignored")
     layers = [{key: options.get(option) for option, key in _CONFIGURED.items()}, given, defaults]
-    common: dict[str, Any] = {}
+    common: dict[str, Data] = {}
     for layer in layers:
         usable = {key: checked(key, value) for key, value in layer.items() if key in SETTINGS and value is not None}
         common = _laid_over(common, usable)
     return [Target.of(name, _laid_over(common, settings)) for name, settings in found.items()]
 
 
-def _laid_over(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+def _laid_over(lower: dict[str, Data], upper: Mapping[str, Data]) -> dict[str, Data]:
     ssh_options = [*upper.get("ssh_options", ()), *lower.get("ssh_options", ())]  # to OpenSSH, the first is strongest
     return {**merge(lower, dict(upper)), "ssh_options": ssh_options}
 

@@ -6,15 +6,15 @@ import ipaddress
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
+from natron.config.master import MasterOptions
 from natron.ssh.rosters import Request, Roster
-from natron.util.data import as_list, traverse
+from natron.util.data import Data, as_list, traverse
 
 
 def read(request: Request, paths: Sequence[str]) -> Roster:
     # By default, no grain: a minion that claims another machine's address would have its states applied there.
-    rules = [str(rule) for rule in as_list((request.host.options.get("roster_order") or {}).get("host") or "id")]
+    rules = [str(rule) for rule in as_list(MasterOptions(request.host.options).roster_order.get("host") or "id")]
     known = request.known_minions()
     claims = {
         name: [found for rule in rules for found in _candidates(rule, name, grains)] for name, grains in known.items()
@@ -27,7 +27,7 @@ def read(request: Request, paths: Sequence[str]) -> Roster:
     return Roster(hosts, grains=known)
 
 
-def _candidates(rule: str, name: str, grains: Mapping[str, Any]) -> Iterator[str]:
+def _candidates(rule: str, name: str, grains: Mapping[str, Data]) -> Iterator[str]:
     """A rule is `id`, a kind of address, a network, or a grain."""
     if rule == "id":
         yield name
@@ -47,5 +47,5 @@ def _kinds(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> list[str]:
     return [f"ipv{address.version}-{kind}" for kind in kinds]
 
 
-def _texts(value: Any) -> list[str]:
+def _texts(value: Data) -> list[str]:
     return [each for each in as_list(value) if isinstance(each, str) and each]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from natron import render, saltyaml
 from natron.errors import Error, Where
@@ -13,13 +12,13 @@ from natron.host import Host
 from natron.host.files import Blob
 from natron.ssh.rosters import Request, Roster
 from natron.ssh.target import SETTINGS, checked, mistyped
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 _SECRETS = ("passwd", "priv_passwd", "sudo_passwd")
 
 
 def read(request: Request, paths: Sequence[str]) -> Roster:
-    hosts: dict[str, Any] = {}
+    hosts: dict[str, Data] = {}
     for path in paths or [default_file(request.host)]:
         try:
             hosts = _read_file(request.host, path) | hosts
@@ -34,7 +33,7 @@ def default_file(host: Host) -> str:
     return host.options.config_path("roster")
 
 
-def add(host: Host, path: str, name: str, settings: Mapping[str, Any]) -> None:
+def add(host: Host, path: str, name: str, settings: Mapping[str, Data]) -> None:
     text = host.files.text(path) or ""
     entry = saltyaml.dump({name: dict(settings)}, default_flow_style=False)
     text += "\n" * (not text.endswith("\n") and bool(text)) + entry
@@ -42,7 +41,7 @@ def add(host: Host, path: str, name: str, settings: Mapping[str, Any]) -> None:
     host.files.replace(host.files.follow(path), Blob.of(text), mode=None if host.files.exists(path) else 0o600)
 
 
-def _read_file(host: Host, path: str) -> dict[str, Any]:
+def _read_file(host: Host, path: str) -> dict[str, Data]:
     if not os.path.exists(path):
         raise Error(f"there is no roster {path}", hint="name one with --roster-file, or reach a host as USER@HOST")
     document = render.document(host, render.Source(path, host.tree, "base"))
@@ -61,7 +60,7 @@ def _read_file(host: Host, path: str) -> dict[str, Any]:
     return hosts
 
 
-def _settings(host: Host, document: render.Document, name: Any, given: Mapping[Any, Any]) -> dict[str, Any]:
+def _settings(host: Host, document: render.Document, name: Data, given: Mapping[Data, Data]) -> dict[str, Data]:
     settings = {}
     for key, value in given.items():
         if key not in SETTINGS:

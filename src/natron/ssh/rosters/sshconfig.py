@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from glob import glob
 
+from natron.config.master import MasterOptions
 from natron.errors import Error, Where
 from natron.saltyaml import read_text
 from natron.ssh.rosters import Request, Roster
@@ -16,7 +17,7 @@ _MAX_INCLUDES = 16  # within each other, as in OpenSSH
 
 
 def read(request: Request, paths: Sequence[str]) -> Roster:
-    named = paths or [*filter(None, [request.host.options.get("ssh_config_file")])]
+    named = paths or [*filter(None, [MasterOptions(request.host.options).ssh_config_file])]
     hosts: dict[str, dict[str, list[str]]] = {}
     for path in map(os.path.expanduser, named or ["~/.ssh/config"]):
         for name in _names(path, set(), 0):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from starlette.requests import Request
@@ -53,14 +52,14 @@ async def problem(request: Request, refusal: Refusal) -> Response:
 
 
 async def login(request: Request) -> Response:
-    gate, form = auth_of(request), await _form(request)
+    auth, form = auth_of(request), await _form(request)
     back = form.get("back", "")
     try:
-        session = await gate.by_password(request, form.get("username"), form.get("password"))
+        session = await auth.by_password(request, form.get("username"), form.get("password"))
     except Refusal as refusal:
         return render(request, "login", status=refusal.status, back=back, refusal=refusal)
     response = _to(request, back if back.startswith(("/", "?")) else "")
-    gate.set_cookie(request, response, await gate.issue(session, gate.settings.token_expire))
+    auth.set_cookie(request, response, await auth.issue(session, auth.settings.token_expire))
     return response
 
 
@@ -160,7 +159,7 @@ def _steering(verb: str, name: str) -> Call:
     return Call(f"rollout.{function}", (name,), keywords)
 
 
-def _query(request: Request, *names: str) -> dict[str, Any]:
+def _query(request: Request, *names: str) -> dict[str, str | int]:
     page = request.query_params.get("page", "")[:9]
     return {
         "page": int(page) if page.isdecimal() else 1,

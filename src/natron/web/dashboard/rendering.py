@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from datetime import datetime, timezone
 from functools import partial
-from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,14 +22,14 @@ def home(request: Request) -> str:
     return f"{auth_of(request).settings.http.root_prefix}/dashboard"
 
 
-def render(request: Request, page: str, session: Session | None = None, status: int = 200, **shown: Any) -> Response:
+def render(request: Request, page: str, session: Session | None = None, status: int = 200, **shown: object) -> Response:
     query = dict(request.query_params)
 
-    def here(**changes: Any) -> str:
+    def here(**changes: object) -> str:
         """Link to this page with another query. A new choice starts from the first page."""
         return "?" + urlencode({key: value for key, value in {**query, "page": None, **changes}.items() if value})
 
-    around: dict[str, Any] = {"home": home(request), "user": session and session.user, "query": query, "here": here}
+    around: dict[str, object] = {"home": home(request), "user": session and session.user, "query": query, "here": here}
     around.update(sections=rights.SECTIONS, may_open=partial(rights.may_open, session))
     around["missing"] = rights.missing(session) if session else {}
     return HTMLResponse(_templates.get_template(f"{page}.html").render(**around, **shown), status)

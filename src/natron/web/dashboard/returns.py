@@ -6,10 +6,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natron.report import changes, is_state_run, printable
 from natron.report.highstate import split_tag
+from natron.util.data import Data
 from natron.web import bodies
 
 MAX_TEXT = 100_000
@@ -40,19 +41,19 @@ class Run(NamedTuple):
     duration: float
 
 
-def text(value: Any) -> str:
+def text(value: Data) -> str:
     plain = value if isinstance(value, str) else bodies.to_yaml(value).removesuffix("...\n").rstrip("\n")
     cut = f"\n... and {len(plain) - MAX_TEXT:,} more characters" * (len(plain) > MAX_TEXT)
     return printable(plain[:MAX_TEXT]) + cut
 
 
-def fact(value: Any) -> str:
+def fact(value: Data) -> str:
     """A list of words runs on, or `cpu_flags` alone would fill the page."""
     is_words = isinstance(value, list) and value and all(isinstance(each, (str, int)) for each in value)
     return text(", ".join(map(str, value)) if is_words else value)
 
 
-def state_run(value: Any) -> Run | None:
+def state_run(value: Data) -> Run | None:
     """Return the states in the order that they ran, if the value is a state run or an orchestration's."""
     with suppress(TypeError, ValueError, LookupError, AttributeError, RecursionError):
         if value.get("outputter") == "highstate":
@@ -62,7 +63,7 @@ def state_run(value: Any) -> Run | None:
     return None
 
 
-def _run(outcomes: list[tuple[str, dict[str, Any]]]) -> Run:
+def _run(outcomes: list[tuple[str, dict[str, Data]]]) -> Run:
     first = next(filter(None, (outcome.get("start_time") for _, outcome in outcomes)), None)
     ids = Counter(split_tag(tag)[1] for tag, _ in outcomes)
     states, room, end = [], {True: MAX_STATES, False: MAX_STATES}, 0.0
@@ -86,12 +87,12 @@ def _cut(lines: list[Line]) -> list[Line]:
     return [*lines[:MAX_LINES], Line("hunk", f"... and {more:,} more lines")] if more > 0 else lines
 
 
-def _clock(written: Any) -> float:
+def _clock(written: Data) -> float:
     hours, minutes, seconds = map(float, written.split(":"))
     return float((hours * 60 + minutes) * 60 + seconds) * 1000
 
 
-def _lines(changed: Mapping[Any, Any], indent: str = "") -> Iterator[Line]:
+def _lines(changed: Mapping[Data, Data], indent: str = "") -> Iterator[Line]:
     for key, value in changed.items():
         if value in ("", None):
             continue

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 from natron.compile import graph
 from natron.engine.apply import from_top
@@ -14,6 +13,7 @@ from natron.fleet.automation.session import Pillarless, open_host
 from natron.fleet.automation.thorium._memory import NOT_MET, memory
 from natron.remote import portable
 from natron.runtime.lookup import States
+from natron.util.data import Data
 
 
 class _Vocabulary(States):
@@ -27,16 +27,13 @@ class _Rules(Pillarless):
 
 
 def turn(
-    controls: MasterLink, events: list[tuple[str, dict[str, Any]]], registers: dict[str, Any]
-) -> tuple[dict[str, Any], list[str]]:
+    link: MasterLink, events: list[tuple[str, dict[str, Data]]], registers: dict[str, Data]
+) -> tuple[dict[str, Data], list[str]]:
     """Return the registers as the rules leave them, and what went wrong."""
-    options = controls.options
-    tree: dict[str, Any] = {
-        "file_roots": options.get("thorium_roots") or {"base": ["/srv/thorium"]},
-        "gitfs_remotes": [],
-    }
-    top = {"state_top": options.get("thorium_top", "top.sls"), "saltenv": options.get("thoriumenv")}
-    host = open_host(controls, _Rules, **tree, **top, failhard=False)
+    options = link.options
+    roots = options.thorium_roots or {"base": ["/srv/thorium"]}
+    tree: dict[str, Data] = {"file_roots": roots, "gitfs_remotes": [], "saltenv": options.thoriumenv}
+    host = open_host(link, _Rules, **tree, state_top=options.thorium_top, failhard=False)
     memory(host).events, memory(host).registers = events, registers
     host.secrets.learn([data for _, data in events])
     try:

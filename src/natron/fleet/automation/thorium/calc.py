@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Callable
-from typing import Any
 
 from natron.fleet.automation.thorium._memory import memory, require
 from natron.host import Host
 from natron.plan import Note, Plan
+from natron.util.data import Data
 
 
-def _calculating(figure: Callable[[Any], float]) -> Callable[..., Plan]:
+def _calculating(figure: Callable[[Data], float]) -> Callable[..., Plan]:
     def calculate(
         host: Host,
         name: str,
@@ -31,7 +31,7 @@ def _calculating(figure: Callable[[Any], float]) -> Callable[..., Plan]:
     return calculate
 
 
-_FIGURES: dict[str, Callable[[Any], float]] = {"add": sum, "mul": math.prod}
+_FIGURES: dict[str, Callable[[Data], float]] = {"add": sum, "mul": math.prod}
 _FIGURES.update({name: getattr(statistics, name) for name in ("mean", "mode", "median")})
 _FIGURES.update({f"median_{name}": getattr(statistics, f"median_{name}") for name in ("low", "high", "grouped")})
 globals().update({name: _calculating(figure) for name, figure in _FIGURES.items()})

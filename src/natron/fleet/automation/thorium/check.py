@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 from natron.fleet.automation.thorium._memory import memory, require
 from natron.host import Host
 from natron.plan import Plan
+from natron.util.data import Data
 
 _TESTS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le, "eq": operator.eq}
 _TESTS["ne"] = operator.ne
@@ -23,7 +23,7 @@ def event(host: Host, name: str) -> Plan:
 def contains(
     host: Host,
     name: str,
-    value: Any,
+    value: Data,
     count_lt: int | None = None,
     count_lte: int | None = None,
     count_eq: int | None = None,
@@ -39,8 +39,8 @@ def contains(
     return iter(())
 
 
-def _comparing(test: Callable[[Any, Any], Any], measure: Callable[[Any], Any]) -> Callable[..., Plan]:
-    def compare(host: Host, name: str, value: Any) -> Plan:
+def _comparing(test: Callable[[Data, Data], Data], measure: Callable[[Data], Data]) -> Callable[..., Plan]:
+    def compare(host: Host, name: str, value: Data) -> Plan:
         require(test(measure(memory(host).value(name)), value))
         return iter(())
 

@@ -1,4 +1,4 @@
-"""Write the registers down."""
+"""Save the registers to a file."""
 
 from __future__ import annotations
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
 from natron.drivers.events import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
+from natron.util.data import Data
 
 __all__ = ["cmd"]
 
@@ -16,12 +15,12 @@ __all__ = ["cmd"]
 def cmd(
     host: Host,
     name: str,
-    tgt: Any,
+    tgt: Data,
     func: str,
-    arg: Any = (),
+    arg: Data = (),
     tgt_type: str = "glob",
     ret: list[str] | None = None,
-    kwarg: Any = None,
+    kwarg: Data = None,
 ) -> Plan:
     def start() -> Report:
         call, returners = (func, *split_arguments(arg, kwarg)), parted(ret)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Literal
 
 from natron.arguments.command_line import split_arguments
 from natron.drivers.events import controls
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
+from natron.util.data import Data
 
 __all__ = ["cmd"]
 
 
-def cmd(host: Host, name: str, func: str | None = None, arg: Any = (), **keywords: Any) -> Plan:
+def cmd(host: Host, name: str, func: str | None = None, arg: Data = (), **keywords: Data) -> Plan:
     return started(host, "run", func or name, arg, keywords)
 
 
-def started(host: Host, family: str, function: str, arg: Any, keywords: dict[str, Any]) -> Plan:
+def started(host: Host, family: Literal["run", "wheel"], function: str, arg: Data, keywords: dict[str, Data]) -> Plan:
     positionals, named = split_arguments(arg, keywords.pop("kwargs", None) or keywords.pop("kwarg", None))
 
     def start() -> Report:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from natron.fleet.automation.thorium.runner import started
 from natron.host import Host
 from natron.plan import Plan
+from natron.util.data import Data
 
 __all__ = ["cmd"]
 
 
-def cmd(host: Host, name: str, func: str | None = None, arg: Any = (), **keywords: Any) -> Plan:
+def cmd(host: Host, name: str, func: str | None = None, arg: Data = (), **keywords: Data) -> Plan:
     return started(host, "wheel", func or name, arg, keywords)

@@ -1,4 +1,4 @@
-"""The API's tokens. They are in the store, so each is good on every master; and only their hashes are."""
+"""Store the hashes of the API's tokens, so that each token is good on every master."""
 
 from __future__ import annotations
 

@@ -1,10 +1,10 @@
-"""What is wrong with a host, state by state. A finding stands until a run shows that very state to be in order."""
+"""Track what is wrong with a host, state by state. A finding stands until a run shows that state to be in order."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from hashlib import blake2b
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from natron.fleet import wire
 from natron.fleet.master.storage.history import Returned
 from natron.report import is_state_run
 from natron.runtime.job import is_state_function
+from natron.util.data import Data
 
 TABLE = "conditions1"  # with the version of its format
 Verdict = Literal["failing", "drifted"]
@@ -117,5 +118,5 @@ def _key(verdict: str, name: str) -> str:
     return blake2b(f"{verdict} {name}".encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def _is_outcome(value: Any) -> bool:
+def _is_outcome(value: Data) -> bool:
     return isinstance(value, dict) and "result" in value

@@ -6,7 +6,6 @@ import asyncio
 import sys
 from collections import Counter, OrderedDict, defaultdict
 from contextlib import suppress
-from typing import Any
 
 from msgspec import Struct, to_builtins
 
@@ -22,6 +21,7 @@ from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import HISTORY, Entry
 from natron.report import changes, is_state_run
 from natron.runtime.job import is_state_function
+from natron.util.data import Data
 
 TABLE = "verdicts1"  # with the version of its format
 JOBS, RETURNS_A_HOST = 500, 20
@@ -44,7 +44,7 @@ class JobIndex:
         self._state_runs: dict[str, ReturnSummary] = {}
         self._findings: dict[str, Findings] = {}  # as of our position, which lies in the past while we catch up
         self._unstored: set[str] = set()
-        self.jobs: OrderedDict[str, dict[str, Any]] = OrderedDict()
+        self.jobs: OrderedDict[str, dict[str, Data]] = OrderedDict()
         self.hosts: dict[str, tuple[str, ...]] = {}  # the targets of those jobs
         self.failed: defaultdict[str, set[str]] = defaultdict(set)  # and those that failed
         self.returns: defaultdict[str, dict[str, ReturnSummary]] = defaultdict(dict)  # by host and job ID
@@ -161,7 +161,7 @@ def summarise(job: wire.Job, returned: Returned, sequence: int) -> ReturnSummary
     return ReturnSummary(job.jid, function, returned.at, "failed" if returned.retcode else outcome, states, sequence)
 
 
-def described(record: JobRecord) -> dict[str, Any]:
+def described(record: JobRecord) -> dict[str, Data]:
     job = record.job
     words = [
         word

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -24,12 +24,13 @@ from natron.fleet.master.storage.history import History, JobRecord, Returned
 from natron.fleet.master.storage.records import Table
 from natron.fleet.master.storage.store import TRANSIT, Store
 from natron.fleet.master.tree.snapshots import Snapshots
+from natron.host.link import JobEvent
 
 RESEND_S, PROBE_S = 2, 5
 RESTART_S = 60  # how long a minion may stay away in mid-job, as when a state restarts it
 NOT_CONNECTED = "Not connected"  # and so it certainly has not had the job
 _TICK_S = 0.25
-Report = Callable[[dict[str, Any]], object]  # is told what becomes of each target
+Report = Callable[[JobEvent], object]  # is told what becomes of each target
 
 
 class Pace(NamedTuple):
@@ -89,7 +90,7 @@ class Dispatcher:
 
     async def _order(self, job: wire.Job, start_by: float) -> bytes:
         briefing = await self.snapshots.briefing(job.extras.get("snapshot", ""))
-        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=briefing, sent=time.time()))
+        body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=dict(briefing), sent=time.time()))
         return await self.router.pack(wire.Order(body, self.identity.keys.sign("job", body)))
 
     async def hand_over_queued(self, minion: AcceptedMinion) -> None:
@@ -206,7 +207,7 @@ class Delivery:
         else:
             target.due = time.monotonic() + 0.25
 
-    def _not_now(self, reason: str) -> dict[str, str]:
+    def _not_now(self, reason: str) -> JobEvent:
         until = self.job.start_by
         return (
             {"queued": time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(until))} if until else {"missing": reason}
@@ -216,15 +217,15 @@ class Delivery:
         if target := self._open.get(minion_id):
             target.running, target.away_since, target.due = True, None, time.monotonic() + PROBE_S
             if note.finished:
-                self.emit({"id": minion_id, **msgspec.structs.asdict(note.finished)})
+                self.emit(cast("JobEvent", {"id": minion_id, **msgspec.structs.asdict(note.finished)}))
 
     def _returned(self, returned: Returned) -> None:
         if returned.id in self._open or returned.id in self._waiting:
             told = [*self.clones.warnings(returned.id), *returned.log]
-            verdict = {"return": returned.value, "retcode": returned.retcode, "log": told}
+            verdict: JobEvent = {"return": returned.value, "retcode": returned.retcode, "log": told}
             self._settle(returned.id, {**verdict, "secrets": returned.secrets} if returned.secrets else verdict)
 
-    def _settle(self, minion_id: str, verdict: dict[str, Any]) -> None:
+    def _settle(self, minion_id: str, verdict: JobEvent) -> None:
         if minion_id not in self._open and minion_id not in self._waiting:
             return
         self._waiting.pop(minion_id, None)

@@ -1,23 +1,23 @@
-"""Secrets stay with whoever asked. The store has the real values, and everyone else is shown these copies."""
+"""Hide secrets from all but whoever asked. The store has the real values, and others are shown these copies."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any
 
 from natron.fleet import daemon, wire
 from natron.fleet.master.storage.history import Returned
 from natron.host.secrets import HIDDEN, Secrets
 from natron.host.secrets.recognise import is_innocent, names_a_secret
 from natron.report import is_state_run
+from natron.util.data import Data
 
 _LARGEST_SEARCHED = 1 << 20  # for all the secrets of a fleet, which would hold the master up
 # Who has called the runner in hand through the API. Those at the master's socket could read the pillar's files anyway.
 api_user: ContextVar[str | None] = ContextVar("api_user", default=None)
 
 
-def arguments_of(job: wire.Job) -> list[Any]:
+def arguments_of(job: wire.Job) -> list[Data]:
     """Return them as Salt lists them."""
     arguments = [[*positionals, *([keywords] if keywords else [])] for _, positionals, keywords in job.calls]
     listed = arguments[0] if len(arguments) == 1 else arguments
@@ -29,7 +29,7 @@ def typed_secrets(job: wire.Job) -> list[str]:
     return secrets.values()
 
 
-def return_of(job: wire.Job, returned: Returned) -> Any:
+def return_of(job: wire.Job, returned: Returned) -> Data:
     value = returned.value
     if "family" in job.extras:
         value = HIDDEN if job.extras["private"] else value["return"]
@@ -38,7 +38,7 @@ def return_of(job: wire.Job, returned: Returned) -> Any:
     return without_secrets(value, [*typed_secrets(job), *returned.secrets, *seen])
 
 
-def return_for_caller(job: wire.Job, returned: Returned) -> Any:
+def return_for_caller(job: wire.Job, returned: Returned) -> Data:
     if api_user.get() in (None, job.extras.get("user")):
         return returned.value
     return (
@@ -46,7 +46,7 @@ def return_for_caller(job: wire.Job, returned: Returned) -> Any:
     )
 
 
-def without_secrets(value: Any, known: Iterable[str]) -> Any:
+def without_secrets(value: Data, known: Iterable[str]) -> Data:
     secrets = Secrets(known)
     if is_state_run(value) or (isinstance(value, dict) and value.get("out") == "highstate"):  # its host has cleaned it
         return secrets.hide_within(value) if secrets else value
@@ -54,7 +54,7 @@ def without_secrets(value: Any, known: Iterable[str]) -> Any:
     return _without_named(secrets.hide_within(value)) if secrets else value
 
 
-def _without_named(value: Any) -> Any:
+def _without_named(value: Data) -> Data:
     """This is for values that are too short to search for."""
     if isinstance(value, list):
         return list(map(_without_named, value))
@@ -63,5 +63,5 @@ def _without_named(value: Any) -> Any:
     return {key: HIDDEN if _is_named(key, item) else _without_named(item) for key, item in value.items()}
 
 
-def _is_named(key: Any, item: Any) -> bool:
+def _is_named(key: Data, item: Data) -> bool:
     return type(item) in (str, int) and bool(item) and names_a_secret(str(key)) and not is_innocent(item)

@@ -44,13 +44,7 @@ class Targets:
     nodegroups: Mapping[str, Data]
 
     async def resolve(
-        self,
-        target: str,
-        kind: str,
-        delimiter: str = ":",
-        *,
-        among: Collection[str] | None = None,
-        pillar: bool = True,
+        self, target: str, kind: str, delimiter: str = ":", *, among: Collection[str] | None = None, pillar: bool = True
     ) -> list[str]:
         grains, nodegroups = self.grains, self.nodegroups
         candidates = sorted(self.keys.accepted if among is None else among)

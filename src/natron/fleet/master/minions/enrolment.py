@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
 
 from natron.errors import Error
 from natron.fleet import tokens, wire
@@ -89,7 +88,7 @@ class Enrolment:
     async def push_revocations(self) -> None:
         connection = await self.system.connection()
         held = await connection.request(f"$SYS.REQ.ACCOUNT.{self.accounts.ids['fleet']}.CLAIMS.LOOKUP", b"")
-        claims: dict[str, Any] = tokens.claims_of(held.decode())["nats"] if held else {}
+        claims = tokens.claims_of(held.decode())["nats"] if held else {}
         if (claims.get("revocations") or {}) != (revoked := self.keys.revoked()):
             token = self.accounts.account_token("fleet", revoked)
             await connection.request("$SYS.REQ.CLAIMS.UPDATE", token.encode(), seconds=20)

@@ -19,6 +19,7 @@ from natron.fleet.master.minions.minion_keys import AcceptedMinion
 from natron.fleet.master.nats.accounts import Accounts
 from natron.fleet.master.storage.store import TRANSIT, TRANSIT_S
 from natron.fleet.master.tree.pool import Pillars
+from natron.host import link
 from natron.remote.site import Manifest
 from natron.tree.roots import ANY_ENVIRONMENT
 from natron.util.data import Data
@@ -145,7 +146,7 @@ class Requests:
             self._answering.remove(asked)
         await self.router.send(minion, "reply", reply)
 
-    async def hello(self, minion: AcceptedMinion, request: Hello) -> dict[str, object]:
+    async def hello(self, minion: AcceptedMinion, request: Hello) -> link.Hello:
         if request.daemon:
             await self.clones.admit(minion, request.daemon, request.machine, again=request.again)
         elif request.takes_jobs:  # an older minion, which answers no probe
@@ -163,10 +164,10 @@ class Requests:
     async def grains(self, minion: AcceptedMinion, request: Grains) -> None:
         await self.records.grains.change(minion.id, lambda old: _unless_only_volatile(old, request.grains, minion))
 
-    async def sync(self, minion: AcceptedMinion, request: Sync) -> dict[str, Data]:
+    async def sync(self, minion: AcceptedMinion, request: Sync) -> link.SyncReply:
         snapshot = await self._snapshot(minion, request)
         manifest = (await self.context.snapshots.open(snapshot)).manifest if snapshot else await self._current(request)
-        reply: dict[str, Data] = {"tree": manifest.changes_since(request.tree)}
+        reply: link.SyncReply = {"tree": manifest.changes_since(request.tree)}
         if pillar := request.pillar:
             await self.grains(minion, pillar)
             chosen = {key: getattr(pillar, key) for key in ("saltenv", "pillarenv", "named", "override")}

@@ -17,10 +17,10 @@ from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Rollouts, St
 from natron.fleet.master.storage.history import History, no_such_job
 from natron.fleet.master.storage.leader import Leader
 from natron.fleet.master.tree.snapshots import Snapshots
+from natron.host.link import Call, JobEvent
 from natron.report import is_state_run
 from natron.util.data import Data
 
-Answer = Mapping[str, Data]  # with `return` and `retcode`, or `missing`
 _ENDINGS = ("failed", "aborted")
 
 
@@ -77,7 +77,7 @@ class Driver:
         """Give a snapshot to a rollout that was stored without one. If the tree has changed, it needs a new canary."""
         manifest = (await self.snapshots.take(name := self.history.new_jid())).manifest
         parts = ("files", "folders", "links")  # of which such a rollout's digest was made
-        tree = {saltenv: {key: each[key] for key in parts} for saltenv, each in manifest.environments.items()}
+        tree = {saltenv: {key: each.get(key) for key in parts} for saltenv, each in manifest.environments.items()}
         digests = (manifest.digest, hashlib.sha256(repr(tree).encode()).hexdigest())
 
         def pinned(rollout: Rollout) -> None:
@@ -134,7 +134,7 @@ class Driver:
         answers = await self._job(rollout, "check", rollout.wave, hosts, check) if check else {}
         await self._settle({name: answers.get(name, {"retcode": 0}) for name in hosts}, "done", "its check failed")
 
-    async def _settle(self, answers: Mapping[str, Answer], if_well: str, if_not: str) -> None:
+    async def _settle(self, answers: Mapping[str, JobEvent], if_well: str, if_not: str) -> None:
         def settled(rollout: Rollout) -> None:
             for name, answer in answers.items():
                 problem = _problem(answer)
@@ -201,9 +201,7 @@ class Driver:
 
         await self._change(undone)
 
-    async def _job(
-        self, rollout: Rollout, step: str, wave: int, hosts: list[str], call: wire.Call
-    ) -> dict[str, Answer]:
+    async def _job(self, rollout: Rollout, step: str, wave: int, hosts: list[str], call: Call) -> dict[str, JobEvent]:
         def known(rollout: Rollout) -> str | None:
             return next((each.jid for each in rollout.jobs if (each.step, each.wave) == (step, wave)), None)
 
@@ -214,14 +212,14 @@ class Driver:
             extras.update(rollout=rollout.id, step=step, wave=wave)
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
             rollout = await self._change(lambda it: None if known(it) else it.jobs.append(Step(job.jid, step, wave)))
-        answers: dict[str, Answer] = {}
+        answers: dict[str, JobEvent] = {}
         if not (stored := await history.job(jid := known(rollout) or "")):
             return {name: {"missing": no_such_job(jid).message} for name in hosts}
 
-        def take(event: Answer) -> None:
+        def take(event: JobEvent) -> None:
             if "return" in event or "missing" in event:
                 secrets = [*typed_secrets(stored.job), *event.get("secrets", ())]
-                cleaned = {"return": without_secrets(event["return"], secrets)} if "return" in event else {}
+                cleaned: JobEvent = {"return": without_secrets(event["return"], secrets)} if "return" in event else {}
                 answers[event["id"]] = {**event, **cleaned}  # what is quoted from it is shown to all
 
         await self.dispatcher.delivery(stored, hosts, self.pace, take).complete(resumed=resumed)
@@ -231,7 +229,7 @@ class Driver:
         return await self.rollouts.change(self.id, edit)
 
 
-def _state_call(function: str, rollout: Rollout) -> wire.Call:
+def _state_call(function: str, rollout: Rollout) -> Call:
     return function, [",".join(rollout.sls)] if rollout.sls else [], {"queue": True, **rollout.settings.keywords}
 
 
@@ -261,7 +259,7 @@ def _judge(rollout: Rollout) -> None:
         rollout.next_phase, rollout.reason = "paused", f"it was to pause after the {rollout.settings.pause_after}"
 
 
-def _outcomes(answer: Answer) -> list[Mapping[str, Data]]:
+def _outcomes(answer: JobEvent) -> list[Mapping[str, Data]]:
     value = answer.get("return")
     return [each for each in answer["return"].values() if _is_outcome(each)] if is_state_run(value) else []
 
@@ -270,7 +268,7 @@ def _is_outcome(value: Data) -> bool:
     return isinstance(value, dict) and {"result", "name", "comment"} <= value.keys()
 
 
-def _problem(answer: Answer) -> str:
+def _problem(answer: JobEvent) -> str:
     if "missing" in answer:
         return str(answer["missing"])
     if not answer["retcode"] and answer.get("return") is not False:

@@ -15,6 +15,7 @@ from natron.fleet import wire
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.master.storage.history import History
 from natron.fleet.master.storage.records import Records, Table
+from natron.host.link import Call
 from natron.util.data import Data
 
 TABLE = "rollouts1"  # with the version of its format
@@ -31,7 +32,7 @@ class Settings(Struct):
     canary: str
     waves: list[str]
     max_failures: str
-    check: wire.Call | None
+    check: Call | None
     settle: float
     pause_after: str | None
 

@@ -26,6 +26,7 @@ from natron.fleet.master.runners import bus, cache, fileserver, jobs, keys, mana
 from natron.fleet.master.runners.registry import FAMILIES, Runner
 from natron.fleet.master.storage.history import JobRecord, Returned, stamp
 from natron.fleet.master.storage.store import TRANSIT
+from natron.host.link import Call
 from natron.remote import portable
 from natron.util.data import Data
 
@@ -118,7 +119,7 @@ class Runners:
         manifest = await asyncio.to_thread(self.context.site.manifest)
         return any("_runners" in environment["folders"] for environment in manifest.environments.values())
 
-    def _bound(self, runner: Runner, call: wire.Call, **provided: object) -> Callable[[], Awaitable[Data]]:
+    def _bound(self, runner: Runner, call: Call, **provided: object) -> Callable[[], Awaitable[Data]]:
         """A runner may ask for what is `provided`, which no caller can set."""
         (name, positionals, given), taken = call, signature(runner.function)
         keywords = {key.removesuffix("_"): value for key, value in given.items()}  # Salt's callers write `id_`

@@ -23,7 +23,8 @@ async def update(context: Context) -> bool:
 
 def _listing(name: str, part: str) -> None:
     async def listed(context: Context, saltenv: str = "base") -> Data:
-        found = (await asyncio.to_thread(context.site.manifest)).environments.get(saltenv, {part: {}})[part]
+        listing = (await asyncio.to_thread(context.site.manifest)).environments.get(saltenv, {})
+        found: Data = listing.get(part, {})
         return found if part == "links" else sorted(found)
 
     listed.__doc__ = f"Return the {part} of the tree."

@@ -12,6 +12,7 @@ from natron.fleet.master.jobs.delivery import Pace
 from natron.fleet.master.jobs.redaction import arguments_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
 from natron.fleet.master.storage.history import JobRecord
+from natron.host.link import JobEvent
 from natron.plan.result import new_jid
 from natron.schedule.definitions import Table
 from natron.schedule.times import Moment
@@ -125,7 +126,7 @@ async def collect(context: Context, function: str, target: str = "*", kind: str 
     """Return what the connected minions return for a function that takes no arguments."""
     present = await context.router.present(await context.targets.resolve(target, kind))
     job = wire.Job("", [(function, [], {})], extras={"tgt": target, "tgt_type": kind, "user": "master"})
-    events: list[dict[str, Data]] = []
+    events: list[JobEvent] = []
     record = await context.history.add_job(job, set(present))
     await context.dispatcher.delivery(record, present, Pace(), events.append).complete()
     return {event["id"]: event["return"] for event in events if event.get("retcode") == 0}

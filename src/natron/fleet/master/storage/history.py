@@ -1,4 +1,4 @@
-"""Jobs, their returns, and events. A return is acknowledged only once it is here."""
+"""Store jobs, their returns, and events. A return is acknowledged only once it is here."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that a fleet remembers, in JetStream. Every value is sealed, so the broker can read none."""
+"""Store all that a fleet remembers in JetStream. Every value is sealed, so the broker can read none."""
 
 from __future__ import annotations
 

@@ -6,11 +6,12 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
-from natron.fleet.automation.master_link import MasterLink
+from natron.fleet import automation
+from natron.host.link import PillarReply
 from natron.remote import workers
 from natron.remote.site import render_pillar
 from natron.util.data import Data
@@ -50,7 +51,7 @@ class Pillars(Pool):
         super().__init__(options.worker_threads)
         self._options, self._folders = options, folders
 
-    async def render(self, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> dict[str, Any]:
+    async def render(self, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> PillarReply:
         """Return what `site.render_pillar` does."""
         options = {"__fetched_since__": time.time()}  # so those that wait share one fetch from git
         return await self.render_with(render_pillar, options, minion_id, {"grains": grains, **chosen})
@@ -58,5 +59,5 @@ class Pillars(Pool):
     async def render_with(
         self, render: Callable[..., T], options: Mapping[str, object], minion_id: str, request: Mapping[str, object]
     ) -> T:
-        controls = MasterLink(self._options, "pillar")
-        return await self.call(render, {**self._options, **options}, self._folders, minion_id, request, controls)
+        link = automation.connect(self._options, "pillar")
+        return await self.call(render, {**self._options, **options}, self._folders, minion_id, request, link)

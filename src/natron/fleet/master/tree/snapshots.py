@@ -9,12 +9,13 @@ import tarfile
 import tempfile
 from collections.abc import Mapping
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.master.storage.store import SNAPSHOTS, Store
 from natron.fleet.master.tree.pool import Pillars
+from natron.host.link import Briefing, PillarReply
 from natron.remote.snapshot import INDEX, Snapshot, Sources, render_pinned_pillar
 from natron.util.data import Data
 from natron.util.folders import private
@@ -55,13 +56,13 @@ class Snapshots:
                     self._unpacked[name] = await asyncio.to_thread(_unpack, archive, self._folder(name))
             return self._unpacked[name]
 
-    async def briefing(self, name: str = "") -> dict[str, Any]:
+    async def briefing(self, name: str = "") -> Briefing:
         """Return what a minion is told with a job: of a snapshot, or else of the tree as it is now."""
         if name:
             return {**(await self.open(name)).briefing, "snapshot": name}
         return await asyncio.to_thread(self._sources.site.briefing)
 
-    async def pillar(self, name: str, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> dict[str, Any]:
+    async def pillar(self, name: str, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> PillarReply:
         """Render a pillar from a snapshot. An external source keeps to the first answer that it gave for this host."""
         slot = f"{SNAPSHOTS}.{name}.answers.{self._store.seal.disguise(repr((minion_id, chosen)))}"
         answers, secrets = dict[str, Data](), list[str]()

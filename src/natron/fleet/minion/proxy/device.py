@@ -9,17 +9,19 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any
 
 from natron.compat.calls import Guarded
 from natron.compat.dunders import Callables
+from natron.config.minion import ProxyOptions
 from natron.errors import Error, as_error
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion.proxy.session import CONTROL, DeviceSession, Shared
 from natron.fleet.minion.worker import Started, Workers
 from natron.host.files import Blob
+from natron.host.link import Briefing
 from natron.host.secrets import Secrets
 from natron.schedule.stored import section
+from natron.util.data import Data
 from natron.util.folders import Folders
 
 BUSY_S = 120  # how long a call waits for the one before it
@@ -27,19 +29,21 @@ SHUTDOWN_S = 10
 
 
 class Device(Workers):
-    def __init__(self, options: Mapping[str, Any], folders: Folders, on_ids: Callable[[list[str]], object]) -> None:
+    options: ProxyOptions
+
+    def __init__(self, options: ProxyOptions, folders: Folders, on_ids: Callable[[list[str]], object]) -> None:
         super().__init__(options, folders)
         self._on_ids = on_ids
         self._shared = Shared(Callables(self._find, self._names), self._ping)
         self._secrets = Secrets()
         self._home: DeviceSession | None = None  # the host that has loaded the proxy module
-        self._version: Any = None  # of its settings and its code
+        self._version: object = None  # of its settings and its code
         self._fault = Error("the device's pillar has not been read")
         self._turn = threading.RLock()  # few drivers can take two calls at once
         self._is_open = self._has_facts = self._has_ended = False
-        self._stays_open = bool(options.get("proxy_always_alive", True))
+        self._stays_open = options.proxy_always_alive
 
-    def open_host(self, briefing: Mapping[str, Any] | None = None, **more: Any) -> DeviceSession:
+    def open_host(self, briefing: Briefing | None = None, **more: object) -> DeviceSession:
         if not self._home:
             with suppress(Error):  # it is told when the device is called
                 self._load()
@@ -74,23 +78,23 @@ class Device(Workers):
             self._collect_facts()
 
     @asynccontextmanager
-    async def tended(self) -> AsyncIterator[None]:
-        async def tend() -> None:
-            while self._stays_open and self.options.get("proxy_keep_alive", True):
-                await asyncio.sleep(60 * float(self.options.get("proxy_keep_alive_interval", 1)))
+    async def kept_alive(self) -> AsyncIterator[None]:
+        async def keep() -> None:
+            while self._stays_open and self.options.proxy_keep_alive:
+                await asyncio.sleep(60 * self.options.proxy_keep_alive_interval)
                 await self.start(self._keep_alive).ended
 
-        tending = spawn(tend())
+        keeping = spawn(keep())
         try:
             yield
         finally:
-            tending.cancel()
+            keeping.cancel()
             self._has_ended = True
             with suppress(TimeoutError):
                 async with asyncio.timeout(SHUTDOWN_S):
                     await self.start(self._disconnect).ended
 
-    def _session(self, briefing: Mapping[str, Any] | None, more: Mapping[str, Any]) -> DeviceSession:
+    def _session(self, briefing: Briefing | None, more: Mapping[str, object]) -> DeviceSession:
         settings = self._home.options["proxy"] if self._home else {}
         options = {**self.options, "__cli": "salt-proxy", "__automatic__": True, "proxy": settings, **more}
         host = DeviceSession.open(options, self.folders, self.link, briefing or self.link.ask("briefing"))
@@ -125,9 +129,9 @@ class Device(Workers):
     def _collect_facts(self) -> None:
         self._has_facts = False
         with self._connected() as home:
-            facts: Any = {}
+            facts: Data = {}
             initialized = self._own("initialized")
-            if self.options.get("proxy_merge_grains_in_module", True) and (not initialized or initialized()):
+            if self.options.proxy_merge_grains_in_module and (not initialized or initialized()):
                 if self._shared.facts and (refresh := self._own("grains_refresh")):
                     refresh()  # since grains() may answer from a cache
                 facts = (grains() if (grains := self._own("grains")) else None) or {}
@@ -177,11 +181,11 @@ class Device(Workers):
             finally:
                 self._is_open = False
 
-    def _ping(self) -> Any:
+    def _ping(self) -> Data:
         with self._connected():
             return ping() if (ping := self._own("ping")) else True
 
-    def _find(self, dotted: str) -> Callable[..., Any] | None:
+    def _find(self, dotted: str) -> Callable[..., Data] | None:
         """A module that has not loaded seems to have every function, so that a call can say what is wrong."""
         is_absent = self._own("init") and self._home and not self._home.extension("proxy", dotted)
         return None if is_absent else partial(self._call, dotted)
@@ -189,14 +193,14 @@ class Device(Workers):
     def _names(self) -> list[str]:
         return self._home.extensions.names("proxy") if self._home else []
 
-    def _call(self, dotted: str, /, *args: Any, **keywords: Any) -> Any:
+    def _call(self, dotted: str, /, *args: Data, **keywords: Data) -> Data:
         with self._connected() as home:
             function = home.extension("proxy", dotted)
             if not isinstance(function, Guarded):
                 raise Error(f"the proxy module has no function {dotted}")
             return function.unguarded(*args, **keywords)  # between the tree's modules, an exception keeps its type
 
-    def _own(self, name: str) -> Callable[..., Any] | None:
+    def _own(self, name: str) -> Callable[..., Data] | None:
         home = self._home
         return home.extension("proxy", f"{home.options['proxy']['proxytype']}.{name}") if home else None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, MutableMapping
 from functools import cached_property
-from typing import Any
 
 from natron.compat import Extensions
 from natron.config import Options
@@ -13,6 +12,7 @@ from natron.plan.result import State
 from natron.remote.session import RemoteSession
 from natron.runtime import Session
 from natron.runtime.lookup import Functions, States
+from natron.util.data import Data
 
 CONTROL = "deltaproxy"  # the type of a proxy that has no device, and names others
 # The built-in modules that make sense for a device. As in Salt, `cmd`, `file` and the like act on the proxy's machine.
@@ -28,17 +28,17 @@ _PLATFORM = ("kernel", "kernelrelease", "os", "os_family", "osfullname", "osrele
 class Shared:
     """What all runs on one device have in common."""
 
-    def __init__(self, functions: Mapping[str, Callable[..., Any]], ping: Callable[[], Any]) -> None:
+    def __init__(self, functions: Mapping[str, Callable[..., Data]], ping: Callable[[], Data]) -> None:
         self.dunders = {"__proxy__": functions, "__context__": {}}
         self.ping = ping
-        self.facts: Mapping[str, Any] = {}
+        self.facts: Mapping[str, Data] = {}
 
 
 class DeviceSession(RemoteSession):
     shared: Shared
 
     @cached_property
-    def grains(self) -> MutableMapping[str, Any]:
+    def grains(self) -> MutableMapping[str, Data]:
         return _Grains(self)
 
     @cached_property
@@ -72,7 +72,7 @@ class _Grains(Grains):
 class _Functions(Functions):
     _host: DeviceSession
 
-    def _native(self, dotted: str) -> Callable[..., Any] | None:
+    def _native(self, dotted: str) -> Callable[..., Data] | None:
         if dotted == "test.ping":
             return self._host.shared.ping
         return None if _withheld(dotted) else super()._native(dotted)

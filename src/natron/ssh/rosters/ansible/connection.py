@@ -1,15 +1,19 @@
-"""From a host's variables to its settings."""
+"""Turn a host's Ansible variables into its SSH settings."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from natron.errors import Error
 from natron.ssh.rosters.ansible.documents import Encrypted, Verbatim
 from natron.ssh.target import checked
+from natron.util.data import Data
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 # The names of each setting after `ansible_`. As in Ansible, the last one that is set wins.
 _NAMES = {
@@ -30,7 +34,7 @@ _OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh")
 _MAX_NESTING = 20
 
 
-def settings(name: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+def settings(name: str, variables: Mapping[str, Data]) -> dict[str, Data]:
     """What is wrong with one host's variables is that host's `problem`, and stops no other."""
     known = {"inventory_hostname": name, "inventory_hostname_short": name.partition(".")[0], **variables}
     try:
@@ -39,7 +43,7 @@ def settings(name: str, variables: Mapping[str, Any]) -> dict[str, Any]:
         return {"problem": f"In the inventory, {error.message}"}
 
 
-def _settings(variables: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(variables: Mapping[str, Data]) -> dict[str, Data]:
     found = {}
     for key, names in _NAMES.items():
         given = [f"ansible_{name}" for name in names.split() if variables.get(f"ansible_{name}") not in (None, "")]
@@ -62,7 +66,7 @@ def _settings(variables: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _value(key: str, variables: Mapping[str, Any], depth: int = 0) -> Any:
+def _value(key: str, variables: Mapping[str, Data], depth: int = 0) -> Data:
     value = variables.get(key)
     if isinstance(value, Encrypted):
         raise Error(f"{key} is in Ansible Vault, which is not supported")
@@ -80,7 +84,7 @@ def _value(key: str, variables: Mapping[str, Any], depth: int = 0) -> Any:
 
 
 @cache
-def _compile(text: str) -> tuple[Any, set[str]]:
+def _compile(text: str) -> tuple[Template, set[str]]:
     import jinja2.meta
     import jinja2.sandbox
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import yaml
 
 from natron import saltyaml
 from natron.errors import Error, Where
 from natron.saltyaml import MAX_ALIASED, MAX_DEPTH
 from natron.ssh.rosters.ansible.inventory import Inventory
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 
 class Encrypted:
@@ -22,7 +20,7 @@ class Verbatim(str):
 
 
 class _Loader(yaml.SafeLoader):
-    def construct_document(self, node: yaml.Node) -> Any:
+    def construct_document(self, node: yaml.Node) -> Data:
         sizes: dict[yaml.Node, int] = {}
         if _size(node, sizes) - len(sizes) > MAX_ALIASED:
             raise yaml.MarkedYAMLError(problem=f"its aliases expand to more than {MAX_ALIASED:,} values")
@@ -41,7 +39,7 @@ _Loader.add_constructor("!vault", lambda loader, node: Encrypted())
 _Loader.add_constructor("!unsafe", lambda loader, node: Verbatim(node.value))
 
 
-def load(path: str, text: str) -> Any:
+def load(path: str, text: str) -> Data:
     try:  # JSON may be indented with tabs, and YAML may not
         return _Loader(text.replace("\t", " ") if text.lstrip().startswith("{") else text).get_single_data()
     except yaml.MarkedYAMLError as error:
@@ -68,16 +66,16 @@ def _fault(message: str, path: str, text: str, line: int, hint: str | None = Non
     return Error(message, hint=hint, where=Where(path, line))
 
 
-def parse(inventory: Inventory, path: str, text: str, data: Any) -> None:
-    def fault(message: str, keys: list[Any], hint: str | None = None) -> Error:
+def parse(inventory: Inventory, path: str, text: str, data: Data) -> None:
+    def fault(message: str, keys: list[Data], hint: str | None = None) -> Error:
         return _fault(message, path, text, saltyaml.line_of(text, keys), hint)
 
-    def mapping(value: Any, keys: list[Any]) -> dict[Any, Any]:
+    def mapping(value: Data, keys: list[Data]) -> dict[Data, Data]:
         if value is not None and not isinstance(value, dict):
             raise fault(f"{keys[-1] if keys else 'an inventory'} must be a mapping, not {kind_of(value)}", keys)
         return value or {}
 
-    def add_group(parent: str | None, keys: list[Any], body: Any) -> None:
+    def add_group(parent: str | None, keys: list[Data], body: Data) -> None:
         name = str(keys[-1])
         group = inventory.add_group(name, parent)
         if (name, id(body)) in seen:
@@ -97,7 +95,7 @@ def parse(inventory: Inventory, path: str, text: str, data: Any) -> None:
                 else:
                     add_hosts(name, [*here, key], item)
 
-    def add_hosts(group: str, keys: list[Any], variables: Any) -> None:
+    def add_hosts(group: str, keys: list[Data], variables: Data) -> None:
         try:
             inventory.add_pattern(str(keys[-1]), group, mapping(variables, keys))
         except Error as error:

@@ -6,10 +6,10 @@ import ast
 import re
 import shlex
 import warnings
-from typing import Any
 
 from natron.errors import Error, Where, did_you_mean
 from natron.ssh.rosters.ansible.inventory import Inventory
+from natron.util.data import Data
 
 
 def parse(inventory: Inventory, path: str, text: str) -> None:
@@ -54,7 +54,7 @@ def _words(line: str) -> list[str]:
         raise Error("a quote is not closed") from None
 
 
-def _assignment(text: str) -> tuple[str, Any]:
+def _assignment(text: str) -> tuple[str, Data]:
     """A value is a Python literal if it can be, and else text."""
     key, equals, value = map(str.strip, text.partition("="))
     if not equals:

@@ -8,12 +8,12 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from string import ascii_letters
-from typing import Any
 
 from natron.errors import Error
+from natron.util.data import Data
 
 MAX_HOSTS = 200_000
-Variables = dict[str, Any]
+Variables = dict[str, Data]
 
 
 class Node:
@@ -36,7 +36,7 @@ class Inventory:
             group.parents[parent] = None
         return group
 
-    def add_host(self, name: str, group: str, variables: Mapping[str, Any] = {}, port: int | None = None) -> None:
+    def add_host(self, name: str, group: str, variables: Mapping[str, Data] = {}, port: int | None = None) -> None:
         if name not in self.hosts:
             if len(self.hosts) >= MAX_HOSTS:
                 raise Error(f"the inventory has more than {MAX_HOSTS:,} hosts")
@@ -47,7 +47,7 @@ class Inventory:
             self.hosts[name].parents[group] = None
         self.hosts[name].written.update(variables)
 
-    def add_pattern(self, pattern: str, group: str, variables: Mapping[str, Any]) -> None:
+    def add_pattern(self, pattern: str, group: str, variables: Mapping[str, Data]) -> None:
         """A pattern is a name that may have ranges and a port, such as `web[01:20].example.com:2222`."""
         found = re.fullmatch(r"\[([\da-fA-F:.]*:[\da-fA-F.]*:[\da-fA-F:.]*)\]:(\d{1,9})", pattern)
         found = found or re.fullmatch(r"((?:[^:\[\]]|\[[^\]]*\])+):(\d{1,9})", pattern)

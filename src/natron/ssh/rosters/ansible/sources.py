@@ -6,14 +6,13 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.saltyaml import read_text
 from natron.ssh.rosters.ansible import documents, ini
 from natron.ssh.rosters.ansible.inventory import Inventory
-from natron.util.data import kind_of
+from natron.util.data import Data, kind_of
 
 SCRIPT_S = 300
 _YAML = ("", ".yml", ".yaml", ".json")
@@ -69,17 +68,17 @@ def _is_program(path: str) -> bool:
 
 
 def _read_script(host: Host, inventory: Inventory, path: str) -> None:
-    def mapping(value: Any, what: str) -> dict[str, Any]:
+    def mapping(value: Data, what: str) -> dict[str, Data]:
         if not isinstance(value, dict):
             raise Error(f"the script gives {kind_of(value)} as {what}, not a mapping", where=Where(path))
         return value
 
-    def names(value: Any, what: str) -> list[str]:
+    def names(value: Data, what: str) -> list[str]:
         if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
             raise Error(f"the script does not give a list of names as {what}", where=Where(path))
         return value
 
-    def ask(*words: str) -> dict[str, Any]:
+    def ask(*words: str) -> dict[str, Data]:
         printed = host.run([path, *words], timeout=SCRIPT_S).stdout
         try:
             return mapping(json.loads(printed.strip() or "{}"), f"its answer to {words[0]}")
@@ -114,7 +113,7 @@ def _variable_files(path: str) -> Iterator[str]:
             yield from _variable_files(inner)
 
 
-def _variables(host: Host, path: str) -> dict[str, Any]:
+def _variables(host: Host, path: str) -> dict[str, Data]:
     if (text := read_text(path)).startswith(_VAULT):
         host.warn(Error("this file is in Ansible Vault, so it is left out", where=Where(path)))
         return {}
