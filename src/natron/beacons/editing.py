@@ -6,11 +6,11 @@ from typing import Any
 
 from natron import beacons
 from natron.host import Host
-from natron.schedule.stored import ALL, Orders
+from natron.schedule.stored import ALL, Stored
 
 
 def configured(host: Host) -> dict[str, Any]:
-    return {name: entry for name, entry in Orders(host, "beacons").all().items() if name != ALL}
+    return {name: entry for name, entry in Stored(host, "beacons").all().items() if name != ALL}
 
 
 def checked(host: Host, name: str, entry: Any) -> list[dict[Any, Any]]:

@@ -25,9 +25,7 @@ class BeaconLoop:
         for name, each in list(self._running.items()):
             if entries.get(name) != each.entry or (reload and (not each.beacon or each.beacon.is_custom)):
                 self._running.pop(name).close()
-        self._running = {
-            name: self._running.get(name) or _Running(host, name, entry) for name, entry in entries.items()
-        }
+        self._running = {name: self._running.get(name) or _Running(host, name, it) for name, it in entries.items()}
 
     def make(self) -> Iterator[tuple[str, Event]]:
         """Yield the events of the beacons that are due, each with the end of its tag."""

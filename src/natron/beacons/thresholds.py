@@ -79,9 +79,7 @@ def _disks(host: Host, limits: Mapping[re.Pattern[str], float]) -> Polls:
         events = {}
         for mount in host.functions["ps.disk_partitions"](all=True):
             point, is_device = mount["mountpoint"], mount["device"].startswith("/")
-            fitting = [
-                limit for key, limit in limits.items() if key.pattern == point or (is_device and key.fullmatch(point))
-            ]
+            fitting = [it for key, it in limits.items() if key.pattern == point or (is_device and key.fullmatch(point))]
             if fitting and (used := host.functions["ps.disk_usage"](point)["percent"]) >= min(fitting):
                 events[point] = {"diskusage": used, "mount": point}
         yield list(events.values())

@@ -22,11 +22,8 @@ class Enrolment:
     def __init__(self, configured: MasterOptions, folders: Folders, address: str) -> None:
         self._master = client.connect(configured)
         self._address = address
-        minion = {
-            "master": address,
-            "publish_port": configured.publish_port,
-            "master_finger": self._master.ask("keys")["local"]["master.pub"]["finger"],
-        }
+        finger = self._master.ask("keys")["local"]["master.pub"]["finger"]
+        minion = {"master": address, "publish_port": configured.publish_port, "master_finger": finger}
         site, release = enrolment.site(folders.cache)
         reaching = {key: value for key, value in configured.items() if key.startswith("ssh_") or "host_keys" in key}
         self.options = MasterOptions({**reaching, "pki_dir": configured.pki_dir, **site})

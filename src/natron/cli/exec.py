@@ -65,9 +65,8 @@ def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: l
     safe_size = (args.batch_safe_size or options.batch_safe_size) if 0 < limit <= len(minions) else None
     batch = batch_size(args.batch or options.batch or safe_size, len(minions))
     if batch and args.queue_offline:
-        raise Error(
-            "a job cannot be both queued and run in batches", hint="a minion that comes back would not wait its turn"
-        )
+        hint = "a minion that comes back would not wait its turn"
+        raise Error("a job cannot be both queued and run in batches", hint=hint)
     extras = {"user": client.user_name(), "tgt": target, "tgt_type": args.kind}
     jid = master.ask(
         "submit",
@@ -86,7 +85,6 @@ def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: l
         return 0
     if args.show_jid or options.show_jid or args.verbose:
         print(f"jid: {jid}", file=sys.stderr if args.out else sys.stdout)
-    later = (
-        f"It may still be running{', or not have had its turn' * bool(batch)}; see `natron run jobs.lookup_jid {jid}`"
-    )
+    turn = ", or not have had its turn" * bool(batch)
+    later = f"It may still be running{turn}; see `natron run jobs.lookup_jid {jid}`"
     return tally.follow(client.events(master, jid, minions, **pace), later)

@@ -89,9 +89,7 @@ def _move(args: argparse.Namespace, master: MasterSocket, printer: output.Output
     pattern = args.accept or args.reject or args.delete
     state = "accepted" if args.accept else "rejected" if args.reject else None
     included = {"pending": True, "denied": args.include_denied}
-    included.update(
-        accepted=args.include_accepted or args.include_all, rejected=args.include_rejected or args.include_all
-    )
+    included.update({it: getattr(args, f"include_{it}") or args.include_all for it in ("accepted", "rejected")})
     sources = [each for each in client.KEY_STATES if not state or (included[each] and each != state)]
     keys = _matching(master.ask("keys"), pattern, sources)
     if not keys and pattern == "*":
@@ -127,12 +125,8 @@ def _show(args: argparse.Namespace, printer: output.Output, keys: Mapping[str, D
     if args.quiet:
         return
     if args.out not in (None, "key"):
-        printer.show(
-            {
-                client.KEY_STATES.get(s, s): {n: k[field] for n, k in found.items()} if field else list(found)
-                for s, found in keys.items()
-            }
-        )
+        shown = {s: {n: k[field] for n, k in found.items()} if field else list(found) for s, found in keys.items()}
+        printer.show({client.KEY_STATES.get(state, state): found for state, found in shown.items()})
         return
     lines = []
     for state, found in keys.items():

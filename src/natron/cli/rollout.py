@@ -56,7 +56,7 @@ def main(words: list[str]) -> int:
             print(json.dumps(_run(master, "status", rollout_id), indent=2))
         return 0
     try:
-        return _follow(client.RetryingClient(client.master_folder(options), (), client.MASTER_AWAY_S), rollout_id, args)
+        return _follow(client.RetryingClient(client.master_folder(options)), rollout_id, args)
     except KeyboardInterrupt:
         print(f"It goes on. `natron rollout --watch {rollout_id}` follows it, and --abort stops it.", file=sys.stderr)
         return INTERRUPTED

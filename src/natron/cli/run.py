@@ -14,12 +14,11 @@ from natron.report import is_state_run, printable, unwrapped
 
 def main(words: list[str]) -> int:
     parser = Parser("run", "[OPTION...] [FUNCTION] [ARGUMENT...] [KEY=VALUE...]", one_host=False)
-    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument("-d", "--doc", "--documentation", action="store_true", help="list the functions")
-    parser.add_argument("-t", "--timeout", metavar="SECONDS", help="needless: the broker knows who is connected")
-    parser.add_argument(
-        "--async", dest="detached", action="store_true", help="leave it to the master; print the job ID"
-    )
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("-d", "--doc", "--documentation", action="store_true", help="list the functions")
+    add("-t", "--timeout", metavar="SECONDS", help="needless: the broker knows who is connected")
+    add("--async", dest="detached", action="store_true", help="leave it to the master; print the job ID")
     output.add_options(parser)
     args = parser.parse_with_defaults(words, "salt-run")
     options = read_master_config(args)

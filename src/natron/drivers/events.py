@@ -12,7 +12,7 @@ from natron.host.link import Link
 from natron.util.data import Data, plain
 
 
-def controls(host: Host) -> Link:
+def own_master(host: Host) -> Link:
     if host.options["__role"] != "master" or not host.master:
         raise Error(
             "this works only on the master", hint="that is, in an orchestration, a reactor, a runner or a pillar"

@@ -19,8 +19,8 @@ from natron.plan.result import Low, Outcome, Result, State, new_jid
 from natron.util.data import Data
 
 if TYPE_CHECKING:
-    from natron.host.link import Link
     from natron.engine.parallel import Background
+    from natron.host.link import Link
 
 _CONDITIONAL = {"onlyif", "unless", "creates", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all"}
 _CONDITIONAL |= {"prereq", "prerequired", "provider", "test"}

@@ -44,7 +44,7 @@ class StoreDown(Down):
     """The broker is there, and its store refuses, or does not run."""
 
 
-class UntrustedBroker(Down):
+class Untrusted(Down):
     """The broker's certificate is not from the fleet's CA."""
 
 
@@ -84,9 +84,7 @@ class Connection:
             except (OSError, nats.errors.Error, ValueError) as error:
                 connection.close()
                 refused = "authorization violation" in str(error).lower()
-                kind = (
-                    UntrustedBroker if isinstance(error, ssl.SSLCertVerificationError) else Refused if refused else Down
-                )
+                kind = Untrusted if isinstance(error, ssl.SSLCertVerificationError) else Refused if refused else Down
                 failure = kind(f"the broker at {server}: {str(error) or 'no answer'}")
             else:
                 return connection

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, overload
 
 from natron.config.master import MasterOptions
@@ -128,9 +128,9 @@ def connect(options: Mapping[str, Data]) -> MasterSocket:
 class RetryingClient(Client):
     """For work that is under way: it waits out a restart of the master. `chain` is the reactions that led to it."""
 
-    def __init__(self, folder: str, chain: tuple[str, ...], seconds: float) -> None:
+    def __init__(self, folder: str, chain: tuple[str, ...] = (), *, waits: bool = True) -> None:
         super().__init__(folder, "master")
-        self._chain, self._seconds = chain, seconds
+        self._chain, self._seconds = chain, MASTER_AWAY_S * waits
 
     def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
         deadline = time.monotonic() + self._seconds
@@ -175,6 +175,10 @@ def events(master: MasterSocket, jid: str, minions: list[str], **pace: Unpack[Pa
                 raise
             resumed = True
             time.sleep(0.2)
+
+
+def endings(events: Iterable[JobEvent]) -> dict[str, JobEvent]:
+    return {event["id"]: event for event in events if "return" in event or "missing" in event}
 
 
 def user_name() -> str:

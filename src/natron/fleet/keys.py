@@ -87,9 +87,7 @@ class Keypair:
         self.secret = secret or os.urandom(64)
         self.signer = Ed25519PrivateKey.from_private_bytes(self.secret[:32])
         self._sealer = X25519PrivateKey.from_private_bytes(self.secret[32:])
-        self.public = PublicKey(
-            self.signer.public_key().public_bytes_raw(), self._sealer.public_key().public_bytes_raw()
-        )
+        self.public = PublicKey(*(key.public_key().public_bytes_raw() for key in (self.signer, self._sealer)))
 
     @classmethod
     def at(cls, stem: str) -> Keypair:

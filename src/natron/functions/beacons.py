@@ -8,7 +8,7 @@ from natron import beacons, saltyaml
 from natron.beacons.editing import checked, configured, switched
 from natron.functions import saltutil
 from natron.host import Host
-from natron.schedule.stored import ALL, Orders, answer
+from natron.schedule.stored import ALL, Stored, answer
 from natron.util.data import Data
 
 __all__ = """
@@ -22,8 +22,8 @@ def list_(host: Host, return_yaml: bool = True, include_pillar: bool = True, inc
 
     Example: return_yaml=False
     """
-    orders = Orders(host, "beacons")
-    found = {**(orders.given() if include_pillar else {}), **(orders.own() if include_opts else {})}
+    stored = Stored(host, "beacons")
+    found = {**(stored.given() if include_pillar else {}), **(stored.own() if include_opts else {})}
     return _shown(found, return_yaml)
 
 
@@ -64,7 +64,7 @@ def delete(host: Host, name: str, test: bool = False) -> Answer:
 
 def reset(host: Host, test: bool = False) -> Answer:
     """Delete all beacons but those of the pillar."""
-    return _change(host, dict.fromkeys(Orders(host, "beacons").own()), test)
+    return _change(host, dict.fromkeys(Stored(host, "beacons").own()), test)
 
 
 def enable(host: Host, test: bool = False) -> Answer:
@@ -97,16 +97,16 @@ def disable_beacon(host: Host, name: str, test: bool = False) -> Answer:
 
 def save(host: Host) -> Answer:
     """Keep the changes to the beacons past a restart."""
-    (changes := Orders(host, "beacons").changes).save()
+    (changes := Stored(host, "beacons").changes).save()
     return answer(f"Saved the beacons to {changes.path}")
 
 
 def _change(host: Host, entries: Mapping[str, Data], test: bool) -> Answer:
-    orders = Orders(host, "beacons")
+    stored = Stored(host, "beacons")
     for name in entries:
-        orders.refuse_given(name)
+        stored.refuse_given(name)
     if not test:
-        orders.change(entries, save=False)
+        stored.change(entries, save=False)
     return answer("Would change the beacons" if test else "Changed the beacons")
 
 

@@ -13,7 +13,7 @@ from natron.host import Host
 from natron.schedule import definitions
 from natron.schedule.definitions import ISO
 from natron.schedule.editing import build_schedule_item, complete, jobs
-from natron.schedule.stored import ALL, Orders, answer, ask_daemon
+from natron.schedule.stored import ALL, Stored, answer, ask_daemon
 from natron.util.data import Data
 from natron.util.lazy import exports
 
@@ -58,8 +58,8 @@ def list_(
     """
     if where not in (None, "opts", "pillar"):
         raise Error(f"where is {where}, and only opts and pillar are known")
-    orders = Orders(host, "schedule")
-    schedule = orders.given() if where == "pillar" else orders.own() if where else orders.all()
+    stored = Stored(host, "schedule")
+    schedule = stored.given() if where == "pillar" else stored.own() if where else stored.all()
     jobs = definitions.entries(schedule)
     shown = {name: schedule[name] for name in definitions.SETTINGS if name in schedule}
     if show_all and config.merge(host, "mine_functions"):
@@ -67,7 +67,7 @@ def list_(
     for name, entry in jobs.items():
         shown[name] = complete(name, entry) if isinstance(entry, Mapping) else entry
         if return_yaml and isinstance(entry, Mapping):
-            shown[name]["saved"] = orders.own("saved").get(name) == entry
+            shown[name]["saved"] = stored.own("saved").get(name) == entry
         if not show_disabled and isinstance(entry, Mapping) and not entry.get("enabled", True):
             del shown[name]
     return saltyaml.dump({"schedule": shown}, default_flow_style=False) if return_yaml else shown
@@ -106,7 +106,7 @@ def delete(host: Host, name: str, *, edit: Edit) -> Answer:
 
 def purge(host: Host, *, edit: Edit) -> Answer:
     """Delete all jobs but those of the pillar."""
-    names = definitions.entries(Orders(host, "schedule").own())
+    names = definitions.entries(Stored(host, "schedule").own())
     return _change(host, edit, dict.fromkeys(names), dict.fromkeys(names, "removed"))
 
 
@@ -141,7 +141,7 @@ def is_enabled(host: Host, name: str | None = None) -> Data:
 
     Example: nightly
     """
-    return jobs(host).get(name, {}) if name else bool(Orders(host, "schedule").all().get(ALL, True))
+    return jobs(host).get(name, {}) if name else bool(Stored(host, "schedule").all().get(ALL, True))
 
 
 def skip_job(host: Host, name: str, current_time: str, *, time_fmt: str = ISO, edit: Edit) -> Answer:
@@ -203,13 +203,13 @@ def job_status(host: Host, name: str, time_fmt: str = ISO) -> dict[str, Data]:
 def save(host: Host, test: bool = False) -> Answer:
     """Keep the changes that were made with `persist=False`."""
     if not test:
-        Orders(host, "schedule").changes.save()
+        Stored(host, "schedule").changes.save()
     return answer("Would save the schedule" if test else "Saved the schedule")
 
 
 def reload(host: Host) -> Answer:
     """Drop the changes that were made with `persist=False`, and have the minion read the pillar anew."""
-    Orders(host, "schedule").changes.revert()
+    Stored(host, "schedule").changes.revert()
     ask_daemon(host, "review")
     return answer(["Reloaded the schedule"])
 
@@ -225,12 +225,12 @@ def _amend(host: Host, name: str, edit: Edit, outcome: str, **options: Data) -> 
 
 
 def _change(host: Host, edit: Edit, entries: Mapping[str, Data], changes: Mapping[str, Data]) -> Answer:
-    orders = Orders(host, "schedule")
+    stored = Stored(host, "schedule")
     for name in entries:
-        orders.refuse_given(name)
+        stored.refuse_given(name)
     if edit.test:
         return answer("Would change the schedule", changes={})
-    orders.change(entries, save=edit.persist)
+    stored.change(entries, save=edit.persist)
     return answer("Changed the schedule", changes=changes)
 
 

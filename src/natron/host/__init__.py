@@ -45,8 +45,6 @@ class Tree(Protocol):
         """Return the symbolic links and their targets."""
 
 
-
-
 class CurrentState(NamedTuple):
     """The state that is being run. Outside a state run, only `saltenv` is set."""
 

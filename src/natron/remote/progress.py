@@ -28,12 +28,5 @@ class Reporter(Progress):
         if changed or not outcome["result"] or time.monotonic() - self._reported > _QUIET_S:
             self._reported = time.monotonic()
             state = self._hide(outcome["__id__"]).partition("\n")[0][:200]
-            self._send(
-                {
-                    "state": state,
-                    "done": self._done,
-                    "total": self._total,
-                    "result": outcome["result"],
-                    "changed": changed,
-                }
-            )
+            counts: JobEvent = {"done": self._done, "total": self._total}
+            self._send({"state": state, **counts, "result": outcome["result"], "changed": changed})

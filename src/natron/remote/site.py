@@ -160,9 +160,8 @@ class Site:
                     yield path, file[: -len(path)], real, os.stat(real)
             else:
                 hint = "add its folder to file_roots, or set `fileserver_followsymlinks: true`"
-                self._session.warn(
-                    Error("this link leads out of the tree, so it is not served", hint=hint, where=Where(file))
-                )
+                problem = Error("this link leads out of the tree, so it is not served", hint=hint, where=Where(file))
+                self._session.warn(problem)
 
 
 def render_pillar(

@@ -188,9 +188,8 @@ def ignored_options(entry: Mapping[Data, Data]) -> Iterator[Error]:
     for key, value in entry.items():
         if key == "jid_include":
             if not value:
-                yield Error(
-                    "`jid_include: false` is ignored", hint="`return_job: false` keeps a job out of the history"
-                )
+                hint = "`return_job: false` keeps a job out of the history"
+                yield Error("`jid_include: false` is ignored", hint=hint)
         elif key not in known and not str(key).startswith("_"):
             yield Error(f"a job has no option {key}, so it is ignored", hint=did_you_mean(key, known))
 

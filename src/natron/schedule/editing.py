@@ -8,7 +8,7 @@ from typing import Any
 from natron.errors import Error
 from natron.host import Host
 from natron.schedule import definitions
-from natron.schedule.stored import Orders, as_stored
+from natron.schedule.stored import Stored, as_stored
 
 
 def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]
 
 
 def jobs(host: Host) -> dict[str, dict[str, Any]]:
-    entries = definitions.entries(Orders(host, "schedule").all())
+    entries = definitions.entries(Stored(host, "schedule").all())
     return {name: complete(name, entry if isinstance(entry, Mapping) else {}) for name, entry in entries.items()}
 
 

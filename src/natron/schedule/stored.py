@@ -64,7 +64,7 @@ class Changes:
             Files().replace(self.path, Blob.of(text), mode=0o600)
 
 
-class Orders:
+class Stored:
     """The schedule or the beacons, as functions and states see them."""
 
     def __init__(self, host: Host, kind: str) -> None:

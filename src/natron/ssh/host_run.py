@@ -48,11 +48,7 @@ class HostRun:
         self, target: Target, job: Job, client: Client, server: Server, emit: Callable[[JobEvent], None]
     ) -> None:
         """`emit` is told of each `log` text and finished `state`."""
-        self._target = target
-        self._job = job
-        self._client = client
-        self._server = server
-        self._emit = emit
+        self._target, self._job, self._client, self._server, self._emit = target, job, client, server, emit
         self._session: Session | None = None
         self._stopped = False
 
@@ -136,9 +132,8 @@ class HostRun:
         target, job = self._target, self._job
         own = {key: value for key in ("grains", "mine_functions") if (value := getattr(target, key))}
         options = {**merge(merge(dict(job.options), dict(target.minion_opts)), own), "id": target.id}
-        return portable(
-            {"calls": job.calls, "options": options, "progress": job.progress, "briefing": self._server.briefing()}
-        )
+        described = {"calls": job.calls, "options": options, "progress": job.progress}
+        return portable({**described, "briefing": self._server.briefing()})
 
     def _returns(self, given: list[object]) -> list[Return]:
         pairs = [each for each in given if isinstance(each, list) and len(each) == 2 and isinstance(each[1], int)]

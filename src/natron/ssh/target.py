@@ -62,9 +62,8 @@ def checked(key: str, value: Data) -> Data:
 
 def mistyped(key: Data) -> str | None:
     """Return a hint if an unknown key is close to a setting."""
-    return did_you_mean(str(key).lower(), SETTINGS) or (
-        "write it in lower case" if str(key).lower() in SETTINGS else None
-    )
+    lower = str(key).lower()
+    return did_you_mean(lower, SETTINGS) or ("write it in lower case" if lower in SETTINGS else None)
 
 
 def _text(value: Data) -> str:

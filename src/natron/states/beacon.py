@@ -5,7 +5,7 @@ from __future__ import annotations
 from natron.beacons import editing as beacons
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
-from natron.schedule.stored import Orders
+from natron.schedule.stored import Stored
 from natron.util.data import Data
 
 __all__ = ["absent", "disabled", "enabled", "present"]
@@ -22,7 +22,7 @@ def present(host: Host, name: str, *, save: bool = False, enable: bool = True, *
         new = beacons.switched(new, False)
     old = beacons.configured(host).get(name)
     report = {name: "added" if old is None else Diff(old, new)}
-    yield from Orders(host, "beacons").plan(f"configure the beacon {name}", name, new, report, save=save)
+    yield from Stored(host, "beacons").plan(f"configure the beacon {name}", name, new, report, save=save)
 
 
 def absent(host: Host, name: str, *, save: bool = False) -> Plan:
@@ -31,7 +31,7 @@ def absent(host: Host, name: str, *, save: bool = False) -> Plan:
     save: Keep it away when the minion next starts.
     Example: {name: memusage, save: true}
     """
-    yield from Orders(host, "beacons").plan(f"remove the beacon {name}", name, None, {name: "removed"}, save=save)
+    yield from Stored(host, "beacons").plan(f"remove the beacon {name}", name, None, {name: "removed"}, save=save)
 
 
 def enabled(host: Host, name: str, *, save: bool = False) -> Plan:
@@ -53,6 +53,6 @@ def disabled(host: Host, name: str, *, save: bool = False) -> Plan:
 def _switch(host: Host, verb: str, name: str, save: bool) -> Plan:
     if (entry := beacons.configured(host).get(name)) is not None:
         new = beacons.switched(entry, verb == "enable")
-        yield from Orders(host, "beacons").plan(f"{verb} the beacon {name}", name, new, {name: f"{verb}d"}, save=save)
+        yield from Stored(host, "beacons").plan(f"{verb} the beacon {name}", name, new, {name: f"{verb}d"}, save=save)
     elif verb == "enable":
         yield Missing(f"the beacon {name}", hint="add it with beacon.present")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
-from natron.drivers.events import controls
+from natron.drivers.events import own_master
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.host.link import JobReply
@@ -172,7 +172,7 @@ def parallel_runners(host: Host, name: str, runners: Data) -> Plan:
 
     def call_all() -> Report:
         with ThreadPoolExecutor(len(calls) or 1) as pool:
-            replies = dict(zip(calls, pool.map(lambda call: controls(host).ask("run", call=call), calls.values())))
+            replies = dict(zip(calls, pool.map(lambda call: own_master(host).ask("run", call=call), calls.values())))
         report = {"ret": {label: reply["return"] for label, reply in replies.items()}}
         if failed := [str(label) for label, reply in replies.items() if _has_failed(reply)]:
             raise Error(f"these runners failed: {', '.join(failed)}", report=report)
@@ -190,7 +190,7 @@ def wait_for_event(host: Host, name: str, id_list: list[str], event_id: str = "i
 
     def wait() -> Report:
         seen: list[str] = []
-        for _, data in controls(host).ask("await_events", tagmatch=name, seconds=timeout) if id_list else ():
+        for _, data in own_master(host).ask("await_events", tagmatch=name, seconds=timeout) if id_list else ():
             within = data["data"] if isinstance(data.get("data"), dict) else {}
             if (found := str(data.get(event_id, within.get(event_id)))) in id_list and found not in seen:
                 seen.append(found)
@@ -208,7 +208,7 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, 
     _announce(host, type=kind, name=name, tgt=targets.tgt, args={"tgt_type": targets.tgt_type, "ssh": targets.ssh})
     if targets.ssh and targets.timeout:
         host.warn(f"the timeout of {name} is ignored, since it goes over SSH")
-    job = controls(host).ask(
+    job = own_master(host).ask(
         "job",
         target=targets.tgt,
         kind=targets.tgt_type,
@@ -262,7 +262,7 @@ def _call(host: Host, name: str, arg: Data, kwarg: Data, keywords: dict[str, Dat
 
 def _on_master(host: Host, kind: str, call: tuple[Data, ...]) -> Report:
     _announce(host, type=kind, name=call[0])
-    reply = controls(host).ask("run" if kind == "runner" else "wheel", call=call)
+    reply = own_master(host).ask("run" if kind == "runner" else "wheel", call=call)
     report = {JID: reply["jid"], "return": reply["return"]}
     if _has_failed(reply):
         raise Error(f"{call[0]} failed", report=report)
@@ -274,7 +274,7 @@ def _has_failed(reply: Mapping[str, Data]) -> bool:
 
 
 def _announce(host: Host, **data: Data) -> None:
-    controls(host).ask("fire", tag=f"salt/run/{host.options['__jid__']}/args", data=data)
+    own_master(host).ask("fire", tag=f"salt/run/{host.options['__jid__']}/args", data=data)
 
 
 def _described(target: Data) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from natron.host import Host
 from natron.plan import Diff, Missing, Plan
 from natron.schedule import editing as schedule
-from natron.schedule.stored import Orders
+from natron.schedule.stored import Stored
 from natron.util.data import Data
 
 __all__ = ["absent", "disabled", "enabled", "present"]
@@ -28,7 +28,7 @@ def absent(host: Host, name: str, *, persist: bool = True, offline: bool = False
 
     Example: {name: nightly}
     """
-    yield from Orders(host, "schedule").plan(f"remove the job {name}", name, None, {name: "removed"}, save=persist)
+    yield from Stored(host, "schedule").plan(f"remove the job {name}", name, None, {name: "removed"}, save=persist)
 
 
 def enabled(host: Host, name: str, *, persist: bool = True, offline: bool = False) -> Plan:
@@ -55,6 +55,6 @@ def _switch(host: Host, verb: str, name: str, persist: bool) -> Plan:
 
 
 def _plan(host: Host, verb: str, name: str, job: dict[str, Data], report: Data, persist: bool) -> Plan:
-    orders = Orders(host, "schedule")
-    entry = orders.all()[name] if schedule.jobs(host).get(name) == job else job  # the same, however it is spelt
-    yield from orders.plan(f"{verb} the job {name}", name, entry, {name: report}, save=persist)
+    stored = Stored(host, "schedule")
+    entry = stored.all()[name] if schedule.jobs(host).get(name) == job else job  # the same, however it is spelt
+    yield from stored.plan(f"{verb} the job {name}", name, entry, {name: report}, save=persist)

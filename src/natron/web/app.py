@@ -158,9 +158,8 @@ async def _problem(request: Request, refusal: Refusal) -> Response:
 
 async def _unrouted(request: Request, exception: Exception) -> Response:
     assert isinstance(exception, HTTPException)
-    reason = (
-        "there is nothing at this address" if exception.status_code == 404 else "this address takes no such request"
-    )
+    is_unknown = exception.status_code == 404
+    reason = "there is nothing at this address" if is_unknown else "this address takes no such request"
     response = await _problem(request, Refusal(exception.status_code, reason))
     response.headers.update({**HEADERS, **(exception.headers or {})})
     return response

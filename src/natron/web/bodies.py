@@ -94,9 +94,7 @@ def _jsonable(value: Data, depth: int = 0) -> Data:
     if isinstance(value, (dict, list, tuple)) and depth > MAX_DEPTH:
         return "<nested too deep>"
     if isinstance(value, dict):
-        return {
-            str(key) if type(key) is tuple else _jsonable(key): _jsonable(it, depth + 1) for key, it in value.items()
-        }
+        return {str(k) if type(k) is tuple else _jsonable(k): _jsonable(it, depth + 1) for k, it in value.items()}
     if isinstance(value, (list, tuple)):
         return [_jsonable(item, depth + 1) for item in value]
     if isinstance(value, bytes):

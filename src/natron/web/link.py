@@ -6,16 +6,13 @@ import asyncio
 import marshal
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 from natron.errors import Error
 from natron.fleet.client import DeliverFields, SubmitFields
 from natron.host.link import RunnerReply
 from natron.util import ipc
 from natron.util.data import Data
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 Page = Literal[
     "tally", "fleet_page", "host_page", "jobs_page", "job_page", "keys_page", "rollouts_page", "rollout_page"

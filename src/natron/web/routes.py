@@ -56,9 +56,8 @@ async def token(request: Request) -> Response:
 
 
 async def logout(request: Request, session: Session) -> Response:
-    await auth_of(request).revoke(
-        request, session, response := answer(request, {"return": "Your token has been cleared"})
-    )
+    response = answer(request, {"return": "Your token has been cleared"})
+    await auth_of(request).revoke(request, session, response)
     return response
 
 
@@ -95,9 +94,8 @@ async def jobs(request: Request, session: Session) -> Response:
 async def job(request: Request, session: Session) -> Response:
     jid = request.path_params["id"]
     ended = await session.call("runner", Call("jobs.list_job", (), {"jid": jid}))
-    info = (
-        ended["return"] if ended["success"] else {"jid": jid, "Error": ended["return"], "StartTime": "", "Result": {}}
-    )
+    info = ended["return"]
+    info = info if ended["success"] else {"jid": jid, "Error": info, "StartTime": "", "Result": {}}
     returns = {name: info["Result"].get(name, {}).get("return") for name in [*info.get("Minions", ()), *info["Result"]]}
     return answer(request, {"info": [info], "return": [returns]})
 

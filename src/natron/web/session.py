@@ -71,9 +71,8 @@ class Session:
         minions = await self._resolve(target)
         for call in calls:
             if not await self._reaches(client, call, minions):
-                self._refuse(
-                    f"{self.user} may not run {call.function} on all of these minions", client, [call], **aimed
-                )
+                reason = f"{self.user} may not run {call.function} on all of these minions"
+                self._refuse(reason, client, [call], **aimed)
         if minions and subset:
             minions = await self._resolve(Target(",".join(minions), "list"), subset=subset)
         if not minions:
@@ -96,9 +95,8 @@ class Session:
         self._note("run", client, [call])
         fields = {"function": call.function, "positionals": list(call.positionals), "keywords": dict(call.keywords)}
         kind: Literal["run", "wheel"] = "wheel" if client.startswith("wheel") else "run"
-        return await self._master.ask(
-            kind, **fields, user=self.user, detached=client.endswith("_async"), through_api=True
-        )
+        detached = client.endswith("_async")
+        return await self._master.ask(kind, **fields, user=self.user, detached=detached, through_api=True)
 
     async def value(self, client: str, call: Call) -> Data:
         if not (ended := await self.call(client, call))["success"]:
@@ -136,9 +134,8 @@ class Session:
 
     def _note(self, action: str, client: str, calls: Sequence[Call], **details: object) -> None:
         told = [{"fun": function, "arg": list(arg), "kwarg": dict(kwarg)} for function, arg, kwarg in calls]
-        self._audit.note(
-            action, self.user, self.address, client=client, calls=self._secrets.hide_within(told), **details
-        )
+        details = {"client": client, "calls": self._secrets.hide_within(told), **details}
+        self._audit.note(action, self.user, self.address, **details)
 
     async def _resolve(self, target: Target, subset: int = 0) -> list[str]:
         expression, kind, delimiter = target

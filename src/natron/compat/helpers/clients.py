@@ -49,7 +49,7 @@ class LocalClient(_Client):
 
     def cmd_async(self, tgt: Data, fun: str, arg: Data = (), tgt_type: str = "glob", kwarg: Data = None) -> Data:
         call = (fun, *split_arguments(arg, kwarg))
-        ask = saltutil.controls(self._host).ask
+        ask = saltutil.own_master(self._host).ask
         return call_as_salt(ask, "job", target=tgt, kind=tgt_type, call=call, detached=True)["jid"] or 0
 
     cmd_iter_no_block = cmd_iter

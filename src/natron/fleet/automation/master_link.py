@@ -39,9 +39,7 @@ class MasterLink:
         self.options, self.user, self.chain, self.jid = MasterOptions(options), user, tuple(chain), jid
         self._perform = perform
         self.secrets = Secrets()  # those of the host that uses the link
-        self._master: MasterSocket = client.RetryingClient(
-            client.master_folder(options), self.chain, client.MASTER_AWAY_S * waits
-        )
+        self._master: MasterSocket = client.RetryingClient(client.master_folder(options), self.chain, waits=waits)
         self.once = ""  # names the work, if it may be done again after a master's death; what it starts, starts once
         self._started: Counter[str] = Counter()
         self._heard: int | None = None  # the place in the history from which `await_events` listens
@@ -70,9 +68,8 @@ class MasterLink:
         if (subset or 0) < 0 or (timeout or 0) < 0:
             raise Error("subset and timeout cannot be negative")
         if isinstance(target, list):
-            target, kind = (
-                (" ".join(map(str, target)), kind) if kind == "compound" else (",".join(map(str, target)), "list")
-            )
+            separator, kind = (" ", kind) if kind == "compound" else (",", "list")
+            target = separator.join(map(str, target))
         if ssh is not None:
             from natron.fleet.automation.over_ssh import job
 
@@ -94,7 +91,7 @@ class MasterLink:
             self._master.ask("deliver", jid=jid, minions=minions, attended=False, resumed=bool(once), **pace)
             return {"jid": jid, "hosts": {}}
         events = client.events(self._master, jid, minions, **pace)
-        return {"jid": jid, "hosts": {it["id"]: it for it in events if "return" in it or "missing" in it}}
+        return {"jid": jid, "hosts": client.endings(events)}
 
     def run(self, call: Sequence[Data], detached: bool = False, live: bool = False) -> RunnerReply:
         """Return what the master's `run` does. A tree runner is run here; if `live`, under a progress bar."""
@@ -107,9 +104,8 @@ class MasterLink:
 
     def wheel(self, call: Sequence[Data], detached: bool = False, for_effect: bool = False) -> RunnerReply:
         """`for_effect`: the caller needs only to know whether it has failed."""
-        return self._call(
-            "wheel", call, detached=detached, **self._once("wheel", call[0]) if detached or for_effect else {}
-        )
+        once = self._once("wheel", call[0]) if detached or for_effect else Once()
+        return self._call("wheel", call, detached=detached, **once)
 
     def done(self, value: Data, retcode: int, raised: bool) -> RunnerReply:
         return self._master.ask("errand_done", jid=self.jid, value=portable(value), retcode=retcode, raised=raised)

@@ -44,7 +44,4 @@ def job(
     work = Job([call], options=settings, wipe=options.ssh_wipe)
     pace = Pace(min(limit, batch_size(batch, len(hosts)) or limit), batch_wait, failhard)
     with closing(Dispatch(options, controller.folders, hosts, work, lambda host, returns: returns[0])) as dispatch:
-        return {
-            "jid": jid,
-            "hosts": {it["id"]: it for it in dispatch.events(pace) if "return" in it or "missing" in it},
-        }
+        return {"jid": jid, "hosts": client.endings(dispatch.events(pace))}

@@ -159,7 +159,7 @@ def _custom(host: Session, link: MasterLink, function: str, positionals: list[Da
 
 def main(folder: str, jid: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    told = client.RetryingClient(folder, (), client.MASTER_AWAY_S).ask("errand", jid=jid)
+    told = client.RetryingClient(folder).ask("errand", jid=jid)
     link = MasterLink(MasterOptions(told["options"]), told["user"], perform, told["chain"], jid)
     link.secrets.add(told["secrets"])
     perform(link, told["call"])

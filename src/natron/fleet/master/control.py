@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 from natron.errors import Error
 from natron.fleet import wire
@@ -17,9 +17,6 @@ from natron.fleet.master.jobs.delivery import Pace
 from natron.fleet.master.jobs.targets import named
 from natron.fleet.master.storage.store import TRANSIT
 from natron.util.data import Data
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 async def resolve(context: Context, target: str, kind: str, delimiter: str = ":", subset: int = 0) -> list[str]:

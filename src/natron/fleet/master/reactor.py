@@ -179,8 +179,5 @@ def _rules(given: Data, cache: Cache) -> list[tuple[str, list[str]]]:
     listed = saltyaml.load_file(given, cache) if isinstance(given, str) else given
     if not isinstance(listed or [], list) or not all(isinstance(item, dict) for item in listed or ()):
         raise Error("reactor must be a list of tags, each with its files", hint="- 'salt/minion/*/start': [/a.sls]")
-    return [
-        (str(glob), [*map(str, files if isinstance(files, list) else filter(None, [files]))])
-        for item in listed or ()
-        for glob, files in item.items()
-    ]
+    pairs = (pair for item in listed or () for pair in item.items())
+    return [(str(glob), [*map(str, as_list(files or []))]) for glob, files in pairs]

@@ -66,9 +66,8 @@ class Master:
         self._broker = broker = None if options.broker else Broker(private(folder, "broker"), identity, options)
         servers = [broker.address] if broker else bus.addresses(options.broker, options.publish_port)
         tls, key = bus.trust(identity.authority), accounts.master.key
-        self._connections = to = {
-            it: AccountConnection(it, servers, tls, partial(self._token, it), key) for it in NAMES
-        }
+        to = {each: AccountConnection(each, servers, tls, partial(self._token, each), key) for each in NAMES}
+        self._connections = to
 
         keep_s = options.keep_jobs * 3600 if options.keep_jobs_seconds is None else options.keep_jobs_seconds
         usual = min(KEEP_BYTES, shutil.disk_usage(folder).total // 4) if broker else KEEP_BYTES
@@ -136,10 +135,8 @@ class Master:
         if self._context.options.open_mode:
             log.critical("open_mode is on: ANYONE who can reach this master can become any minion, and read its pillar")
         tasks = [daemon.spawn(each.keep()) for each in self._connections.values()]
-        vital = [
-            asyncio.create_task(self._work()),
-            *([asyncio.create_task(self._broker.supervise())] if self._broker else []),
-        ]
+        vital = [asyncio.create_task(self._work())]
+        vital += [asyncio.create_task(self._broker.supervise())] if self._broker else []
         try:
             async with daemon.listening(self._folder, self._answer):
                 try:

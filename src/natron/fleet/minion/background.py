@@ -24,7 +24,7 @@ from natron.fleet.minion.uplink import AnyUplink
 from natron.host import Host, restrictions
 from natron.host.secrets import Secrets
 from natron.remote import portable
-from natron.schedule.stored import ALL, Changes, Orders
+from natron.schedule.stored import ALL, Changes, Stored
 from natron.util.data import Data
 
 if TYPE_CHECKING:
@@ -128,11 +128,7 @@ class Background:
 
     def _run_startup_states(self) -> None:
         kind = self._options.startup_states
-        arguments: dict[str, list[Data]] = {
-            "highstate": [],
-            "sls": [self._options.sls_list],
-            "top": [self._options.top_file],
-        }
+        arguments: Data = {"highstate": [], "sls": [self._options.sls_list], "top": [self._options.top_file]}
         if kind and all(arguments[kind]):
             self._jobs.start_own(wire.Job("", [(f"state.{kind}", arguments[kind], {"queue": True})]), self._secrets)
         elif kind:
@@ -206,7 +202,7 @@ def _read_settings(host: Host) -> Mapping[str, Data] | None:
     from natron.schedule.editing import whens as whens_of
 
     try:
-        given = {kind: Orders(host, kind).given() for kind in ("schedule", "beacons")}
+        given = {kind: Stored(host, kind).given() for kind in ("schedule", "beacons")}
         mine, whens = config.merge(host, "mine_functions"), whens_of(host)
         restricted = restrictions.of(host)
     except Error as error:

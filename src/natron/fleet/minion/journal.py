@@ -22,10 +22,9 @@ FOLDER = "journal1"  # with the version of its format
 
 class Journal:
     def __init__(self, folder: str) -> None:
-        self._begun, self._outbox, self._done = (
-            os.path.join(folder, FOLDER, part) for part in ("begun", "outbox", "done")
-        )
-        for part in (self._begun, self._outbox, self._done):
+        parts = [os.path.join(folder, FOLDER, part) for part in ("begun", "outbox", "done")]
+        self._begun, self._outbox, self._done = parts
+        for part in parts:
             os.makedirs(part, mode=0o700, exist_ok=True)
 
     def is_open(self, jid: str) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, cast
 from natron.config.minion import MinionOptions
 from natron.errors import Error
 from natron.fleet import tokens, wire
-from natron.fleet.bus import Connection, Down, Refused, UntrustedBroker, addresses, trust
+from natron.fleet.bus import Connection, Down, Refused, Untrusted, addresses, trust
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.keys import Channel, Keypair, PublicKey
 from natron.fleet.minion.enrolment import Enrolment, KnownMaster
@@ -81,7 +81,7 @@ class Uplink:
             except Refused as error:
                 self._enrolment.forget_token()
                 failures, trouble = failures + 1, error.message
-            except UntrustedBroker as error:
+            except Untrusted as error:
                 failures, trouble = failures + 4, f"{error.message}; {self._enrolment.if_replaced()}"
             except Error as error:
                 failures, trouble = failures + (1 if isinstance(error, Down) else 4), error.message

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from natron.arguments.command_line import split_arguments
-from natron.drivers.events import controls
+from natron.drivers.events import own_master
 from natron.errors import Described, Error
 from natron.host import Host
 from natron.util.data import Data
@@ -24,7 +24,7 @@ def runner(
     Example: mine.get tgt='web*' fun=network.ip_addrs
     """
     positionals, named = split_arguments(arg, kwarg)
-    reply = controls(host).ask("run", call=(name, positionals, {**keywords, **named}))
+    reply = own_master(host).ask("run", call=(name, positionals, {**keywords, **named}))
     if reply.get("raised") and not full_return:
         raise Described(reply["return"])
     return reply if full_return else reply["return"]
@@ -35,7 +35,7 @@ def wheel(host: Host, name: str, *positionals: Data, **keywords: Data) -> Data:
 
     Example: key.list_all
     """
-    return controls(host).ask("wheel", call=(name, positionals, keywords))
+    return own_master(host).ask("wheel", call=(name, positionals, keywords))
 
 
 def cmd(
@@ -57,6 +57,6 @@ def cmd(
     """
     manner: dict[str, Data] = {"timeout": timeout, "batch": batch, "subset": subset, "ssh": {} if ssh else None}
     call, returners = (fun, *split_arguments(arg, kwarg)), list(filter(None, ret.split(",")))
-    job = controls(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, **manner)
+    job = own_master(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, **manner)
     answers = {name: it for name, it in job["hosts"].items() if "return" in it}
     return {name: {"ret": it["return"], "retcode": it["retcode"], "jid": job["jid"]} for name, it in answers.items()}

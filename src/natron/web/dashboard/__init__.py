@@ -161,10 +161,8 @@ def _steering(verb: str, name: str) -> Call:
 
 def _query(request: Request, *names: str) -> dict[str, str | int]:
     page = request.query_params.get("page", "")[:9]
-    return {
-        "page": int(page) if page.isdecimal() else 1,
-        **{name: request.query_params.get(name, "")[:1000] for name in names},
-    }
+    given = {name: request.query_params.get(name, "")[:1000] for name in names}
+    return {"page": int(page) if page.isdecimal() else 1, **given}
 
 
 async def _form(request: Request) -> Mapping[str, str]:

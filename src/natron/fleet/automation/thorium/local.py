@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from natron.arguments import BadArgument
 from natron.arguments.command_line import parted, split_arguments
-from natron.drivers.events import controls
+from natron.drivers.events import own_master
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
 from natron.util.data import Data
@@ -24,7 +24,7 @@ def cmd(
 ) -> Plan:
     def start() -> Report:
         call, returners = (func, *split_arguments(arg, kwarg)), parted(ret)
-        job = controls(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, detached=True)
+        job = own_master(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, detached=True)
         if not job["jid"]:
             raise BadArgument("tgt", f"no minion matches {tgt}")
         return {JID: job["jid"], "started": func}

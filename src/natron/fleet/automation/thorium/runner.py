@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from natron.arguments.command_line import split_arguments
-from natron.drivers.events import controls
+from natron.drivers.events import own_master
 from natron.host import Host
 from natron.plan import JID, Change, Plan, Report
 from natron.util.data import Data
@@ -21,7 +21,7 @@ def started(host: Host, family: Literal["run", "wheel"], function: str, arg: Dat
     positionals, named = split_arguments(arg, keywords.pop("kwargs", None) or keywords.pop("kwarg", None))
 
     def start() -> Report:
-        reply = controls(host).ask(family, call=(function, positionals, {**keywords, **named}), detached=True)
+        reply = own_master(host).ask(family, call=(function, positionals, {**keywords, **named}), detached=True)
         return {JID: reply["jid"], "started": function}
 
     yield Change(f"start {function}", start, {})

@@ -77,11 +77,7 @@ class Dashboard:
 
     async def view(self, jid: str) -> JobView:
         record = await self.history.require_job(jid)
-        view = (
-            self._views.pop(jid)
-            if jid in self._views
-            else JobView(record, self.index, self.store, self.history, self.router)
-        )
+        view = self._views.pop(jid, None) or JobView(record, self.index, self.store, self.history, self.router)
         self._views[jid] = view  # at the end, as the latest that was looked at
         if len(self._views) > _VIEWS:
             self._views.pop(next(iter(self._views))).close()
@@ -176,9 +172,7 @@ class Dashboard:
         def row(host: str) -> View:
             state = status["hosts"][host]
             passed = ("mode",) if state in ("not undone", "partly undone") else ("mode", "undo")
-            jobs = (
-                record.job.jid for step, record in steps if step not in passed and record and host in record.targets
-            )
+            jobs = (it.job.jid for step, it in steps if step not in passed and it and host in it.targets)
             return {"id": host, "state": state, "problem": status["problems"].get(host), "jid": next(jobs, None)}
 
         return {**status, "hosts": _by_state(status["hosts"], _PARTS, show, page, row)}
@@ -187,16 +181,10 @@ class Dashboard:
         return {name: conditions.verdicts(self.index.findings(name)) for name in self.keys.accepted}
 
     def _tally(self, up: set[str], found: Mapping[str, list[str]]) -> View:
-        connected, counts = (
-            len(up & found.keys()),
-            Counter(verdict for verdicts in found.values() for verdict in verdicts),
-        )
+        connected, counts = len(up & found.keys()), Counter(each for verdicts in found.values() for each in verdicts)
         minions = {"up": connected, "down": len(found) - connected, **{each: counts[each] for each in _CONDITIONS}}
         keys = Counter(state for record in self.records.keys.values() for state in record)
-        return {
-            "minions": minions,
-            "keys": {state: keys[state] for state in ("accepted", "pending", "denied", "rejected")},
-        }
+        return {"minions": minions, "keys": {it: keys[it] for it in ("accepted", "pending", "denied", "rejected")}}
 
     def _host(self, name: str, up: set[str]) -> View:
         grains, run = self.records.grains.get(name) or {}, self.index.state_run(name)
@@ -212,9 +200,8 @@ def _rollout(status: View) -> View:
 def _by_state(
     states: Mapping[str, str], order: Sequence[str], show: str, page: int, row: Callable[[str], object]
 ) -> View:
-    names = sorted(
-        (name for name in states if show in ("", states[name])), key=lambda it: (order.index(states[it]), it)
-    )
+    names = [name for name in states if show in ("", states[name])]
+    names.sort(key=lambda name: (order.index(states[name]), name))
     return {**_page(names, page, row), "counts": _counts(states, order)}
 
 

@@ -30,6 +30,7 @@ RESEND_S, PROBE_S = 2, 5
 RESTART_S = 60  # how long a minion may stay away in mid-job, as when a state restarts it
 NOT_CONNECTED = "Not connected"  # and so it certainly has not had the job
 _TICK_S = 0.25
+_SHOWN = "%Y-%m-%d %H:%M:%S %Z"
 Report = Callable[[JobEvent], object]  # is told what becomes of each target
 
 
@@ -47,8 +48,7 @@ class _Target:
         self.released = time.monotonic()
         self.due = 0.0  # when it is next sent something
         self.sent = self.absences = 0
-        self.running = False
-        self.told_slow = False
+        self.running = self.told_slow = False
         self.away_since: float | None = None
 
 
@@ -209,9 +209,7 @@ class Delivery:
 
     def _not_now(self, reason: str) -> JobEvent:
         until = self.job.start_by
-        return (
-            {"queued": time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(until))} if until else {"missing": reason}
-        )
+        return {"queued": time.strftime(_SHOWN, time.localtime(until))} if until else {"missing": reason}
 
     def _noted(self, minion_id: str, note: wire.Note) -> None:
         if target := self._open.get(minion_id):

@@ -41,9 +41,8 @@ def return_of(job: wire.Job, returned: Returned) -> Data:
 def return_for_caller(job: wire.Job, returned: Returned) -> Data:
     if api_user.get() in (None, job.extras.get("user")):
         return returned.value
-    return (
-        {**returned.value, "return": return_of(job, returned)} if "family" in job.extras else return_of(job, returned)
-    )
+    shown = return_of(job, returned)
+    return {**returned.value, "return": shown} if "family" in job.extras else shown
 
 
 def without_secrets(value: Data, known: Iterable[str]) -> Data:

@@ -56,9 +56,8 @@ class Returns:
         if record and minion.id in record.targets:
             size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
             if not (returned.own and await history.returns(jid)):
-                await history.add_return(
-                    jid, Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets), size
-                )
+                entry = Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets)
+                await history.add_return(jid, entry, size)
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", minion.id, returned.jid)
         return returned.jid

@@ -28,6 +28,7 @@ UPLOAD_QUOTA = 1 << 30  # bytes that one minion may send in chunks and events wi
 MAX_EVENT = 1 << 20
 _REMEMBERED_FETCHES = 256
 _FRESH_S = 300
+_PID = {"pid": 0}
 
 
 class Hello(Struct):
@@ -162,7 +163,9 @@ class Requests:
         }
 
     async def grains(self, minion: AcceptedMinion, request: Grains) -> None:
-        await self.records.grains.change(minion.id, lambda old: _unless_only_volatile(old, request.grains, minion))
+        """A change of only `pid` is not worth a write."""
+        new = {**request.grains, "id": minion.id}
+        await self.records.grains.change(minion.id, lambda old: old if old and old | _PID == new | _PID else new)
 
     async def sync(self, minion: AcceptedMinion, request: Sync) -> link.SyncReply:
         snapshot = await self._snapshot(minion, request)
@@ -269,10 +272,3 @@ class Requests:
             )
         except Error:  # the owner's mistake must not cost the reader the entries of others
             return False
-
-
-def _unless_only_volatile(
-    old: dict[Data, Data] | None, given: dict[Data, Data], minion: AcceptedMinion
-) -> dict[Data, Data]:
-    new = {**given, "id": minion.id}
-    return old if old and {**old, "pid": 0} == {**new, "pid": 0} else new

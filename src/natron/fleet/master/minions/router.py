@@ -13,7 +13,6 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.bus import Connection, Down
 from natron.fleet.daemon import Watchers, log, spawn, wait
-from natron.fleet.master.minions.liveness import Liveness
 from natron.fleet.master.minions.minion_keys import AcceptedMinion, MinionKeys
 from natron.fleet.master.nats.connection import AccountConnection
 from natron.fleet.master.storage.records import DaemonRecord, Table
@@ -23,6 +22,7 @@ MAX_IN_FLIGHT = 64  # messages of one minion; it sends the others again
 MAX_BYTES_IN_FLIGHT = 256 << 20
 _PROBE_ROUNDS, _PROBE_S = 2, 30
 RECONNECT_GRACE_S = 10
+SILENT_S = 40
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Router:
         self._name = wire.new_token()  # of this master, for what the broker tells it alone
         self._in_flight: Counter[str] = Counter()
         self._bytes_in_flight = 0
-        self._liveness = Liveness()
+        self._unanswered: dict[str, float] = {}  # probes, by nkey: since when
         self._large = asyncio.Semaphore(2)
         self._absence_watchers: dict[str, Callable[[str], None]] = {}  # by ticket
         self.note_watchers = Watchers[Callable[[str, wire.Note], None]]()
@@ -68,9 +68,12 @@ class Router:
         if_nobody = f"gone.{self._name}.{ticket}.{minion.nkey}" if ticket else ""
         data = minion.channel.down.close(subject, packed) if packed else b""
         await (await self.account.connection()).publish(subject, data, if_nobody=if_nobody)
-        answers_probes = kind == "probe" and minion.id in self.daemons  # older minions do not
-        if answers_probes and self._liveness.probed(minion.nkey) and (watcher := self._absence_watchers.get(ticket)):
-            watcher(minion.nkey)
+        # The broker does not ping a client while it has messages for it, so our own probes would keep a minion that is
+        # frozen or cut off connected for ever. Minions therefore answer probes, each at most every 15 seconds.
+        if kind == "probe" and minion.id in self.daemons:  # older minions do not
+            silence = time.monotonic() - self._unanswered.setdefault(minion.nkey, time.monotonic())
+            if silence > SILENT_S and (watcher := self._absence_watchers.get(ticket)):
+                watcher(minion.nkey)
 
     async def present(self, minion_ids: Iterable[str]) -> list[str]:
         """Return those that are connected. The broker answers this by itself, so no minion is waited for."""
@@ -100,13 +103,13 @@ class Router:
 
     async def _subscribe(self, connection: Connection) -> None:
         await connection.listen("up.*.* masters", self._take)
-        self._liveness.forget_all()
+        self._unanswered.clear()  # answers may have been lost on our side
         await connection.listen("up.*.alive", self._take)  # which every master hears
         await connection.listen(f"gone.{self._name}.*.*", self._gone)
 
     async def _gone(self, subject: str, data: bytes, headers: dict[str, str]) -> None:
         _, _, ticket, nkey = subject.split(".")
-        self._liveness.forget(nkey)
+        self._unanswered.pop(nkey, None)
         if watcher := self._absence_watchers.get(ticket):
             watcher(nkey)
 
@@ -116,7 +119,7 @@ class Router:
         if minion is None or not self.ready.is_set():
             raise Error("the key is not accepted")
         packed = minion.channel.up.open(subject, data)
-        self._liveness.forget(nkey)
+        self._unanswered.pop(nkey, None)
         if kind == "alive":
             return
         handler = self.handlers.get(kind)

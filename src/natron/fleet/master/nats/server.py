@@ -31,6 +31,7 @@ _UNLIMITED = 1 << 50  # by default the store may fill 3/4 of what is free at a s
 _RESERVE = 4 << 20  # bytes of the disk that are left free, since a write that fails disables the store
 _BROKEN_S, _HUNG_S = 2, 30  # for which its store may refuse, or be silent
 _RESTART_S = 15
+_INSTALL = "install it, with `apt install nats-server` or `brew install nats-server`, or name it in `nats_server`"
 
 
 def write_configuration(
@@ -105,10 +106,7 @@ class Broker:
         (self._listen,) = addresses(options.interface or "0.0.0.0", options.publish_port)
         self.address = self._listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
         if not (program := find_program(options)):
-            hint = (
-                "install it, with `apt install nats-server` or `brew install nats-server`, or name it in `nats_server`"
-            )
-            raise Error("the master needs the program nats-server", hint=hint)
+            raise Error("the master needs the program nats-server", hint=_INSTALL)
         self._program = program
         self._syncs = False
         self._syncer = ThreadPoolExecutor(1)  # its own, as the usual threads may all be waiting for git

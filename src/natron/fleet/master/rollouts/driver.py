@@ -82,9 +82,7 @@ class Driver:
 
         def pinned(rollout: Rollout) -> None:
             if rollout.tree not in digests and rollout.phase != "planning" and (waiting := rollout.those("waiting")):
-                rollout.waves[rollout.wave :] = record.in_waves(
-                    waiting, rollout.settings.canary, rollout.settings.waves
-                )
+                rollout.waves[rollout.wave :] = rollout.in_waves(waiting)
                 rollout.canary_wave = rollout.wave + 1
                 if not rollout.actions and not rollout.next_phase:
                     rollout.next_phase, rollout.reason = "paused", "the tree has changed since the plan"
@@ -107,7 +105,7 @@ class Driver:
                 elif not pending:
                     rollout.mark(name, "unchanged")
             rollout.changing = sorted(changing)
-            rollout.waves = record.in_waves(rollout.those("waiting"), rollout.settings.canary, rollout.settings.waves)
+            rollout.waves = rollout.in_waves(rollout.those("waiting"))
             rollout.phase = "applying"
             _judge(rollout)
             for other, clash in self.rollouts.clashes(rollout).items():
@@ -251,10 +249,8 @@ def _judge(rollout: Rollout) -> None:
     if is_canary and set(failed) & set(rollout.waves[rollout.wave - 1]):
         rollout.next_phase, rollout.reason = "failed", "the canary failed"
     elif len(failed) > budget:
-        rollout.next_phase, rollout.reason = (
-            "failed",
-            f"{len(failed)} of {len(rollout.hosts)} hosts failed, and {budget} may",
-        )
+        rollout.next_phase = "failed"
+        rollout.reason = f"{len(failed)} of {len(rollout.hosts)} hosts failed, and {budget} may"
     elif rollout.settings.pause_after in (["canary", "wave"] if is_canary else ["wave"] if rollout.wave else ["plan"]):
         rollout.next_phase, rollout.reason = "paused", f"it was to pause after the {rollout.settings.pause_after}"
 
@@ -290,10 +286,8 @@ def _has_acted(outcome: Mapping[str, Data]) -> bool:
 
 def _changed_a_file(value: Data) -> bool:
     outcomes = value.items() if is_state_run(value) else ()
-    return any(
-        str(tag).startswith("file_|-") and _is_outcome(each) and each["result"] and each.get("changes")
-        for tag, each in outcomes
-    )
+    files = (each for tag, each in outcomes if str(tag).startswith("file_|-") and _is_outcome(each))
+    return any(each["result"] and each.get("changes") for each in files)
 
 
 def _may_have_changed(value: Data) -> bool:

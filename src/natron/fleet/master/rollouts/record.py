@@ -87,6 +87,9 @@ class Rollout(Struct):
             text = seen_secrets.hide(problem[: 2 * _LONGEST_PROBLEM])[:_LONGEST_PROBLEM]
             self.problems[name] = "\n".join(filter(None, [self.problems.get(name), text]))
 
+    def in_waves(self, hosts: list[str]) -> list[list[str]]:
+        return in_waves(hosts, self.settings.canary, self.settings.waves)
+
     def budget(self) -> int:
         return math.floor(parse_share(self.settings.max_failures, len(self.hosts)))
 

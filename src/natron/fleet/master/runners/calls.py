@@ -102,13 +102,8 @@ class Runners:
         record = await self.history.require_job(jid)
         function, positionals, keywords = record.job.calls[0]
         called = (function.partition(".")[2], positionals, keywords)
-        return {
-            "options": portable(self.context.options),
-            "call": called,
-            "user": record.job.extras["user"],
-            "chain": record.chain,
-            "secrets": record.job.secrets,
-        }
+        about = {"user": record.job.extras["user"], "chain": record.chain, "secrets": record.job.secrets}
+        return {"options": portable(self.context.options), "call": called, **about}
 
     async def done(self, jid: str, **ending: Data) -> dict[str, Data]:
         return await self._finish((await self.history.require_job(jid)).job, kept=True, **ending)
@@ -129,12 +124,10 @@ class Runners:
         if isinstance(listed := keywords.get("tgt"), list) and keywords.get("tgt_type") in (None, "list"):
             keywords.update(tgt=",".join(map(str, listed)), tgt_type="list")
         for key in [*taken.unknown(keywords), *keywords.keys() & provided.keys()]:
-            raise Error(
-                f"{name} has no argument {key}", hint=did_you_mean(key, taken.parameters.keys() - provided.keys())
-            )
-        return taken.bind(
-            self.context, positionals, {**keywords, **{k: v for k, v in provided.items() if k in taken.parameters}}
-        )
+            hint = did_you_mean(key, taken.parameters.keys() - provided.keys())
+            raise Error(f"{name} has no argument {key}", hint=hint)
+        keywords.update({key: value for key, value in provided.items() if key in taken.parameters})
+        return taken.bind(self.context, positionals, keywords)
 
     async def _perform(self, job: wire.Job, work: Callable[[], Awaitable[Data]], *, kept: bool) -> dict[str, Data]:
         try:
@@ -164,12 +157,8 @@ class Runners:
     async def _finish(
         self, job: wire.Job, value: Data, retcode: int, raised: bool = False, *, kept: bool
     ) -> dict[str, Data]:
-        data = {
-            "fun": job.calls[0][0],
-            "jid": job.jid,
-            "user": job.extras["user"],
-            "fun_args": redaction.arguments_of(job),
-        }
+        data: dict[str, Data] = {"fun": job.calls[0][0], "jid": job.jid, "user": job.extras["user"]}
+        data["fun_args"] = redaction.arguments_of(job)
         data.update({"_stamp": stamp(time.time()), "return": value, "success": not retcode})
         data.update({"raised": True} if raised else {})
         returned, size = Returned(job.extras["tgt"], data, retcode, 0), len(wire.encode(data))

@@ -111,9 +111,8 @@ def _matching(context: Context, match: Data, states: Collection[str]) -> dict[st
     def is_meant(state: str, name: str) -> bool:
         if isinstance(match, dict):
             return name in match.get(KEY_STATES[state], ())
-        return any(
-            fnmatchcase(name, str(glob)) for glob in (match if isinstance(match, list) else str(match).split(","))
-        )
+        globs = match if isinstance(match, list) else str(match).split(",")
+        return any(fnmatchcase(name, str(glob)) for glob in globs)
 
     if isinstance(match, dict) and not all(isinstance(names, list) for names in match.values()):
         raise Error("match must give a list of IDs for each state", hint="as in {minions_pre: [web1]}")

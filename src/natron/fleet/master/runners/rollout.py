@@ -45,10 +45,8 @@ async def start(
 ) -> str:
     """Begin a rollout, and return its ID."""
     if pause_after not in (None, *_PAUSES):
-        raise Error(
-            f"it cannot pause after {pause_after}",
-            hint=did_you_mean(pause_after, _PAUSES) or "use plan, canary or wave",
-        )
+        hint = did_you_mean(pause_after, _PAUSES) or "use plan, canary or wave"
+        raise Error(f"it cannot pause after {pause_after}", hint=hint)
     if check and check_function:
         raise Error("a rollout has one check: a command, or a function")
     if (check is not None and not check.strip()) or check_function == []:  # as from a variable that is not set
@@ -62,12 +60,11 @@ async def start(
     call = (check_function[0], *parse_words(check_function[1:])) if check_function else call
     given = {"pillar": pillar, "saltenv": saltenv, "pillarenv": pillarenv, "exclude": exclude}
     keywords = {key: value for key, value in given.items() if value is not None}
-    settings = Settings(
-        keywords, canary, parted(waves) or ["10%", "25%", "50%"], max_failures, call, settle, pause_after
-    )
+    sizes = parted(waves) or ["10%", "25%", "50%"]
+    settings = Settings(keywords, canary, sizes, max_failures, call, settle, pause_after)
     states = dict.fromkeys(hosts, "waiting")
     rollout = Rollout(context.history.new_jid(), tgt, parted(sls), user, time.time(), settings, states, undo, "")
-    rollout.budget(), record.in_waves(hosts, canary, settings.waves)  # so that a bad size is refused now
+    rollout.budget(), rollout.in_waves(hosts)  # so that a bad size is refused now
     _require_alone(context, rollout)
     await _tidy(context)
     rollout.tree, rollout.snapshot = (await context.snapshots.take(rollout.id)).manifest.digest, rollout.id

@@ -47,15 +47,9 @@ def load(path: str, text: str) -> Data:
         raise _fault(f"not YAML: {error.problem}", path, text, line) from None
     except RecursionError:
         raise Error("the data is nested too deeply", where=Where(path)) from None
-    except (
-        yaml.YAMLError,
-        ValueError,
-        LookupError,
-        AttributeError,
-    ):  # the last two come of a value that belies its tag
-        raise Error(
-            "the file has a control character or a bad date or tag, or is not UTF-8", where=Where(path)
-        ) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError):  # the last two: a value belies its tag
+        problem = "the file has a control character or a bad date or tag, or is not UTF-8"
+        raise Error(problem, where=Where(path)) from None
 
 
 def _fault(message: str, path: str, text: str, line: int, hint: str | None = None) -> Error:
