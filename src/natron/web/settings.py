@@ -71,8 +71,9 @@ def read(options: Mapping[str, Data]) -> Settings:
     return settings
 
 
-def warnings(options: MasterOptions, settings: Settings) -> Iterator[str]:
-    ignored = [f"rest_cherrypy:{key}" for key in options.rest_cherrypy if key not in Http.__struct_fields__]
+def warnings(options: Mapping[str, Data], settings: Settings) -> Iterator[str]:
+    section = options.get("rest_cherrypy") or ()
+    ignored = [f"rest_cherrypy:{key}" for key in section if key not in Http.__struct_fields__]
     ignored += [f"external_auth:{name}" for name in settings.external_auth if name != "pam"]
     ignored += [f"netapi_enable_clients:{name}" for name in settings.clients if name not in CLIENTS]
     ignored += [key for key in _NOT_HONOURED if options.get(key)]

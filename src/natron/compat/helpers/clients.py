@@ -7,6 +7,7 @@ from functools import partial
 
 from natron.arguments.command_line import split_arguments
 from natron.compat.helpers.exceptions import call_as_salt
+from natron.drivers.events import own_master
 from natron.functions import saltutil
 from natron.host import Host
 from natron.util.data import Data
@@ -49,7 +50,7 @@ class LocalClient(_Client):
 
     def cmd_async(self, tgt: Data, fun: str, arg: Data = (), tgt_type: str = "glob", kwarg: Data = None) -> Data:
         call = (fun, *split_arguments(arg, kwarg))
-        ask = saltutil.own_master(self._host).ask
+        ask = own_master(self._host).ask
         return call_as_salt(ask, "job", target=tgt, kind=tgt_type, call=call, detached=True)["jid"] or 0
 
     cmd_iter_no_block = cmd_iter
