@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from natron.errors import Error
 from natron.host import Host
+from natron.host.files import Blob
 from natron.plan import Change, Diff, Missing, Note, Plan
 
 __version__ = "0.1.0"
-__all__ = ["Change", "Diff", "Error", "Host", "Missing", "Note", "Plan", "__version__"]
+__all__ = ["Blob", "Change", "Diff", "Error", "Host", "Missing", "Note", "Plan", "__version__"]
