@@ -12,6 +12,7 @@ import pytest
 
 BEDS = Path(__file__).parent / "beds"
 BUILT_WITH = {"with-packages": ["apt-get"], "booted": ["apt-get"], "windows": ["apt-get", "micromamba"]}
+BED_FAILED = 125
 IN_BED = "NATRON_TEST_BED"
 OUTCOME = "natron-test-outcome: "
 
@@ -62,6 +63,9 @@ def run_in_bed(file, command):
                 outcomes[test] = outcome
         elif line:
             log.append(line)
+    if getattr(done, "returncode", None) == BED_FAILED and os.geteuid() != 0:
+        # A user can neither fetch the package lists nor upgrade what the real root has installed.
+        return dict.fromkeys(tests, ("skipped", "needs root to install its packages")), ""
     return outcomes, "\n".join(log)
 
 

@@ -49,7 +49,10 @@ def laden(box):
     os.link(box.write("elsewhere", "two\n"), box.path("app/shared"))
     os.symlink("program", box.path("app/link"))
     os.mkfifo(box.path("app/pipe"))
-    os.mknod(box.path("app/null"), stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    try:
+        os.mknod(box.path("app/null"), stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    except PermissionError:
+        pytest.skip("needs the machine's root to make a device")
     os.setxattr(box.path("app"), "system.posix_acl_default", ACL)
     for number, (path, _) in enumerate(Files().walk(str(box.work))):
         os.utime(path, ns=(0, 10**18 + number), follow_symlinks=False)
