@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import sys
 from contextlib import suppress
 
@@ -31,6 +32,7 @@ def test_tab_completes(box, shell, typed, completed):
     # Only the completion asks for help or names. The line that it leaves is noted, and not run.
     real, note = f'exec {sys.executable} -m natron "$@"', f'echo "$*" >{box.path("line")}'
     box.script("natron", f'case "$*" in *--help | completion*) {real};; *) {note};; esac')
+    shutil.rmtree("/usr/share/zsh/vendor-completions", ignore_errors=True)  # zsh distrusts them in a user namespace
     child, terminal = pty.fork()
     if not child:
         os.execvp("timeout", ["timeout", "--foreground", "--signal=KILL", "120", *SHELLS[shell]])
