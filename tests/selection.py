@@ -37,8 +37,9 @@ def pytest_configure(config):
 
 
 def is_slow(item):
-    marked = any(item.get_closest_marker(name) for name in ("bed", "hypothesis", "slow"))
-    return marked or not {"capped", "sandbox"}.isdisjoint(item.fixturenames)
+    marked = any(item.get_closest_marker(name) for name in ("bed", "slow"))
+    is_property = getattr(item.obj, "is_hypothesis_test", False)
+    return marked or is_property or not {"capped", "sandbox"}.isdisjoint(item.fixturenames)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -12,7 +12,10 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the example and scripts/zipapp need a Unix shell")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="the example and scripts/zipapp need a Unix shell"),
+]
 
 
 def run(*argv, **launch):
