@@ -14,9 +14,9 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from natron.drivers import sysctl
 from natron.drivers.files.blocks import Block
 from natron.errors import Error
-from natron.functions import sysctl
 from natron.host.owners import current_user
 
 KEY = "AAAAC3NzaC1lZDI1NTE5AAAAIA" + "EBAQ" * 10
