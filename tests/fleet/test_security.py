@@ -227,8 +227,8 @@ async def test_a_stranger_gets_no_further_than_the_lobby(fleet):
     fleet_account = tokens.claims_of(stored["token"])["nats"]["issuer_account"]
     for token in (
         stored["token"],  # without its key
-        tokens.LOBBY_DOOR.mint(nkey_of(keys), {"type": "user", "issuer_account": fleet_account}),
-        tokens.LOBBY_DOOR.mint(
+        tokens.LOBBY_SIGNER.mint(nkey_of(keys), {"type": "user", "issuer_account": fleet_account}),
+        tokens.LOBBY_SIGNER.mint(
             nkey_of(keys), {"type": "user", "issuer_account": tokens.LOBBY, "pub": {"allow": [">"]}}
         ),
     ):
