@@ -194,6 +194,8 @@ def test_a_changed_password_is_on_no_page_and_in_no_event_or_log(rig, api, visit
     for password in passwords:
         schedule = {"leak": {"function": "cmd.run", "args": ["cat /srv/db-web1"], "seconds": 1}}
         rig.pillar("db.sls", json.dumps({"db": {"password": password}, "schedule": schedule}))
+        api.run(local("cmd.run", "web2", arg=[f"echo {password}"], metadata={"note": password}))  # before any render
+        rig.master.natron("exec", "-I", f"db:password:{password}", "test.ping")
         rollouts.append(api.run(runner("rollout.start", tgt="web1", sls="db", check="cat /srv/db-web1; false")))
         until(lambda: api.run(runner("rollout.status", id_=rollouts[-1]))["phase"] == "failed")
         api.run(local("saltutil.refresh_pillar", "web1"))

@@ -79,7 +79,7 @@ class Sources:
         environments = self.site.manifest(fetch=fetch).every()
         with self._lock:
             self._digests.begin_round()
-            files = {path: self._digests.of(path, os.stat(path)) for path in self._pillar_files()}
+            files = {path: self._digests.of(path, os.stat(path)) for path in self.pillar_files()}
             commits = [remote.refs.get(branch) for remote, branch in self._pillar_remotes(fetch=fetch)]
         parts = {PILLAR: (files, commits), **{saltenv: each["files"] for saltenv, each in environments.items()}}
         return {name: hashlib.sha256(ascii(part).encode()).hexdigest() for name, part in parts.items()}
@@ -110,7 +110,7 @@ class Sources:
         for root in self._pillar_folders():
             for path in ["", *Roots({"base": [root]}).folders("base")]:
                 os.makedirs(f"{_pillar(folder)}{root}/{path}", exist_ok=True)
-        for path in self._pillar_files():
+        for path in self.pillar_files():
             shutil.copyfile(path, _with_parent(_pillar(folder) + path))
         index = {"format": FORMAT, "taken": time.time(), "briefing": portable(self.site.briefing())}
         index.update(digest=manifest.digest, environments=manifest.environments, pillar_roots=self._pillar_roots())
@@ -129,7 +129,7 @@ class Sources:
                 pattern = pattern.replace(ANY_ENVIRONMENT, "*") if saltenv == ANY_ENVIRONMENT else pattern
                 yield from filter(os.path.isdir, sorted(glob.glob(pattern)))
 
-    def _pillar_files(self) -> Iterator[str]:
+    def pillar_files(self) -> Iterator[str]:
         for root in self._pillar_folders():
             paths = (f"{root}/{path}" for path in Roots({"base": [root]}).files("base") if not is_private(path))
             yield from (path for path in paths if os.access(path, os.R_OK))

@@ -218,7 +218,8 @@ def _tagged_collection(event: Any, value: Any) -> Any:
 def _convert(event: Any, convert: Callable[[Any], Any] | None, value: Any) -> Any:
     tag = event.tag.replace(_STANDARD, "!!")
     if not convert:
-        raise _refuse(event, f"the tag {tag} is not supported", "quote a value that starts with !")
+        named = f"the tag {tag}" if tag.startswith("!!") else "this tag"  # which may be a password
+        raise _refuse(event, f"{named} is not supported", "quote a value that starts with !")
     try:
         return convert(value)
     except (ValueError, LookupError, AttributeError, yaml.YAMLError):

@@ -9,6 +9,7 @@ from typing import Literal, NoReturn
 from natron.errors import Error
 from natron.host.link import RunnerReply
 from natron.host.secrets import Secrets
+from natron.remote import portable
 from natron.runtime.job import is_state_function
 from natron.util.data import Data
 from natron.web import Refusal
@@ -65,7 +66,7 @@ class Session:
     ) -> tuple[str, list[str]]:
         """Store a job, and return its ID and its minions. The list that is checked is the list that is used."""
         aimed = {"tgt": target.expression, "tgt_type": target.kind}
-        await self._learn_secrets(calls)
+        await self._learn_secrets(calls, target)
         for call in calls:  # before the target is looked at, which can tell about pillars
             self.require(client, call, **aimed)
         minions = await self._resolve(target)
@@ -77,6 +78,7 @@ class Session:
             minions = await self._resolve(Target(",".join(minions), "list"), subset=subset)
         if not minions:
             return "", []
+        await self._learn_secrets(calls, minions=minions if any(any(call[1:]) for call in calls) else ())
         jid = await self._master.ask(
             "submit",
             minions=minions,
@@ -90,7 +92,7 @@ class Session:
 
     async def call(self, client: str, call: Call) -> RunnerReply:
         """Call a runner or a wheel function."""
-        await self._learn_secrets([call])
+        await self._learn_secrets(call)
         self.require(client, call)
         self._note("run", client, [call])
         fields = {"function": call.function, "positionals": list(call.positionals), "keywords": dict(call.keywords)}
@@ -120,10 +122,9 @@ class Session:
             return True
         return {name for each in filter(None, allowed) for name in await self._resolve(each)}.issuperset(minions)
 
-    async def _learn_secrets(self, calls: Sequence[Call]) -> None:
+    async def _learn_secrets(self, *typed: Data, minions: Sequence[str] = ()) -> None:
         """The audit record must not have them, and only the master knows the pillar's."""
-        if given := [[*call.positionals, *call.keywords.values()] for call in calls if any(call[1:])]:
-            self._secrets.add(await self._master.ask("secrets_in", data=given))
+        self._secrets.add(await self._master.ask("secrets_in", data=portable(typed), minions=list(minions)))
 
     def _targets(self, client: str, call: Call) -> set[Target | None]:
         return {rule.target for rule in self.grant.rules if rule.allows(client.partition("_")[0], call)}
@@ -134,7 +135,7 @@ class Session:
 
     def _note(self, action: str, client: str, calls: Sequence[Call], **details: object) -> None:
         told = [{"fun": function, "arg": list(arg), "kwarg": dict(kwarg)} for function, arg, kwarg in calls]
-        details = {"client": client, "calls": self._secrets.hide_within(told), **details}
+        details = self._secrets.hide_within({"client": client, "calls": told, **details})
         self._audit.note(action, self.user, self.address, **details)
 
     async def _resolve(self, target: Target, subset: int = 0) -> list[str]:

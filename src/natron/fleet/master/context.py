@@ -17,6 +17,7 @@ from natron.fleet.master.rollouts.record import Rollouts
 from natron.fleet.master.storage.history import History
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import Store
+from natron.fleet.master.tree.new_secrets import NewSecrets
 from natron.fleet.master.tree.snapshots import Snapshots
 from natron.remote.site import Site
 
@@ -37,3 +38,4 @@ class Context(NamedTuple):
     snapshots: Snapshots
     rollouts: Rollouts
     holds: Holds
+    new_secrets: NewSecrets

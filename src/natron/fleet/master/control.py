@@ -33,6 +33,12 @@ async def submit(context: Context, minions: list[str], queue_for: float = 0, onc
     if queue_for > context.history.keep_s:
         raise Error(f"jobs are kept for only {context.history.keep_s:.0f} seconds", hint="raise keep_jobs_seconds")
     job = wire.convert({"jid": "0" * 20, "start_by": queue_for and time.time() + queue_for, **fields}, wire.Job)
+    if (
+        any(any(call[1:]) for call in job.calls)
+        or "metadata" in job.extras
+        or "pillar" in job.extras.get("tgt_type", "")
+    ):
+        await context.new_secrets.learn(minions)
     await context.history.add_job(job, set(minions), once)
     if queue_for:
         await context.records.queued.put(job.jid, job.start_by)
@@ -57,7 +63,8 @@ async def deliver(
         await context.dispatcher.send_unattended(record, Pace(**pace), resumed=resumed)
 
 
-async def secrets_in(context: Context, data: Data) -> list[str]:
+async def secrets_in(context: Context, data: Data, minions: list[str]) -> list[str]:
+    await context.new_secrets.learn(minions)
     return seen_secrets.within(data)
 
 

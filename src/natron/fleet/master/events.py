@@ -13,7 +13,7 @@ from natron.arguments.command_line import parse_duration
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import Emit, drained, log
-from natron.fleet.master.jobs.redaction import arguments_of, typed_secrets, without_secrets
+from natron.fleet.master.jobs.redaction import arguments_of, extras_of, typed_secrets, without_secrets
 from natron.fleet.master.runners.registry import FAMILIES
 from natron.fleet.master.storage.history import Event, History, JobRecord, Returned, stamp
 from natron.fleet.master.storage.store import HISTORY, Entry, Store
@@ -102,7 +102,7 @@ class Events:
 
 
 def begun(record: JobRecord) -> Iterator[tuple[str, dict[str, Data]]]:
-    job, extras = record.job, record.job.extras
+    job, extras = record.job, extras_of(record.job)
     data = {**_common(job), "_stamp": stamp(datetime.strptime(f"{job.jid}Z", "%Y%m%d%H%M%S%f%z").timestamp())}
     if "family" in extras:
         yield f"{tag_of(job)}/new", {**data, "fun_args": arguments_of(job)}
@@ -132,7 +132,8 @@ def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, Da
 
 def shown(event: Event) -> tuple[str, dict[str, Data]]:
     """Return the tag and the data as all but the reactor get them."""
-    return Secrets(event.secrets).hide(event.tag), without_secrets(event.data, event.secrets)
+    data = without_secrets(event.data, event.secrets)  # a password that is also one of its keys leaves that key be
+    return Secrets(event.secrets).hide(event.tag), dict(zip(event.data, data.values()))
 
 
 def tag_of(job: wire.Job) -> str:
@@ -159,7 +160,7 @@ def _without_private_steps(value: Data) -> Data:
 
 def _common(job: wire.Job) -> dict[str, Data]:
     functions = [call[0] for call in job.calls]
-    copied = {key: job.extras[key] for key in _COPIED if key in job.extras}
+    copied = {key: value for key, value in extras_of(job).items() if key in _COPIED}
     return {"jid": job.jid, "fun": functions if functions[1:] else functions[0], **copied}
 
 

@@ -44,6 +44,7 @@ from natron.fleet.master.storage.history import History, chain
 from natron.fleet.master.storage.leader import Leader
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import HISTORY, Retention, Store
+from natron.fleet.master.tree.new_secrets import NewSecrets
 from natron.fleet.master.tree.pool import Pillars
 from natron.fleet.master.tree.snapshots import Snapshots
 from natron.remote.site import Site
@@ -107,6 +108,7 @@ class Master:
             snapshots,
             rollouts,
             holds,
+            NewSecrets(sources, pillars, records.grains),
         )
         router.handlers["request"] = Requests(context, accounts, clones, pillars).take
         router.handlers["return"] = Returns(router, store, history).take

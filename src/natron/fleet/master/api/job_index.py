@@ -14,7 +14,7 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
 from natron.fleet.master.api import conditions
 from natron.fleet.master.api.conditions import Finding, Findings
-from natron.fleet.master.jobs.redaction import arguments_of
+from natron.fleet.master.jobs.redaction import arguments_of, extras_of
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.storage.history import History, JobRecord, Returned
 from natron.fleet.master.storage.records import Records
@@ -169,7 +169,7 @@ def described(record: JobRecord) -> dict[str, Data]:
         for word in ([f"{key}={value}" for key, value in each.items()] if isinstance(each, dict) else [str(each)])
     ]
     told = {"jid": job.jid, "function": function_of(job), "arguments": " ".join(words)[:300]}
-    by = {"user": job.extras.get("user"), "target": str(job.extras.get("tgt"))[:300]}
+    by = {"user": job.extras.get("user"), "target": str(extras_of(job).get("tgt"))[:300]}
     by.update({key: job.extras[key] for key in ("rollout", "step", "wave") if key in job.extras})
     return {**told, **by, "targets": len(record.targets) or 1}  # a runner has only the master
 

@@ -24,6 +24,12 @@ def arguments_of(job: wire.Job) -> list[Data]:
     return list(without_secrets(listed, [*typed_secrets(job), *daemon.seen_secrets.within(listed)]))
 
 
+def extras_of(job: wire.Job) -> dict[str, Data]:
+    """A target or the metadata may hold a secret too."""
+    typed = {key: job.extras[key] for key in ("tgt", "metadata") if key in job.extras}
+    return {**job.extras, **without_secrets(typed, [*job.secrets, *daemon.seen_secrets.within(typed)])}
+
+
 def typed_secrets(job: wire.Job) -> list[str]:
     (secrets := Secrets(job.secrets)).learn_typed([[*positionals, keywords] for _, positionals, keywords in job.calls])
     return secrets.values()

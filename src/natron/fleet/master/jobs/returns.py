@@ -7,7 +7,7 @@ import time
 from weakref import WeakValueDictionary
 
 from natron.fleet import wire
-from natron.fleet.daemon import log, spawn
+from natron.fleet.daemon import log, seen_secrets, spawn
 from natron.fleet.master.minions.minion_keys import AcceptedMinion
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.storage.history import History, Returned
@@ -15,6 +15,7 @@ from natron.fleet.master.storage.store import TRANSIT, Store
 from natron.util.data import Data
 
 _RECEIPT_QUIET_S, _RECEIPT_LATEST_S = 0.2, 3
+_LARGEST_SEARCHED = 4096  # for all the secrets of a fleet, in each return of a job on thousands
 
 
 class Returns:
@@ -56,7 +57,9 @@ class Returns:
         if record and minion.id in record.targets:
             size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
             if not (returned.own and await history.returns(jid)):
-                entry = Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets)
+                # A minion forgets earlier passwords when it restarts.
+                seen = seen_secrets.within(returned.value) if size < _LARGEST_SEARCHED else []
+                entry = Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets + seen)
                 await history.add_return(jid, entry, size)
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", minion.id, returned.jid)

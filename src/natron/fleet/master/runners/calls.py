@@ -71,6 +71,8 @@ class Runners:
         extras.update(family=family, user=user, tgt=master_id(self.context.options), tgt_type="list")
         extras.update(private=bool(runner and runner.private))
         calls = [(f"{_PREFIXES[family]}.{function}", positionals, keywords)]
+        if positionals or keywords:
+            await self.context.new_secrets.learn()
         job = wire.Job(self.history.new_jid(), calls, extras=extras, secrets=list(secrets))
         if work and not detached:
             if once and not await self.store.claim(f"call.{once}"):

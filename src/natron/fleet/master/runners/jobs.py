@@ -9,7 +9,7 @@ from natron.arguments.command_line import parted
 from natron.fleet import wire
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs.delivery import Pace
-from natron.fleet.master.jobs.redaction import arguments_of, return_for_caller
+from natron.fleet.master.jobs.redaction import arguments_of, extras_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
 from natron.fleet.master.storage.history import JobRecord
 from natron.host.link import JobEvent
@@ -107,7 +107,7 @@ async def active(context: Context) -> dict[str, Data]:
 
 
 def _described(record: JobRecord) -> dict[str, Data]:
-    job, extras = record.job, record.job.extras
+    job, extras = record.job, extras_of(record.job)
     started = time.strftime("%Y, %b %d %H:%M:%S", time.strptime(job.jid[:14], "%Y%m%d%H%M%S"))
     return {
         "Function": ",".join(call[0] for call in job.calls),

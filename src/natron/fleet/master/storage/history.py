@@ -68,7 +68,7 @@ class History:
 
     async def add_job(self, job: wire.Job, targets: set[str], once: str = "") -> JobRecord:
         """Give the job its ID, and store it. If one has been stored under the same `once`, that stands for it."""
-        job.secrets = sorted({*job.secrets, *seen_secrets.within(job.calls)})  # for after a restart
+        job.secrets = sorted({*job.secrets, *seen_secrets.within([job.calls, job.extras])})  # for after a restart
         job.automatic = bool(chain.get())
         record = JobRecord(job, targets, once or wire.new_token(), chain.get())
         for attempt in itertools.count():
