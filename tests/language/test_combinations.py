@@ -114,14 +114,9 @@ def test_a_secret_that_is_a_number_is_hidden(box):
     assert outcome["changes"] == {"pillar.get": {"token": "<hidden>", "port": 5432}}
 
 
-def test_a_second_require_or_onlyif_adds_to_the_first(box):
-    outcomes = box.apply("""
-        bad: test.fail_without_changes
-        good: test.nop
-        required: {test.succeed_with_changes: [require: [bad], require: [good]]}
-        guarded: {test.succeed_with_changes: [onlyif: "false", onlyif: "true"]}
-    """)
-    assert [outcomes[name]["changes"] for name in ("required", "guarded")] == [{}, {}]
+def test_a_second_onlyif_adds_to_the_first(box):
+    outcomes = box.apply('guarded: {test.succeed_with_changes: [onlyif: "false", onlyif: "true"]}')
+    assert outcomes["guarded"]["changes"] == {}
 
 
 def test_a_target_that_cannot_be_read_stops_the_run(box):

@@ -176,7 +176,7 @@ def test_a_password_that_is_a_common_word_leaves_the_tags_shape(box):
         ("password db_pass SECRET_KEY_BASE aws_secret_access_key ssl_key password_hash apiToken client-secret", True),
         ("mysql.pass rootpw db_password_prod privateKey credentials wifi_psk tls_key_pem Passphrase", True),
         ("password_file proxy_pass server_tokens PasswordAuthentication bypass key keyserver public_key", False),
-        ("aws_access_key_id token_ttl password_max_days secret_name passenger hotkey", False),
+        ("aws_access_key_id token_ttl password_max_days secret_name passenger hotkey smtp_sasl_password_maps", False),
     ],
 )
 def test_names_of_secrets(names, is_secret):

@@ -61,9 +61,9 @@ def test_the_users_path_comes_after_the_systems(box):
 
 
 def test_a_permanent_variable_is_in_the_registry(box):
-    box.converges("environ.setenv", name="Executor", value="blue", permanent="HKLM")
+    box.converges("environ.setenv", name="Stage", value="blue", permanent="HKLM")
     assert box.call("cmd.run", "echo %STAGE%") == "blue"
-    box.converges("environ.setenv", name="Executor", value=False, false_unsets=True, permanent="HKLM")
+    box.converges("environ.setenv", name="Stage", value=False, false_unsets=True, permanent="HKLM")
     assert box.call("environ.has_value", "stage") is False
 
 

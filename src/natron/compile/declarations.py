@@ -139,7 +139,7 @@ def _read_items(declaration: Declaration, place: Place, items: list[Data]) -> It
                 elif key == "names" and not isinstance(value, (list, dict)):
                     yield place.at(index, key).error(f"{state_id}: names is not a list", "use `name` for a single one")
                     continue
-                if key in ("require", "onlyif") and arguments.get(key, value) != value:  # to drop one is not safe
+                if key == "onlyif" and arguments.get(key, value) != value:  # to drop one is not safe
                     value = [*as_list(arguments[key]), *as_list(value)]
                 elif key in arguments and key not in PUSHED and arguments[key] != value:
                     declaration.repeated.append(key)

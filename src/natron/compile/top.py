@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from natron import render
@@ -36,14 +36,18 @@ class _Section(NamedTuple):
     place: Place
 
 
-def assignments(host: Host, top_file: str | None = None) -> list[Assignment]:
-    """Return what the top files assign to this host, each SLS once, grouped by environment."""
+def assignments(host: Host, top_file: str | None = None, *, to_show: bool = False) -> list[Assignment]:
+    """Return what the top files assign to this host, each SLS once, grouped by environment.
+
+    A target that cannot be read stops a run, which would leave its states out. If they are only `to_show`, it warns.
+    """
     path = (top_file or str(host.options["state_top"])).removeprefix("salt://").lstrip("/")
     subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
     errors: list[Error] = []
+    unreadable = host.warn if to_show else errors.append
     by_environment: dict[str, dict[str, Assignment]] = {}
     for section in _merged(host, path):
-        for assignment in _matching(host, section, subject, errors):
+        for assignment in _matching(host, section, subject, errors, unreadable):
             by_environment.setdefault(assignment.saltenv, {}).setdefault(assignment.sls, assignment)
     if errors:
         raise Errors(errors)
@@ -107,7 +111,9 @@ def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Section]:
     return sections
 
 
-def _matching(host: Host, section: _Section, subject: Subject, errors: list[Error]) -> Iterator[Assignment]:
+def _matching(
+    host: Host, section: _Section, subject: Subject, errors: list[Error], unreadable: Callable[[Error], None]
+) -> Iterator[Assignment]:
     if not isinstance(section.targets or {}, dict):
         errors.append(section.place.error(f"the environment {section.saltenv} is not a mapping of targets"))
         return
@@ -124,7 +130,7 @@ def _matching(host: Host, section: _Section, subject: Subject, errors: list[Erro
             host.warn(place.error(f"{target} matches no host: {error.message}", error.hint))
             continue
         except BadTarget as error:
-            errors.append(place.error(f"the target {target} cannot be read: {error.message}", error.hint))
+            unreadable(place.error(f"the target {target} cannot be read: {error.message}", error.hint))
             continue
         for index, item in enumerate(items or ()):
             for saltenv, sls in item.items() if isinstance(item, dict) else [(section.saltenv, item)]:

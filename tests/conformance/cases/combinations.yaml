@@ -533,8 +533,6 @@ common-mistakes:
           - context:
             x: 1
           - mode: 0644
-          - requires:
-            - pkg: nothing
           - user: root
             group: daemon
           - managed

@@ -31,7 +31,7 @@ def show_top(host: Host, request: Request, **ignored: Data) -> Data:
 
     def show(host: Host) -> dict[str, list[str]]:
         by_environment: dict[str, list[str]] = {}
-        for assignment in assignments(host):
+        for assignment in assignments(host, to_show=True):
             by_environment.setdefault(assignment.saltenv, []).append(assignment.sls)
         return by_environment
 

@@ -9,7 +9,8 @@ from functools import lru_cache
 # These count anywhere in a name, unless it ends in a word that only describes the secret.
 _ANYWHERE = r"pass(word|wd|phrase)|secret|credential|(private|api|access)_?key"
 _DESCRIBES = r"""_(files?|paths?|dirs?|url|uri|names?|ids?|user(name)?|len(gth)?|policy|enabled?|required|type|mode
-    |auth(entication)?|encryption|method|format|command|cmd|script|days|age|ttl|timeout|expir\w+|lifetime|history)$"""
+    |auth(entication)?|encryption|method|format|command|cmd|script|days|age|ttl|timeout|expir\w+|lifetime|history
+    |maps?)$"""
 # These count only as its last word.
 _AT_THE_END = r"""(token|(^|_)(pass|pw|pwd|psk)|(root|bind|admin|db)(pw|pass)
     |(ssl|tls|auth|encrypt(ion)?|signing|master|licen[cs]e|shared|client|server|account|app|session|hmac|jwt|priv)_?key
