@@ -133,6 +133,7 @@ def test_automatic_runs_do_not_overtake_an_open_rollout(site):
     name = rollout(site.master, "*", "--pause-after=canary")["id"]
     site.rig.tree("unrelated.sls", "")
     held = f"the rollout {name} holds this host back"
+    assert held in site.scheduled("m1")  # which has had its turn
     assert held in site.scheduled("m2")
     assert held in site.outcome(lambda: site.master.natron("run", "event.send", "converge", "{host: m2}"))
     (minion := site.rig.minions["m3"]).stop()
@@ -140,18 +141,19 @@ def test_automatic_runs_do_not_overtake_an_open_rollout(site):
     assert held in site.outcome(minion.start)
     assert site.versions() == "new old old"
 
-    for host, job in (("m1", "highstate"), ("m2", "other"), ("m2", "drift")):
+    for host, job in (("m1", "other"), ("m2", "other"), ("m2", "drift")):
         assert "__run_num__" in site.scheduled(host, job)
     assert site.master.natron("exec", "m3", "state.apply").returncode == 0
     assert site.versions() == "new old new"
     assert "is paused" in site.master.natron("rollout", f"--unhold={name}").stderr
 
 
-def test_what_was_undone_stays_away_until_the_tree_changes_or_an_operator_says_so(site):
+def test_what_was_undone_stays_away_until_a_later_rollout_succeeds_or_an_operator_says_so(site):
     site.write("bad")
     name = rollout(site.master, "*", "--pause-after=canary")["id"]
-    site.rig.tree("meanwhile.sls", "")
-    assert rollout(site.master, f"--abort={name}", "--undo")["phase"] == "undone"
+    assert f"--unhold {name}" in site.master.natron("rollout", f"--abort={name}", "--undo").stdout
+    site.rig.tree(".app.sls.swp", "")
+    site.rig.pillar("unrelated.sls", "# a comment")
     site.master.stop()
     site.master.start()
     site.rig.await_up(*HOSTS)
@@ -160,15 +162,33 @@ def test_what_was_undone_stays_away_until_the_tree_changes_or_an_operator_says_s
     assert site.versions() == "old old old"
 
     site.write("mended")
-    site.scheduled("m1")
-    assert site.versions() == "mended old old"
+    assert "has stopped this change" in site.scheduled("m1")
+    for words in (["m1", "app"], ["m2", "other"], ["m3", "exclude=app"]):
+        assert rollout(site.master, *words)["phase"] == "done"
+    assert "__run_num__" in site.scheduled("m1")
+    assert site.master.json("run", "rollout.status", name)["held"] == ["m2", "m3"]
+    assert "(1 undone, 2 not reached); it holds m2, m3" in site.master.natron("rollout").stdout
 
-    name = rollout(site.master, "m2", "app", "--check=false", "--undo")["id"]
-    assert "has stopped this change" in site.scheduled("m2")
     assert site.master.natron("rollout", f"--unhold={name}").returncode == 0
     site.scheduled("m2")
     assert site.versions() == "mended mended old"
 
-    rollout(site.master, "m3", "app", "--check=false", "--undo")
-    assert rollout(site.master, "m3", "app")["phase"] == "done"  # the same change, at the second try
-    assert "__run_num__" in site.scheduled("m3")
+
+def test_an_undo_names_the_host_that_already_had_the_change_and_not_one_that_never_got_it(site):
+    site.write("new")
+    name = rollout(site.master, "*", "app", "--pause-after=canary", "--undo")["id"]
+    site.master.natron("exec", "m2", "state.apply")
+    site.master.natron("key", "-d", "m3", "-y")
+    told = rollout(site.master, f"--resume={name}")
+    assert (told["hosts"], site.versions()) == ({"m1": "undone", "m2": "not undone", "m3": "undone"}, "old new old")
+    assert "already had the change" in told["problems"]["m2"]
+
+
+def test_the_advice_for_a_refused_undo_works(site):
+    site.write("new")
+    name = rollout(site.master, "m1", "app")["id"]
+    (site.folder / "m1").write_text("edited")
+    shown = site.master.natron("rollout", f"--abort={name}", "--undo").stdout
+    assert "done, but the undo failed" in shown
+    assert site.master.natron(*shown.split("`")[1].split()[1:]).returncode == 0
+    assert site.versions() == "old old old"

@@ -150,6 +150,22 @@ def test_a_rollout_is_watched_resumed_and_undone(rig, api, visit):
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".legend a")).to_have_text(["2 undone"])
     assert Path("/srv/web2.conf").read_text() == "port = 80\n"
+    steps = ["plan", "apply wave 1", "resume by", "apply wave 2", "undo by", "undo wave 2", "undo wave 1"]
+    expect(page.locator("#parts .item")).to_contain_text(steps)
+    expect(page.locator("#progress")).to_contain_text("holds back schedules and reactions on 2 hosts")
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Unhold").click()
+    expect(page.locator("#parts")).to_contain_text("unhold by admin")
+    expect(page.locator("#phase button, #progress .is-pending")).to_have_count(0)
+
+
+def test_the_master_has_no_host_page_to_link_to(rig, api, visit):
+    rig.tree("orch.sls", "step: test.nop")
+    api.run(runner("state.orchestrate", mods="orch"))
+    page = visit("/dashboard/jobs")
+    page.get_by_role("link", name="state.orchestrate").first.click()
+    expect(page.locator("#return h2")).to_contain_text("_master")
+    expect(page.locator("#return h2 a")).to_have_count(0)
 
 
 def test_a_host_that_is_only_partly_undone_is_shown(rig, api, visit):

@@ -102,6 +102,8 @@ def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> 
     print(json.dumps(status, indent=2) if args.json else printable(_summary(status)))
     if status["phase"] == "paused" and not args.json:
         print(f"`natron rollout --resume {rollout_id}` goes on.")
+    elif status.get("held") and not args.json:
+        print(f"Automatic runs are held until a later rollout succeeds, or `natron rollout --unhold {rollout_id}`.")
     if args.pause or args.abort:
         return int("not undone" in status["hosts"].values() or (bool(args.pause) and status["phase"] != "paused"))
     return PAUSED if status["phase"] == "paused" else int(status["phase"] != "done" or bool(status["problems"]))
@@ -116,7 +118,7 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
         yield f"planning on {len(now['hosts'])} hosts"
     for state, names in sorted(moved.items(), key=lambda item: item[0] == "applying"):
         label = f"wave {now['wave']} of {now['waves']}" if state == "applying" else state
-        yield f"{label}: {', '.join(names[:_NAMED])}" + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+        yield f"{label}: {_some(names)}"
     for name, problem in now["problems"].items():
         if news := problem.removeprefix(before["problems"].get(name, "")).strip():
             yield f"  {name}: " + news.replace("\n", "\n    ")
@@ -125,4 +127,10 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
 def _summary(status: dict[str, Data]) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in Counter(status["hosts"].values()).items())
     what = f"{','.join(status['sls']) or 'highstate'} on {status['target']}"
-    return f"{status['id']}  {what}: {status['phase']}{', as ' * bool(status['reason'])}{status['reason']} ({counts})"
+    reason = f", {'but' if status['phase'] == 'done' else 'as'} {status['reason']}" if status["reason"] else ""
+    held = f"; it holds {_some(status['held'])}" if status.get("held") else ""
+    return f"{status['id']}  {what}: {status['phase']}{reason} ({counts}){held}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

@@ -145,7 +145,7 @@ def take_back(
 
     status, restoration = host.retcode, Restoration(host, run, force=force)
     if restoration.moved and not partly:
-        hint = "by hand, or by a command of the run; force the undo to overwrite it, which can be undone in turn"
+        hint = "by hand, a later run or a command of this one; force the undo to overwrite it, which can be undone too"
         raise Errors(Error(f"{path} has been changed since that run wrote it", hint=hint) for path in restoration.moved)
     # Unforced, it destroys only what the run wrote, so a full disk need not keep it from its work.
     kept = journalling(host, _run_id(host), f"undo {run.id}", run.id, undoable=None if force else False)

@@ -10,7 +10,6 @@ The pillar is kept as it is written, so what is encrypted stays so, and any host
 from __future__ import annotations
 
 import glob
-import hashlib
 import json
 import os
 import shutil
@@ -32,7 +31,6 @@ from natron.util.folders import Folders
 
 FORMAT = 1
 INDEX = "snapshot.json"
-PILLAR = ""  # among versions, where every other name is an environment of the tree
 REMOTES_FRESH_FOR_S = 60
 _ATTEMPTS = 3
 
@@ -74,23 +72,22 @@ class Sources:
         self._lock = threading.Lock()
         self._digests = Digests()
 
-    def versions(self, *, fetch: bool = False) -> dict[str, str]:
-        """Return a digest of each environment, and of the pillar."""
+    def _version(self, *, fetch: bool = False) -> object:
+        """Return what differs once the tree or the pillar has changed."""
         environments = self.site.manifest(fetch=fetch).every()
         with self._lock:
             self._digests.begin_round()
             files = {path: self._digests.of(path, os.stat(path)) for path in self.pillar_files()}
             commits = [remote.refs.get(branch) for remote, branch in self._pillar_remotes(fetch=fetch)]
-        parts = {PILLAR: (files, commits), **{saltenv: each["files"] for saltenv, each in environments.items()}}
-        return {name: hashlib.sha256(ascii(part).encode()).hexdigest() for name, part in parts.items()}
+        return files, commits, {saltenv: dict(each["files"]) for saltenv, each in environments.items()}
 
     def copy_to(self, folder: str) -> Snapshot:
         """Take a snapshot. One during which something has changed, as in a `git pull`, is taken again."""
         for _ in range(_ATTEMPTS):
             shutil.rmtree(folder, ignore_errors=True)
             try:
-                before = self.versions(fetch=True)
-                if self._copy(folder) and self.versions() == before:
+                before = self._version(fetch=True)
+                if self._copy(folder) and self._version() == before:
                     return Snapshot(folder)
             except FileNotFoundError:
                 pass

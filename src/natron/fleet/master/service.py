@@ -84,7 +84,7 @@ class Master:
         self._pillars = pillars = Pillars(options, own_cache)
         snapshots = Snapshots(store, sources, pillars, own_cache.cache)
         rollouts = Rollouts(records, history)
-        holds = Holds(records, rollouts, sources)
+        holds = Holds(records, rollouts)
 
         keys = MinionKeys(records, history, identity, options)
         enrolment = Enrolment(to["lobby"], to["system"], identity, accounts, records, keys, ready)

@@ -30,6 +30,7 @@ _STEERING: dict[str, tuple[str, dict[str, bool]]] = {
     "resume": ("resume", {}),
     "abort": ("abort", {}),
     "undo": ("abort", {"undo": True}),
+    "unhold": ("unhold", {}),
 }
 
 
@@ -141,7 +142,7 @@ async def rollout(request: Request, session: Session) -> Response:
 async def steer(request: Request, session: Session) -> Response:
     async def act(form: Mapping[str, str]) -> str:
         if form.get("verb") not in _STEERING:
-            raise Error("a rollout can be paused, resumed, aborted or undone")
+            raise Error("a rollout can be paused, resumed, aborted, undone or have its hold lifted")
         await session.value("runner", _steering(form["verb"], name := request.path_params["id"]))
         return f"/rollouts/{quote(name)}"
 

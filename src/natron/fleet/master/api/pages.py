@@ -143,7 +143,7 @@ class Dashboard:
 
         hosts, chosen = _by_state(progress, _PROGRESS, show, page, row), None
         if name := host if host in progress else next((each["id"] for each in hosts["rows"]), None):
-            chosen = row(name)
+            chosen = {**row(name), "has_page": name in self.keys.accepted}
             if returned := await view.returned(name):
                 value = redaction.return_of(view.record.job, returned)
                 chosen.update(value=value, retcode=returned.retcode, log=returned.log)
@@ -165,8 +165,7 @@ class Dashboard:
         return _page(sorted(every, reverse=True), page, lambda name: _rollout(every[name]))
 
     async def rollout_page(self, name: str, show: str, page: int) -> View:
-        status = self.rollouts.read(name).status()
-
+        status = self.rollouts.status(name)
         steps = [(step["step"], await self.history.job(step["jid"])) for step in reversed(status["jobs"])]
 
         def row(host: str) -> View:
@@ -175,7 +174,9 @@ class Dashboard:
             jobs = (it.job.jid for step, it in steps if step not in passed and it and host in it.targets)
             return {"id": host, "state": state, "problem": status["problems"].get(host), "jid": next(jobs, None)}
 
-        return {**status, "hosts": _by_state(status["hosts"], _PARTS, show, page, row)}
+        timeline = sorted([*status["jobs"], *status["actions"]], key=lambda it: it.get("jid") or new_jid(it["at"]))
+        hosts = _by_state(status["hosts"], _PARTS, show, page, row)
+        return {**status, "hosts": hosts, "held": len(status["held"]), "steps": timeline}
 
     def _conditions(self) -> dict[str, list[str]]:
         return {name: conditions.verdicts(self.index.findings(name)) for name in self.keys.accepted}
@@ -194,7 +195,7 @@ class Dashboard:
 
 
 def _rollout(status: View) -> View:
-    return {**status, "hosts": _counts(status["hosts"], _PARTS), "problems": {}}
+    return {**status, "hosts": _counts(status["hosts"], _PARTS), "problems": {}, "held": len(status["held"])}
 
 
 def _by_state(

@@ -28,7 +28,7 @@ from natron.host.link import JobEvent
 
 RESEND_S, PROBE_S = 2, 5
 RESTART_S = 60  # how long a minion may stay away in mid-job, as when a state restarts it
-NOT_CONNECTED = "Not connected"  # and so it certainly has not had the job
+NOT_CONNECTED, NO_KEY = "Not connected", "No accepted key"  # and so it certainly has not had the job
 _TICK_S = 0.25
 _SHOWN = "%Y-%m-%d %H:%M:%S %Z"
 Report = Callable[[JobEvent], object]  # is told what becomes of each target
@@ -162,7 +162,7 @@ class Delivery:
             if minion := self.keys.accepted.get(minion_id):
                 self._open[minion_id] = _Target(minion, now + self.pace.timeout)
             else:
-                self.emit({"id": minion_id, "missing": "No accepted key"})
+                self.emit({"id": minion_id, "missing": NO_KEY})
 
     async def _attend(self) -> None:
         now, settled = time.monotonic(), self.router.is_settled()

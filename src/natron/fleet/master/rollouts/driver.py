@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from natron.fleet import wire
 from natron.fleet.daemon import spawn
-from natron.fleet.master.jobs.delivery import NOT_CONNECTED, Dispatcher, Pace
+from natron.fleet.master.jobs.delivery import NO_KEY, NOT_CONNECTED, Dispatcher, Pace
 from natron.fleet.master.jobs.redaction import typed_secrets, without_secrets
 from natron.fleet.master.rollouts import record
 from natron.fleet.master.rollouts.holds import Holds
@@ -122,7 +123,7 @@ class Driver:
             modes = await self._job(rollout, "mode", rollout.wave, dry, ("config.option", ["test"], {}))
             for name in (name for name, mode in modes.items() if mode.get("return") is True):
                 answers[name] = {"retcode": 1, "return": "it made only a dry run, since its options have `test: true`"}
-        if unreached := [name for name, answer in answers.items() if answer.get("missing") == NOT_CONNECTED]:
+        if unreached := [name for name, it in answers.items() if it.get("missing") in (NOT_CONNECTED, NO_KEY)]:
             await self._change(lambda it: it.unreached.extend(unreached))
         await self._settle(answers, "checking", "it failed")
 
@@ -182,6 +183,9 @@ class Driver:
         returns = await self.history.returns(applied.jid)
         touched = [name for name in hosts if name not in returns or _may_have_changed(returns[name].value)]
         touched = [name for name in touched if name in returns or name not in rollout.unreached]
+        idle = (returns.keys() & hosts) - set(touched)
+        plans = await self.history.returns(rollout.jobs[0].jid) if idle else {}
+        early = {name for name in idle & plans.keys() if _already_had(plans[name].value, returns[name].value)}
         call = ("history.undo", [applied.jid], {"confirm": True, "queue": True})
         answers = await self._job(rollout, "undo", applied.wave, touched, call) if touched else {}
 
@@ -190,7 +194,11 @@ class Driver:
                 answer = answers.get(name, {"retcode": 0})
                 left = ", ".join(str(each["name"]) for each in _outcomes(answer) if each.get("irreversible"))
                 all_else_done = all(each["result"] or each.get("irreversible") for each in _outcomes(answer))
-                if (problem := _problem(answer)) and not (left and all_else_done):
+                if name in early:
+                    rollout.mark(name, "not undone", "it already had the change before its wave, and keeps it")
+                elif (problem := _problem(answer)) and not (left and all_else_done):
+                    forced = f"`natron exec {shlex.quote(name)} history.undo {applied.jid} confirm=True force=True`"
+                    problem = problem.replace("force the undo", f"undo any later rollout first, or run {forced}")
                     rollout.mark(name, "not undone", f"its undo failed: {problem}")
                 elif name in returns and _changed_a_file(returns[name].value) and not _outcomes(answer):
                     rollout.mark(name, "not undone", "its undo failed: its journal lacks the changes that it made")
@@ -282,6 +290,14 @@ def _is_pending(outcome: Mapping[str, Data]) -> bool:
 def _has_acted(outcome: Mapping[str, Data]) -> bool:
     """In a plan, a state with changes says that they are yet to be made, or the plan says that it cannot tell."""
     return outcome["result"] is True and bool(outcome.get("changes")) and not outcome.get("unknown")
+
+
+def _already_had(plan: Data, run: Data) -> bool:
+    """Say whether a run found in order what its plan was sure to change."""
+    if not (is_state_run(plan) and is_state_run(run)):
+        return False
+    sure = (tag for tag, each in plan.items() if _is_outcome(each) and each.get("changes") and not each.get("unknown"))
+    return any(run.get(tag, {}).get("result") for tag in sure)
 
 
 def _changed_a_file(value: Data) -> bool:

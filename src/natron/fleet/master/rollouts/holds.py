@@ -1,12 +1,12 @@
 """Keep runs that nobody has started by hand from carrying a rollout's change where it has not gone, or was undone.
 
-An open rollout holds by its own record. One that ends leaves a hold, which lasts until the tree or the pillar changes.
+An open rollout holds by its own record. One that ends leaves a hold, which no edit lifts: only a later rollout or an
+operator can tell that the change has been mended.
 """
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from msgspec import Struct, to_builtins
@@ -14,11 +14,8 @@ from msgspec import Struct, to_builtins
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.master.rollouts.record import Rollout, Rollouts, Stored
-from natron.fleet.master.storage.records import Records, Table
-from natron.remote.snapshot import PILLAR, Sources
-from natron.tree.roots import ANY_ENVIRONMENT
+from natron.fleet.master.storage.records import Records
 
-TABLE = "holds1"  # with the version of its format; by the rollout's ID
 Used = Collection[tuple[str, str]]  # the SLS of a run, each after its environment
 
 
@@ -27,7 +24,6 @@ class Hold(Struct):
     named: list[str]  # the SLS that the rollout was given
     changing: list[str]
     saltenv: str | None
-    versions: dict[str, str] = {}  # of the tree and the pillar when the rollout ended
 
     def covers(self, host: str, used: Used) -> bool:
         globs = ["*"] if self.hosts[host] else self.changing
@@ -35,63 +31,51 @@ class Hold(Struct):
             return False
         return any(fnmatchcase(sls, glob) for _, sls in used for glob in globs)
 
-    def lasts(self, versions: Mapping[str, str], environments: Collection[str]) -> bool:
-        """A push to a branch that the run does not use changes nothing for it."""
-        names = (name if name in versions or name in self.versions else ANY_ENVIRONMENT for name in environments)
-        return all(versions.get(name) == self.versions.get(name) for name in (PILLAR, *names))
+    def lifted_by(self, later: Rollout) -> set[str]:
+        """Return the hosts on which a rollout that has succeeded has tried all that is held."""
+        keywords, tried = later.settings.keywords, set(later.sls)
+        if keywords.get("saltenv") != self.saltenv or keywords.get("exclude"):
+            return set()
+        held = set(self.named or self.changing)
+        passed = self.hosts.keys() & later.those("done", "unchanged")
+        return {host for host in passed if not tried or (held <= tried and (self.named or not self.hosts[host]))}
 
 
 class Holds:
-    def __init__(self, records: Records, rollouts: Rollouts, sources: Sources) -> None:
-        self.records, self.rollouts, self.sources = records, rollouts, sources
-        self.table: Table[Stored] = records[TABLE]
+    def __init__(self, records: Records, rollouts: Rollouts) -> None:
+        self.records, self.rollouts, self.table = records, rollouts, rollouts.holds
 
     async def check(self, host: str, used: Used) -> None:
         await self.records.catch_up()
         for rollout in (wire.convert(stored, Rollout) for stored in self.rollouts.open_with(host)):
-            hold = _hold(rollout)
-            if host in hold.hosts and hold.covers(host, used):
+            if _hold(rollout).covers(host, used):
                 hint = f"`natron rollout --watch {rollout.id}` shows how far it has come"
                 raise Error(f"nothing was applied, since the rollout {rollout.id} holds this host back", hint=hint)
-        for name, stored in list(self.table.items()):
-            if host in stored["hosts"] and (hold := wire.convert(stored, Hold)).covers(host, used):
-                versions = await asyncio.to_thread(self.sources.versions)
-                if hold.lasts(versions, {saltenv for saltenv, _ in used}):
-                    hint = f"mend the tree, or let the change go ahead with `natron rollout --unhold {name}`"
-                    raise Error(f"nothing was applied, since the rollout {name} has stopped this change", hint=hint)
+        for name, stored in self.table.items():
+            if host in stored["hosts"] and wire.convert(stored, Hold).covers(host, used):
+                hint = f"no edit ends the hold: roll out the mended change, or run `natron rollout --unhold {name}`"
+                raise Error(f"nothing was applied, since the rollout {name} has stopped this change", hint=hint)
 
     async def leave(self, rollout: Rollout, phase: str) -> None:
         """Store what a rollout holds back once it has ended in this phase, and lift the holds that it has overtaken."""
-        hold = _hold(rollout)
+        hold = _hold(rollout, free=("unchanged", "done"))
         if phase == "done":
             hold.hosts = dict.fromkeys(rollout.those("undone", "partly undone"), False)
-        if hold.hosts:
-            hold.versions = await asyncio.to_thread(self.sources.versions, fetch=True)
         await self.table.put(rollout.id, to_builtins(hold) if hold.hosts else None)
-        reached = set(rollout.those("done", "unchanged")) if phase == "done" else set()
 
         def lifted(stored: Stored | None) -> Stored | None:
-            hosts = {host: whole for host, whole in (stored or {"hosts": {}})["hosts"].items() if host not in reached}
+            freed = wire.convert(stored, Hold).lifted_by(rollout) if stored else ()
+            hosts = {host: whole for host, whole in (stored or {"hosts": {}})["hosts"].items() if host not in freed}
             return {**stored, "hosts": hosts} if stored and hosts else None
 
-        for name, other in list(self.table.items()):
-            includes = not rollout.sls or (other["named"] and set(other["named"]) <= set(rollout.sls))
-            if includes and other["saltenv"] == hold.saltenv:
-                await self.table.change(name, lifted)
-
-    async def drop_outdated(self) -> None:
-        for name, stored in list(self.table.items()):
-            versions = await asyncio.to_thread(self.sources.versions)
-            if not wire.convert(stored, Hold).lasts(versions, [stored["saltenv"] or "base"]):
-                await self.table.put(name, None)
+        for name in list(self.table) if phase == "done" and not rollout.ended_as else ():
+            await self.table.change(name, lifted)
 
 
-def _hold(rollout: Rollout) -> Hold:
-    is_planned = rollout.changing is not None
-    free = ("unchanged",) if rollout.phase == "undoing" else ("unchanged", "done")
-    in_waves = {host for wave in rollout.waves for host in wave}
+def _hold(rollout: Rollout, free: Collection[str] = ()) -> Hold:
+    planned = {*rollout.those("unchanged"), *(host for wave in rollout.waves for host in wave)}
     hosts = {
-        host: not is_planned or not (rollout.sls or host in in_waves)
+        host: rollout.changing is None or not (rollout.sls or host in planned)
         for host, state in rollout.hosts.items()
         if state not in free
     }

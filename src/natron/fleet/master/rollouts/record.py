@@ -18,7 +18,7 @@ from natron.fleet.master.storage.records import Records, Table
 from natron.host.link import Call
 from natron.util.data import Data
 
-TABLE = "rollouts1"  # with the version of its format
+TABLE, HOLDS = "rollouts1", "holds1"  # with the versions of their formats; both by the rollout's ID
 UNDER_WAY = ("planning", "applying", "undoing")
 OPEN = (*UNDER_WAY, "paused")
 AND = ", and "  # in a reason, before what has become of the undo
@@ -116,6 +116,7 @@ def in_waves(hosts: list[str], canary: str, sizes: list[str]) -> list[list[str]]
 class Rollouts:
     def __init__(self, records: Records, history: History) -> None:
         self.table: Table[Stored] = records[TABLE]
+        self.holds: Table[Stored] = records[HOLDS]
         self.history = history
 
     def clashes(self, rollout: Rollout) -> dict[str, str]:
@@ -142,8 +143,12 @@ class Rollouts:
                 return str(stored.get("snapshot", ""))
         return ""
 
+    def status(self, rollout_id: str) -> Status:
+        held = self.holds.get(rollout_id, {}).get("hosts", ())
+        return {**self.read(rollout_id).status(), "held": sorted(held)}
+
     def statuses(self) -> dict[str, Status]:
-        return {name: self.read(name).status() for name in sorted(self.table)}
+        return {name: self.status(name) for name in sorted(self.table)}
 
     def read(self, rollout_id: str) -> Rollout:
         if not (stored := self.table.get(rollout_id)):

@@ -80,8 +80,8 @@ async def list_(context: Context) -> dict[str, Status]:
 
 @runner("rollout.status")
 async def status(context: Context, id_: str) -> Status:
-    """Return how far a rollout has come, with each host's part and the jobs."""
-    return context.rollouts.read(id_).status()
+    """Return how far a rollout has come, with each host's part, the jobs and the hosts that it has left held."""
+    return context.rollouts.status(id_)
 
 
 @runner("rollout.pause")
@@ -147,7 +147,8 @@ async def _steer(context: Context, id_: str, action: str, user: str, edit: Calla
         edit(rollout)
         rollout.actions = [*rollout.actions[1 - _MAX_ACTIONS :], Action(action, user, time.time())]
 
-    return (await context.rollouts.change(id_, steered)).status()
+    await context.rollouts.change(id_, steered)
+    return context.rollouts.status(id_)
 
 
 async def watch(context: Context, emit: Emit, rollout_id: str) -> None:
@@ -158,8 +159,8 @@ async def watch(context: Context, emit: Emit, rollout_id: str) -> None:
         await context.records.catch_up()
         while True:
             changed.clear()
-            emit((rollout := context.rollouts.read(rollout_id)).status())
-            if rollout.phase not in UNDER_WAY:
+            emit(now := context.rollouts.status(rollout_id))
+            if now["phase"] not in UNDER_WAY:
                 return
             await drained(emit)
             await wait(changed, 60)
@@ -169,9 +170,9 @@ async def watch(context: Context, emit: Emit, rollout_id: str) -> None:
 
 async def _tidy(context: Context) -> None:
     for name, other in list(context.rollouts.table.items()):
-        if other["phase"] not in OPEN and other["started"] < time.time() - context.history.keep_s:
+        is_over = other["phase"] not in OPEN and name not in context.holds.table
+        if is_over and other["started"] < time.time() - context.history.keep_s:
             await context.rollouts.table.expire(name)
-    await context.holds.drop_outdated()
     used = {other.get("snapshot") for other in context.rollouts.table.values() if other["phase"] in OPEN}
     for name in await context.snapshots.names():
         if name not in used and name < new_jid(time.time() - _ORPHANED_S):
