@@ -141,7 +141,8 @@ def test_a_pillar_module_sees_the_pillar_so_far(box):
     assert box.host().pillar == {"a": 1, "web1.example.com": 3}
 
 
-def test_the_native_state_of_the_manual(box, monkeypatch):
+@pytest.fixture
+def installed_marker(box, monkeypatch):
     text = MANUAL.read_text(encoding="utf-8")
     box.write("site/acme_marker.py", re.search(r"```python\n(# acme_marker.py.*?)```", text, re.DOTALL)[1])
     group, entry = re.search(r'\[project.entry-points."(.*)"\]\n(.*)', text).groups()
@@ -151,9 +152,22 @@ def test_the_native_state_of_the_manual(box, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     lookup._installed.cache_clear()
     lookup._module.cache_clear()
-    try:
-        box.converges("marker.present", name=box.path("release"), text=42)
-    finally:
-        lookup._installed.cache_clear()
-        lookup._module.cache_clear()
+    yield
+    sys.modules.pop("acme_marker", None)
+    lookup._installed.cache_clear()
+    lookup._module.cache_clear()
+
+
+@pytest.mark.usefixtures("installed_marker")
+def test_the_native_state_of_the_manual(box):
+    box.converges("marker.present", name=box.path("release"), text=42)
     assert box.read("release") == "42\n"
+
+
+@pytest.mark.usefixtures("installed_marker")
+def test_an_installed_state_that_cannot_be_imported_fails_alone(box):
+    box.write("site/acme_marker.py", "import nothere")
+    outcomes = box.apply("broken: marker.present\nsound: test.nop")
+    assert [each["result"] for each in outcomes.values()] == [False, True]
+    assert "acme_marker cannot be imported: ModuleNotFoundError" in outcomes["broken"]["comment"]
+    assert "test.nop" in list(box.host().states)

@@ -11,7 +11,7 @@ import pytest
 
 import natron
 from natron import config
-from natron.config import review, salt_options
+from natron.config import review, unsupported_options
 from natron.config.master import MasterOptions
 from natron.config.minion import MinionOptions, ProxyOptions
 from natron.errors import Error
@@ -108,7 +108,10 @@ def test_a_pinned_master_stands_in_for_a_signed_one(tmp_path):
 def test_no_option_is_both_honoured_and_not():
     for kind, scopes in ((ProxyOptions, ("run", "minion")), (MasterOptions, ("run", "master"))):
         for scope in scopes:
-            assert not kind.declared.keys() & {*salt_options.UNSUPPORTED[scope], *salt_options.REFUSED[scope]}
+            assert not kind.declared.keys() & {
+                *unsupported_options.UNSUPPORTED[scope],
+                *unsupported_options.REFUSED[scope],
+            }
 
 
 def test_every_declared_option_is_read_somewhere():

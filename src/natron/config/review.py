@@ -42,7 +42,7 @@ def problems(options: Options, daemon: str | None) -> Iterator[Error]:
 
 
 def _undeclared(options: Options, key: str, value: Data, scopes: Sequence[str]) -> Iterator[Error]:
-    from natron.config.salt_options import REFUSED, UNSUPPORTED
+    from natron.config.unsupported_options import REFUSED, UNSUPPORTED
 
     for scope in scopes:
         if key in REFUSED[scope] and value not in _OFF and not (key in _SIGNED_MASTER and options.get("master_finger")):
@@ -61,7 +61,7 @@ def known_names() -> set[str]:
     """Return every option of natron's and Salt's. Some are globs."""
     from natron.config.master import MasterOptions
     from natron.config.minion import ProxyOptions
-    from natron.config.salt_options import REFUSED, UNSUPPORTED, WITHOUT_MEANING
+    from natron.config.unsupported_options import REFUSED, UNSUPPORTED, WITHOUT_MEANING
 
     return {
         *ProxyOptions.declared,

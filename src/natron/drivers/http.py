@@ -105,7 +105,7 @@ class Request(NamedTuple):
         )
 
 
-def patiently(attempt: Callable[[], T], seconds: float, interval: float) -> T:
+def retry(attempt: Callable[[], T], seconds: float, interval: float) -> T:
     deadline = time.monotonic() + seconds
     while True:
         try:

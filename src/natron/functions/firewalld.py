@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.firewall.firewalld import (
-    command,
-    default_zone,
-)
+from natron.drivers.firewall.firewalld import command, default_zone
 from natron.host import Host
 from natron.util.lazy import exports
 

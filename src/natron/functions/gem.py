@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import re
 
-from natron.drivers.gem import (
-    Ruby,
-    gem_names,
-)
+from natron.drivers.gem import Ruby, gem_names
 from natron.host import Host
 from natron.util.lazy import exports
 

@@ -6,7 +6,7 @@ import json
 from typing import NamedTuple
 
 from natron import saltyaml
-from natron.drivers.http import Request, patiently
+from natron.drivers.http import Request, retry
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
@@ -82,7 +82,7 @@ def wait_for_successful_query(
             raise Error(found["error"])
         return found
 
-    return patiently(attempt, wait_for, request_interval)
+    return retry(attempt, wait_for, request_interval)
 
 
 def _decoded(text: str, kind: str) -> Data:

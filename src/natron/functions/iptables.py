@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from natron.drivers.firewall.iptables import (
-    check,
-    saved_file,
-)
+from natron.drivers.firewall.iptables import check, saved_file
 from natron.drivers.firewall.iptables_rules import program, rule_words, run, split
 from natron.errors import Error
 from natron.host import Host

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.firewall.nftables import (
-    list_tables,
-    nft,
-)
+from natron.drivers.firewall.nftables import list_tables, nft
 from natron.drivers.firewall.nftables_rules import place
 from natron.host import Host
 from natron.util.lazy import exports

@@ -45,49 +45,49 @@ def status(host: Host, name: str, sig: str | None = None, wait: float = 3) -> bo
     return found.exists(name) and found.is_running(name)
 
 
-def start(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def start(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Start a service.
 
     unmask: Remove its mask first; `unmask_runtime` does so for a runtime mask.
     Example: ssh
     """
-    _unmasked(host, name, patience, unmask, unmask_runtime).start(name)
+    _unmasked(host, name, timeouts, unmask, unmask_runtime).start(name)
     return True
 
 
-def stop(host: Host, name: str, patience: Timeouts) -> bool:
+def stop(host: Host, name: str, timeouts: Timeouts) -> bool:
     """Stop a service.
 
     Example: ssh
     """
-    manager(host, name, patience).stop(name)
+    manager(host, name, timeouts).stop(name)
     return True
 
 
-def restart(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def restart(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Restart a service.
 
     Example: ssh
     """
-    _unmasked(host, name, patience, unmask, unmask_runtime).restart(name)
+    _unmasked(host, name, timeouts, unmask, unmask_runtime).restart(name)
     return True
 
 
-def reload(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Have a service read its configuration again.
 
     Example: ssh
     """
-    _unmasked(host, name, patience, unmask, unmask_runtime).reload(name)
+    _unmasked(host, name, timeouts, unmask, unmask_runtime).reload(name)
     return True
 
 
-def force_reload(host: Host, name: str, patience: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
+def force_reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
     """Reload a service, or restart it if it cannot reload.
 
     Example: ssh
     """
-    _unmasked(host, name, patience, unmask, unmask_runtime).force_reload(name)
+    _unmasked(host, name, timeouts, unmask, unmask_runtime).force_reload(name)
     return True
 
 
@@ -199,8 +199,8 @@ def offline(host: Host) -> bool:
     return bool(host.which("systemctl")) and not systemd(host).is_up
 
 
-def _unmasked(host: Host, name: str, patience: Timeouts, lasting: bool, at_runtime: bool) -> Manager:
-    found = manager(host, name, patience)
+def _unmasked(host: Host, name: str, timeouts: Timeouts, lasting: bool, at_runtime: bool) -> Manager:
+    found = manager(host, name, timeouts)
     for runtime, wanted in ((False, lasting), (True, at_runtime)):
         if wanted and isinstance(found, Systemd) and found.is_masked(name, runtime):
             found.set_masked(name, False, runtime)

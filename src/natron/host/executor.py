@@ -1,4 +1,4 @@
-"""Where changes take place. A journal and a rehearsal are stages that watch them, or only pretend."""
+"""Where changes take place. The journal and a plan are executors that watch them, or only pretend."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from natron.arguments import signature
-from natron.errors import Error, Unavailable, did_you_mean
+from natron.errors import Error, Unavailable, as_error, did_you_mean
 from natron.host import Host
 from natron.plan.result import State
 from natron.util.data import Data
@@ -69,7 +69,10 @@ class _Vocabulary(Mapping[str, T]):
         return None
 
     def _names_in(self, module_name: str) -> list[str]:
-        exported = getattr(_module(self.package, module_name), "__all__", ())
+        try:
+            exported = getattr(_module(self.package, module_name), "__all__", ())
+        except Unavailable:
+            return []
         return [f"{module_name}.{name.removesuffix('_')}" for name in exported]
 
     def _why_not(self, dotted: str) -> str | None:
@@ -157,7 +160,12 @@ def _module(package: str, name: str) -> ModuleType | None:
     except ModuleNotFoundError as error:
         if error.name != f"{package}.{name}":
             raise
-    return import_module(_installed(package)[name]) if name in _installed(package) else None
+    if not (installed := _installed(package).get(name)):
+        return None
+    try:
+        return import_module(installed)
+    except Exception as error:  # someone else's code, which must fail alone
+        raise Unavailable(f"{installed} cannot be imported: {as_error(error).message}", lambda: None) from None
 
 
 def _module_names(package: str) -> list[str]:

@@ -13,7 +13,7 @@ from natron.arguments.values import flag
 from natron.config import Options
 from natron.config.minion import MinionOptions
 from natron.errors import Error, did_you_mean
-from natron.schedule.times import Local, Moment, Span
+from natron.schedule.time_formats import Local, Moment, Span
 from natron.util.data import Data, as_list
 
 ISO = "%Y-%m-%dT%H:%M:%S"

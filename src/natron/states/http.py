@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from natron.drivers.files.edits import regex
-from natron.drivers.http import Request, patiently
+from natron.drivers.http import Request, retry
 from natron.errors import Error
 from natron.host import Host
 from natron.host.urls import hide_credentials, shown
@@ -53,7 +53,7 @@ def query(
             raise Error(f"the answer of {shown(name)}, with status {status}, does not match {expected.match}")
         return {}
 
-    yield Change(f"query {shown(name)}", lambda: patiently(attempt, wait_for, request_interval), {})
+    yield Change(f"query {shown(name)}", lambda: retry(attempt, wait_for, request_interval), {})
 
 
 def wait_for_successful_query(

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.postgres import (
-    Login,
-    literal,
-    objects,
-)
+from natron.drivers.postgres import Login, literal, objects
 from natron.drivers.postgres.objects import Database
 from natron.errors import Error
 from natron.host import Host

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.postgres import (
-    Login,
-    roles,
-)
+from natron.drivers.postgres import Login, roles
 from natron.drivers.postgres.roles import Abilities
 from natron.host import Host
 from natron.plan import Plan

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from natron.drivers.postgres import (
-    Login,
-)
+from natron.drivers.postgres import Login
 from natron.drivers.postgres.privileges import Target
 from natron.host import Host
 from natron.plan import Missing, Plan

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.postgres import (
-    Login,
-    objects,
-)
+from natron.drivers.postgres import Login, objects
 from natron.host import Host
 from natron.plan import Plan
 

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import os
 
-from natron.drivers.postgres import (
-    Login,
-    identifier,
-    objects,
-)
+from natron.drivers.postgres import Login, identifier, objects
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Plan

@@ -28,7 +28,7 @@ def running(
     full_restart: bool = False,
     unmask: bool = False,
     unmask_runtime: bool = False,
-    patience: Timeouts,
+    timeouts: Timeouts,
     triggered: bool = False,
 ) -> Plan:
     """Keep a service running, and restart it when a watched state changes.
@@ -41,7 +41,7 @@ def running(
     unmask: Remove its mask first; `unmask_runtime` does so for a runtime mask.
     Example: {name: nginx, enable: true, watch: [{file: /etc/nginx/nginx.conf}]}
     """
-    manager = services.manager(host, name, patience)
+    manager = services.manager(host, name, timeouts)
     if not manager.exists(name):
         yield _missing(name)
         yield Change(f"start {name}", partial(manager.start, name), {})
@@ -76,14 +76,14 @@ def dead(
     enable: bool | None = None,
     sig: str | None = None,
     init_delay: float = 0,
-    patience: Timeouts,
+    timeouts: Timeouts,
     triggered: bool = False,
 ) -> Plan:
     """Keep a service stopped. One that is not installed counts as stopped.
 
     Example: {name: telnetd, enable: false}
     """
-    manager = services.manager(host, name, patience)
+    manager = services.manager(host, name, timeouts)
     if not manager.exists(name):
         yield Note(f"{name} is not installed")
         if host.current.unsettled and not triggered:  # As in Salt, a watch stops only what is running.
@@ -105,7 +105,7 @@ def mod_watch(
     reload: bool = False,
     force: bool = False,
     full_restart: bool = False,
-    patience: Timeouts,
+    timeouts: Timeouts,
 ) -> Plan:
     """Do now what `service.running` or `service.dead` does when a watched state has changed.
 
@@ -115,7 +115,7 @@ def mod_watch(
     if sfun not in ("running", "dead"):
         raise Error(f"sfun is {sfun}", hint="use running or dead")
     react = dead if sfun == "dead" else partial(running, reload=reload, force=force, full_restart=full_restart)
-    yield from react(host, name, sig=sig, init_delay=init_delay, patience=patience, triggered=True)
+    yield from react(host, name, sig=sig, init_delay=init_delay, timeouts=timeouts, triggered=True)
 
 
 def enabled(host: Host, name: str) -> Plan:
@@ -181,7 +181,7 @@ def _bring_about(
     for step in steps:
         step(name)
     time.sleep(delay)
-    if not manager.patience.no_block and not (_is_running if running else _is_stopped)(manager, name, sig):
+    if not manager.timeouts.no_block and not (_is_running if running else _is_stopped)(manager, name, sig):
         hint = "if it is slow, give it time with `init_delay`"
         raise Error(f"{name} was started, but is not running" if running else f"{name} is still running", hint=hint)
     return {name: True}

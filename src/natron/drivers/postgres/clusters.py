@@ -7,10 +7,7 @@ from collections.abc import Mapping
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from natron.drivers.postgres import (
-    owner_account,
-    program,
-)
+from natron.drivers.postgres import owner_account, program
 from natron.host import Host
 from natron.host.owners import ids
 from natron.util.data import Data

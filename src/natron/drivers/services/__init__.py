@@ -52,9 +52,9 @@ class Timeouts(NamedTuple):
 class Manager(ABC):
     is_up = True  # False where services can be enabled but not run, as in an image that is being built
 
-    def __init__(self, host: Host, patience: Timeouts) -> None:
+    def __init__(self, host: Host, timeouts: Timeouts) -> None:
         self.host = host
-        self.patience = patience
+        self.timeouts = timeouts
 
     @abstractmethod
     def names(self) -> list[str]: ...
@@ -106,11 +106,11 @@ class Manager(ABC):
         return self.host.run(argv, check=False).retcode == 0
 
     def _await(self, condition: Callable[[], bool], what: str) -> None:
-        if not wait_until(condition, self.patience.timeout):
-            raise Error(f"{what} within {self.patience.timeout:g} seconds")
+        if not wait_until(condition, self.timeouts.timeout):
+            raise Error(f"{what} within {self.timeouts.timeout:g} seconds")
 
 
-def manager(host: Host, name: str = "", patience: Timeouts | None = None) -> Manager:
+def manager(host: Host, name: str = "", timeouts: Timeouts | None = None) -> Manager:
     """Return the manager that is in charge of the service `name`."""
     if name.startswith("-") or "/" in name:
         raise Error(f"{name} is not the name of a service")
@@ -119,7 +119,7 @@ def manager(host: Host, name: str = "", patience: Timeouts | None = None) -> Man
     if kind not in MANAGERS:
         raise Error(f"{kind} is not a service provider", hint=did_you_mean(kind, [*MANAGERS, *SALT_NAMES]))
     module, _, named = MANAGERS[kind].partition(".")
-    found: Manager = getattr(import_module(f"natron.drivers.services.{module}"), named)(host, patience or Timeouts())
+    found: Manager = getattr(import_module(f"natron.drivers.services.{module}"), named)(host, timeouts or Timeouts())
     return found
 
 

@@ -53,7 +53,7 @@ class Runit(Manager):
         return self.host.run(["sv", "status", self._link(name)], check=False).stdout
 
     def _control(self, verb: str, name: str) -> None:
-        self.host.run(["sv", "-w", str(int(self.patience.timeout)), verb, self._link(name)])
+        self.host.run(["sv", "-w", str(int(self.timeouts.timeout)), verb, self._link(name)])
 
     def _link(self, name: str) -> str:
         return f"{next(filter(self.host.files.is_dir, SUPERVISED), SUPERVISED[0])}/{name}"

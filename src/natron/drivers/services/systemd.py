@@ -43,8 +43,8 @@ def _files_at_reload(host: Host) -> list[tuple[str, int, int]]:
 
 
 class Systemd(Manager):
-    def __init__(self, host: Host, patience: Timeouts) -> None:
-        super().__init__(host, patience)
+    def __init__(self, host: Host, timeouts: Timeouts) -> None:
+        super().__init__(host, timeouts)
         self.is_up = host.once(system.init)["init"] == "systemd"
 
     def unit_files(self) -> dict[str, str]:
@@ -78,7 +78,7 @@ class Systemd(Manager):
             return False
         # One that keeps crashing is active between its crashes, so a young one has to stay up for a while.
         trial = FIRST_MOMENTS_S if unit.get("Type") in ("simple", "exec", "idle") else 0
-        trial = self.patience.wait if int(unit.get("NRestarts") or 0) else min(trial, self.patience.wait)
+        trial = self.timeouts.wait if int(unit.get("NRestarts") or 0) else min(trial, self.timeouts.wait)
         left = min(trial, int(unit["ActiveEnterTimestampMonotonic"]) / 1e6 + trial - time.monotonic())
 
         def fell() -> bool:
@@ -154,7 +154,7 @@ class Systemd(Manager):
             unit.update(self._status(name))
             return unit["ActiveState"] not in passing
 
-        wait_until(settled, self.patience.wait)
+        wait_until(settled, self.timeouts.wait)
         return unit
 
     def _status(self, name: str) -> dict[str, str]:
@@ -214,7 +214,7 @@ class Systemd(Manager):
         if verb == "start" and unit["SubState"].startswith("auto-restart"):
             verb = "restart"  # a start would wait out RestartSec
         try:
-            self._systemctl(verb, *(["--no-block"] if self.patience.no_block else []), "--", unit_name(name))
+            self._systemctl(verb, *(["--no-block"] if self.timeouts.no_block else []), "--", unit_name(name))
         except Error as error:
             masked = "masked" in error.message
             error.hint = "set `unmask: true`" if masked else f"see why with: journalctl -u {unit_name(name)}"

@@ -2,13 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.postgres import (
-    Connection,
-    Row,
-    Server,
-    objects,
-    roles,
-)
+from natron.drivers.postgres import Connection, Row, Server, objects, roles
 from natron.drivers.postgres.privileges import Target
 from natron.drivers.postgres.roles import Abilities
 from natron.errors import Error

@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from natron.drivers.postgres import (
-    Connection,
-    Login,
-    Row,
-    Server,
-    identifier,
-    objects,
-)
+from natron.drivers.postgres import Connection, Login, Row, Server, identifier, objects
 from natron.host import Host
 
 

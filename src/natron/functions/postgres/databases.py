@@ -2,14 +2,7 @@
 
 from __future__ import annotations
 
-from natron.drivers.postgres import (
-    Connection,
-    Row,
-    Server,
-    identifier,
-    literal,
-    objects,
-)
+from natron.drivers.postgres import Connection, Row, Server, identifier, literal, objects
 from natron.drivers.postgres.objects import Database
 from natron.host import Host
 from natron.util.data import Data

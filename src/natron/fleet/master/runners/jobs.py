@@ -15,7 +15,7 @@ from natron.fleet.master.storage.history import JobRecord
 from natron.host.link import JobEvent
 from natron.plan.result import new_jid
 from natron.schedule.definitions import Table
-from natron.schedule.times import Moment
+from natron.schedule.time_formats import Moment
 from natron.util.data import Data
 
 _PROGRESS = ("display_progress",)

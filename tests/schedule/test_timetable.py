@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from natron.errors import Error
 from natron.schedule import definitions
-from natron.schedule.times import Moment
+from natron.schedule.time_formats import Moment
 
 pytest.importorskip("cronsim")
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs time zones")
