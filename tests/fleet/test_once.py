@@ -38,7 +38,8 @@ def test_of_two_machines_with_one_key_one_runs_jobs_and_the_operator_is_told(rig
 
     clone = clone_of(rig, original).start()
     until(lambda: REFUSED in clone.log())
-    assert "warning: two machines have the ID and key of m1" in mark().stderr
+    assert "warning: two machines have the ID and key of m1" in (warning := mark().stderr)
+    assert warning.index(f"process {original.process.pid},") < warning.index(f"process {clone.process.pid},")
     assert lines(tmp_path / "ran") == [str(original.folder)]
 
     original.process.send_signal(signal.SIGSTOP)  # its connection stays, and jobs pile up on it
@@ -49,6 +50,8 @@ def test_of_two_machines_with_one_key_one_runs_jobs_and_the_operator_is_told(rig
         original.process.send_signal(signal.SIGCONT)
     until(lambda: REFUSED in original.log())
     assert lines(tmp_path / "later") == ["x"]
+    assert "took over" not in warning
+    assert "took over while another was away" in mark().stderr
 
 
 def test_a_write_that_is_sent_again_to_a_slow_broker_is_one_event(rig, tmp_path):

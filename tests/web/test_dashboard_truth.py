@@ -1,6 +1,7 @@
 """The dashboard says what is so, and shows no secret: in Chromium, in front of a live fleet."""
 
 import json
+import shutil
 import signal
 from base64 import b64encode
 from pathlib import Path
@@ -266,3 +267,16 @@ def test_a_frozen_minion_goes_down_while_it_is_watched(rig, visit):
     finally:
         rig.minions["web2"].process.send_signal(signal.SIGCONT)
     expect(page.locator("#hosts .name")).to_have_count(0)
+
+
+def test_a_clone_is_shown(rig, api, visit):
+    clone, original = rig.add_minion("web2", "clone"), rig.minions["web2"]
+    shutil.copytree(original.folder / "home", clone.folder / "home", ignore=shutil.ignore_patterns("socket"))
+    clone.start()
+    try:
+        until(lambda: "two machines" in rig.master.log())
+    finally:
+        clone.stop()
+    page = visit("/dashboard")
+    page.locator("tr", has_text="cloned").get_by_role("link", name="web2").click()
+    expect(page.locator("#findings")).to_contain_text("two machines have the ID and key of web2")

@@ -114,7 +114,7 @@ class Master:
         router.handlers["return"] = Returns(router, store, history).take
 
         self._reactor = Reactor(options, Cache(own_cache.cache), store, records, history, events, self._leader)
-        self._dashboard = Dashboard(identity, store, records, history, keys, router, rollouts)
+        self._dashboard = Dashboard(identity, store, records, history, keys, router, rollouts, clones)
         self._runners = runners = Runners(context, name, folder)
         self._driver = partial(driver.Driver, rollouts, holds, snapshots, history, dispatcher, Pace(options.timeout))
         tokens = ApiTokens(records)

@@ -62,6 +62,8 @@ class Uplink:
         self._greeting: asyncio.Task[None] | None = None  # one out of turn
         self._uploaded: dict[str, tuple[bytes, float]] = {}  # by job ID: what stands for its return, and until when
         self._daemon = wire.new_token() if handler else ""  # tells this daemon from one on a clone of its machine
+        begun = time.strftime("%Y-%m-%d %H:%M:%S %Z")  # a clone has the same host name
+        self._machine = f"{os.uname().nodename[:150]} (process {os.getpid()}, begun {begun})"
         self._stagger = 1.0
         self._probed = asyncio.Event()
         self.briefing: Briefing = {"custom": [], "options": {}}
@@ -201,7 +203,7 @@ class Uplink:
 
     async def _greet(self, master: KnownMaster, connection: Connection, *, first: bool) -> None:
         fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._handler), "daemon": self._daemon}
-        fields.update(machine=os.uname().nodename[:255], again=not first)
+        fields.update(machine=self._machine, again=not first)
         greeting, lost = asyncio.ensure_future(self.ask("hello", fields, 30)), spawn(connection.lost.wait())
         try:
             await asyncio.wait([greeting, lost], return_when=asyncio.FIRST_COMPLETED)

@@ -20,6 +20,7 @@ from natron.fleet.master.api import conditions, job_index
 from natron.fleet.master.api.job_view import JobView
 from natron.fleet.master.identity import Identity
 from natron.fleet.master.jobs import redaction
+from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.rollouts.record import Rollouts
@@ -51,6 +52,7 @@ class Dashboard:
     keys: MinionKeys
     router: Router
     rollouts: Rollouts
+    clones: Clones
 
     def __post_init__(self) -> None:
         self._wanted = asyncio.Event()
@@ -191,7 +193,8 @@ class Dashboard:
         grains, run = self.records.grains.get(name) or {}, self.index.state_run(name)
         system = " ".join(str(grains[key]) for key in ("os", "osrelease") if key in grains)[:80]
         verdicts = conditions.verdicts(self.index.findings(name))
-        return {"id": name, "up": name in up, "conditions": verdicts, "system": system, "run": to_builtins(run)}
+        about = {"id": name, "up": name in up, "conditions": verdicts, "system": system, "run": to_builtins(run)}
+        return {**about, "clones": self.clones.warnings(name)}
 
 
 def _rollout(status: View) -> View:

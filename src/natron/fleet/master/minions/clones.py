@@ -37,7 +37,8 @@ class Clones:
 
         def taken(now: DaemonRecord | None) -> DaemonRecord | None:
             is_free = not now or (known and now["daemon"] == known["daemon"])
-            return {"daemon": daemon, "machine": machine} if is_free else now
+            took_over = bool(now and "refused" in now and now["refused"]["machine"] == machine)
+            return {"daemon": daemon, "machine": machine, "took_over": took_over} if is_free else now
 
         if not (now := await self.records.daemons.change(minion.id, taken)) or now["daemon"] != daemon:
             raise await self._refusal(minion, machine)
@@ -78,5 +79,7 @@ class Clones:
 
 def _two_machines(minion_id: str, known: DaemonRecord) -> Error:
     first, second = known["machine"], known["refused"]["machine"]
-    message = f"two machines have the ID and key of {minion_id}: the one named {first} runs its jobs, and {second} none"
+    message = f"two machines have the ID and key of {minion_id}: {first} runs its jobs, and {second} none"
+    if known.get("took_over"):
+        message += "; the first took over while another was away, so it may be the copy"
     return Error(message, hint=_HINT)

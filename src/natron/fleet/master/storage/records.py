@@ -25,6 +25,7 @@ class DaemonRecord(TypedDict, total=False):
     machine: str
     asked: str | None  # a master waits to hear that it is still there
     refused: Refused
+    took_over: bool  # it had been refused until another went silent
 
 
 class Refused(TypedDict):
