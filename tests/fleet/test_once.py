@@ -59,7 +59,7 @@ def test_a_write_that_is_sent_again_to_a_slow_broker_is_one_event(rig, tmp_path)
         os.kill(broker := rig.broker_pid(), signal.SIGSTOP)
         try:
             firing = asyncio.create_task(asyncio.to_thread(master.ask, "fire", tag="slow", data={}))
-            await asyncio.sleep(4)  # past the master's timeouts for one write
+            await asyncio.sleep(4)  # past the master's patience for one write
         finally:
             os.kill(broker, signal.SIGCONT)
         await firing

@@ -64,10 +64,10 @@ def test_a_unit_in_a_restart_loop_is_neither_running_nor_dead(box, life, pause):
     unit(f"{name}.service", f"[Unit]\nStartLimitIntervalSec=0\n[Service]\n{service}")
     has_crashed = f"systemctl show -p NRestarts,SubState {name} | grep -qE '=[1-9]|=auto-restart$'"
     sh(f"systemctl start {name}; until {has_crashed}; do sleep .2; done")
-    timeouts = 3 if life else 1
-    assert box.call("service.status", name, wait=timeouts) is False
+    patience = 3 if life else 1
+    assert box.call("service.status", name, wait=patience) is False
     if not life:
-        assert box.state("service.running", name=name, wait=timeouts)["result"] is False
+        assert box.state("service.running", name=name, wait=patience)["result"] is False
     box.converges("service.dead", name=name)
     assert sh(f"systemctl show -P ActiveState {name}").strip() in ("inactive", "failed")
 

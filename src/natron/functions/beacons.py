@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from natron import beacons, saltyaml
 from natron.beacons.editing import checked, configured, switched
-from natron.functions import saltutil
+from natron.functions.saltutil.refreshing import list_extmods
 from natron.host import Host
 from natron.schedule.stored import ALL, Stored, answer
 from natron.util.data import Data
@@ -29,7 +29,7 @@ def list_(host: Host, return_yaml: bool = True, include_pillar: bool = True, inc
 
 def list_available(host: Host, return_yaml: bool = True) -> Data:
     """Return the names of the built-in beacons and of the tree's own."""
-    custom = saltutil.list_extmods(host).get("beacons", ())
+    custom = list_extmods(host).get("beacons", ())
     return _shown(sorted({*beacons.BUILT_IN, *custom}), return_yaml)
 
 

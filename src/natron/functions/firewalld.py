@@ -4,17 +4,9 @@ from __future__ import annotations
 
 from natron.drivers.firewall.firewalld import command, default_zone
 from natron.host import Host
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.drivers.firewall.firewalld": "default_zone get_services get_zones reload_rules set_default_zone",
-        __name__: """
-            add_port add_service list_ports list_services remove_port remove_service version
-        """,
-    },
-)
+__all__ = ["add_port", "add_service", "list_ports", "list_services", "remove_port", "remove_service", "version"]
+PARTS = {"natron.drivers.firewall.firewalld": "default_zone get_services get_zones reload_rules set_default_zone"}
 
 
 def version(host: Host) -> str:

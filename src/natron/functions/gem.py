@@ -6,17 +6,9 @@ import re
 
 from natron.drivers.gem import Ruby, gem_names
 from natron.host import Host
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.drivers.gem": """
-            install list_ sources_add sources_list sources_remove uninstall version
-        """,
-        __name__: "list_upgrades update update_system",
-    },
-)
+__all__ = ["list_upgrades", "update", "update_system"]
+PARTS = {"natron.drivers.gem": "install list_ sources_add sources_list sources_remove uninstall version"}
 
 
 def update(host: Host, gems: list[str], ruby: Ruby) -> str:

@@ -9,17 +9,13 @@ from natron.drivers.firewall.iptables_rules import program, rule_words, run, spl
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.drivers.firewall.iptables": """
-            check check_chain delete delete_chain flush get_policy insert new_chain save set_policy
-        """,
-        __name__: "append build_rule get_rules get_saved_policy get_saved_rules version",
-    },
-)
+__all__ = ["append", "build_rule", "get_rules", "get_saved_policy", "get_saved_rules", "version"]
+PARTS = {
+    "natron.drivers.firewall.iptables": """
+        check check_chain delete delete_chain flush get_policy insert new_chain save set_policy
+    """,
+}
 
 
 def version(host: Host, family: str = "ipv4") -> str:

@@ -5,18 +5,14 @@ from __future__ import annotations
 from natron.drivers.firewall.nftables import list_tables, nft
 from natron.drivers.firewall.nftables_rules import place
 from natron.host import Host
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.drivers.firewall.nftables": """
-            append build_rule check check_chain check_table delete delete_chain delete_table flush get_policy
-            get_rule_handle insert list_tables new_chain new_table save set_policy
-        """,
-        __name__: "get_rules version",
-    },
-)
+__all__ = ["get_rules", "version"]
+PARTS = {
+    "natron.drivers.firewall.nftables": """
+        append build_rule check check_chain check_table delete delete_chain delete_table flush get_policy
+        get_rule_handle insert list_tables new_chain new_table save set_policy
+    """,
+}
 
 
 def version(host: Host) -> str:

@@ -15,18 +15,12 @@ from natron.schedule.definitions import ISO
 from natron.schedule.editing import build_schedule_item, complete, jobs
 from natron.schedule.stored import ALL, Stored, answer, ask_daemon
 from natron.util.data import Data
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.schedule.editing": "build_schedule_item",
-        __name__: """
-            add delete disable disable_job enable enable_job is_enabled job_status list_ modify postpone_job purge
-            reload run_job save show_next_fire_time skip_job
-        """,
-    },
-)
+__all__ = """
+    add delete disable disable_job enable enable_job is_enabled job_status list_ modify postpone_job purge reload
+    run_job save show_next_fire_time skip_job
+""".split()
+PARTS = {"natron.schedule.editing": "build_schedule_item"}
 Answer = dict[str, Data]
 
 

@@ -1,16 +1,9 @@
 """SELinux's mode, booleans, modules, file contexts and ports."""
 
-from __future__ import annotations
-
-from natron.util.lazy import exports
-
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "natron.drivers.selinux": """
-            fcontext_add_policy fcontext_apply_policy fcontext_delete_policy fcontext_get_policy
-            fcontext_policy_is_applied getconfig getenforce getsebool install_semod list_sebool list_semod
-            port_add_policy port_delete_policy port_get_policy remove_semod setenforce setsebool setsemod
-        """,
-    },
-)
+PARTS = {
+    "natron.drivers.selinux": """
+        fcontext_add_policy fcontext_apply_policy fcontext_delete_policy fcontext_get_policy fcontext_policy_is_applied
+        getconfig getenforce getsebool install_semod list_sebool list_semod port_add_policy port_delete_policy
+        port_get_policy remove_semod setenforce setsebool setsemod
+    """,
+}

@@ -13,6 +13,7 @@ from natron.arguments import signature
 from natron.errors import Error, Unavailable, as_error, did_you_mean
 from natron.host import Host
 from natron.plan.result import State
+from natron.util import exports
 from natron.util.data import Data
 
 if TYPE_CHECKING:
@@ -61,19 +62,14 @@ class _Vocabulary(Mapping[str, T]):
     def _native(self, dotted: str) -> T | None:
         module_name, _, name = dotted.partition(".")
         module = _module(self.package, module_name)
-        exported = getattr(module, "__all__", ())
-        for attribute in (name, f"{name}_"):
-            if module and attribute in exported:
-                found = getattr(module, attribute)  # which is the file, if that has the function's name and is imported
-                return self._wrap(dotted, module, getattr(found, attribute) if isinstance(found, ModuleType) else found)
-        return None
+        return self._wrap(dotted, module, found) if module and (found := exports.find(module, name)) else None
 
     def _names_in(self, module_name: str) -> list[str]:
         try:
-            exported = getattr(_module(self.package, module_name), "__all__", ())
+            module = _module(self.package, module_name)
         except Unavailable:
             return []
-        return [f"{module_name}.{name.removesuffix('_')}" for name in exported]
+        return [f"{module_name}.{name.removesuffix('_')}" for name in exports.homes(module)] if module else []
 
     def _why_not(self, dotted: str) -> str | None:
         module_name = dotted.partition(".")[0]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from natron.arguments.values import flag
-from natron.drivers import prerequisites
 from natron.drivers.firewall import nftables
+from natron.drivers.prerequisites import installed
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change
@@ -23,7 +23,7 @@ def table_present(host: Host, name: str, *, family: str = "ipv4") -> Plan:
 
     Example: {name: filter}
     """
-    if (yield from prerequisites.installed(host, "nft")) and not nftables.check_table(host, name, family):
+    if (yield from installed(host, "nft")) and not nftables.check_table(host, name, family):
         yield from _plan(host, f"create the table {name}", partial(nftables.new_table, host, name, family), name)
 
 
@@ -32,7 +32,7 @@ def table_absent(host: Host, name: str, *, family: str = "ipv4") -> Plan:
 
     Example: {name: filter}
     """
-    if (yield from prerequisites.installed(host, "nft")) and nftables.check_table(host, name, family):
+    if (yield from installed(host, "nft")) and nftables.check_table(host, name, family):
         yield from _plan(host, f"delete the table {name}", partial(nftables.delete_table, host, name, family), name)
 
 
@@ -50,13 +50,9 @@ def chain_present(
 
     Example: {name: input, table_type: filter, hook: input, priority: 0}
     """
-    if (yield from prerequisites.installed(host, "nft")) and not nftables.check_chain(host, table, name, family):
-        yield from _plan(
-            host,
-            f"create the chain {name}",
-            partial(nftables.new_chain, host, table, name, table_type, hook, priority, family),
-            name,
-        )
+    if (yield from installed(host, "nft")) and not nftables.check_chain(host, table, name, family):
+        action = partial(nftables.new_chain, host, table, name, table_type, hook, priority, family)
+        yield from _plan(host, f"create the chain {name}", action, name)
 
 
 def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = "ipv4") -> Plan:
@@ -64,10 +60,9 @@ def chain_absent(host: Host, name: str, *, table: str = "filter", family: str = 
 
     Example: {name: web}
     """
-    if (yield from prerequisites.installed(host, "nft")) and nftables.check_chain(host, table, name, family):
-        yield from _plan(
-            host, f"delete the chain {name}", partial(nftables.delete_chain, host, table, name, family), name
-        )
+    if (yield from installed(host, "nft")) and nftables.check_chain(host, table, name, family):
+        action = partial(nftables.delete_chain, host, table, name, family)
+        yield from _plan(host, f"delete the chain {name}", action, name)
 
 
 def append(
@@ -87,10 +82,9 @@ def append(
     Example: {name: ssh, chain: input, proto: tcp, dport: 22, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from prerequisites.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
-        yield from _plan(
-            host, f"add to {chain}: {rule}", partial(nftables.append, host, table, chain, rule, family), name, save
-        )
+    if (yield from installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
+        action = partial(nftables.append, host, table, chain, rule, family)
+        yield from _plan(host, f"add to {chain}: {rule}", action, name, save)
 
 
 def insert(
@@ -111,14 +105,9 @@ def insert(
     Example: {name: loopback, chain: input, if: lo, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from prerequisites.installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
-        yield from _plan(
-            host,
-            f"add to {chain}: {rule}",
-            partial(nftables.insert, host, table, chain, position, rule, family),
-            name,
-            save,
-        )
+    if (yield from installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
+        action = partial(nftables.insert, host, table, chain, position, rule, family)
+        yield from _plan(host, f"add to {chain}: {rule}", action, name, save)
 
 
 def delete(
@@ -138,16 +127,9 @@ def delete(
     Example: {name: telnet, chain: input, proto: tcp, dport: 23, jump: accept}
     """
     rule = nftables.build_rule(host, family, **options)
-    if (yield from prerequisites.installed(host, "nft")) and (
-        handle := nftables.get_rule_handle(host, table, chain, rule, family)
-    ):
-        yield from _plan(
-            host,
-            f"delete from {chain}: {rule}",
-            partial(nftables.delete, host, table, chain, handle, family=family),
-            name,
-            save,
-        )
+    if (yield from installed(host, "nft")) and (handle := nftables.get_rule_handle(host, table, chain, rule, family)):
+        action = partial(nftables.delete, host, table, chain, handle, family=family)
+        yield from _plan(host, f"delete from {chain}: {rule}", action, name, save)
 
 
 def set_policy(
@@ -157,16 +139,9 @@ def set_policy(
 
     Example: {name: no forwarding, chain: forward, policy: drop}
     """
-    if (yield from prerequisites.installed(host, "nft")) and nftables.get_policy(
-        host, table, chain, family
-    ) != policy.lower():
-        yield from _plan(
-            host,
-            f"set the policy of {chain} to {policy}",
-            partial(nftables.set_policy, host, table, chain, policy, family),
-            name,
-            save,
-        )
+    if (yield from installed(host, "nft")) and nftables.get_policy(host, table, chain, family) != policy.lower():
+        action = partial(nftables.set_policy, host, table, chain, policy, family)
+        yield from _plan(host, f"set the policy of {chain} to {policy}", action, name, save)
 
 
 def flush(
@@ -183,12 +158,11 @@ def flush(
 
     Example: {name: start afresh, chain: input}
     """
-    if not (yield from prerequisites.installed(host, "nft")):
+    if not (yield from installed(host, "nft")):
         return
     if nftables.check_chain(host, table, chain, family) if chain else nftables.check_table(host, table, family):
-        yield from _plan(
-            host, f"flush {chain or table}", partial(nftables.flush, host, table, chain, family), name, save
-        )
+        action = partial(nftables.flush, host, table, chain, family)
+        yield from _plan(host, f"flush {chain or table}", action, name, save)
     elif not ignore_absence:
         yield Missing(f"the chain {chain}" if chain else f"the table {table}")
 

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from natron.host import Host
+from natron.util import exports
 from natron.util.data import Data
 
 Members = dict[str, Any]
@@ -71,9 +72,8 @@ class Salt:
             ours = import_module(f"natron.functions.{module}")
         except ModuleNotFoundError:
             return None
-        attribute = next((each for each in (name, f"{name}_") if each in ours.__all__), None)
-        if not attribute:
+        if not (found := exports.find(ours, name)):
             return None
-        bind = signature(getattr(ours, attribute)).bind
+        bind = signature(found).bind
         function = as_query(f"{module}.{name}", lambda *args, **keywords: bind(self._host, args, keywords)())
         return partial(call_as_salt, function)

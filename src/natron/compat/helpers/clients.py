@@ -8,7 +8,7 @@ from functools import partial
 from natron.arguments.command_line import split_arguments
 from natron.compat.helpers.exceptions import call_as_salt
 from natron.drivers.events import own_master
-from natron.functions import saltutil
+from natron.functions.saltutil.master import runner, wheel
 from natron.host import Host
 from natron.util.data import Data
 
@@ -60,14 +60,14 @@ class RunnerClient(_Client):
     def cmd(
         self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
     ) -> Data:
-        return call_as_salt(saltutil.runner, self._host, fun, arg, kwarg, full_return)
+        return call_as_salt(runner, self._host, fun, arg, kwarg, full_return)
 
 
 class WheelClient(_Client):
     def cmd(
         self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
     ) -> Data:
-        reply = call_as_salt(saltutil.wheel, self._host, fun, *(arg or ()), **(kwarg or {}))
+        reply = call_as_salt(wheel, self._host, fun, *(arg or ()), **(kwarg or {}))
         return reply if full_return else reply["return"]
 
 

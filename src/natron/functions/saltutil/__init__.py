@@ -3,19 +3,12 @@
 The tree's own Python is used where it lies, so syncing only lists and reloads it.
 """
 
-from __future__ import annotations
-
-from natron.util.lazy import exports
-
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "refreshing": """
-            clear_cache list_extmods pillar_refresh refresh_beacons refresh_grains refresh_modules refresh_pillar
-            sync_all sync_beacons sync_grains sync_modules sync_pillar sync_proxymodules sync_renderers sync_returners
-            sync_states sync_utils
-        """,
-        "jobs": "find_job is_running kill_all_jobs kill_job running signal_job term_all_jobs term_job",
-        "master": "cmd revoke_auth runner wheel",
-    },
-)
+PARTS = {
+    "refreshing": """
+        clear_cache list_extmods pillar_refresh refresh_beacons refresh_grains refresh_modules refresh_pillar sync_all
+        sync_beacons sync_grains sync_modules sync_pillar sync_proxymodules sync_renderers sync_returners sync_states
+        sync_utils
+    """,
+    "jobs": "find_job is_running kill_all_jobs kill_job running signal_job term_all_jobs term_job",
+    "master": "cmd revoke_auth runner wheel",
+}

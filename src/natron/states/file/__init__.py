@@ -1,22 +1,15 @@
 """Files, folders and links, whole or in part."""
 
-from __future__ import annotations
-
-from natron.util.lazy import exports
-
-__all__, __getattr__ = exports(
-    __name__,
-    {
-        "managed": "managed",
-        "accumulators": "accumulated",
-        "directory": "directory",
-        "recurse": "recurse",
-        "links": "hardlink symlink",
-        "entries": "absent copy exists missing mknod rename touch",
-        "edits": "append blockreplace comment keyvalue line prepend replace uncomment",
-        "serialize": "decode serialize",
-        "patch": "patch",
-        "retention": "pruned retention_schedule tidied",
-        "cached": "cached not_cached",
-    },
-)
+PARTS = {
+    "managed": "managed",
+    "accumulators": "accumulated",
+    "directory": "directory",
+    "recurse": "recurse",
+    "links": "hardlink symlink",
+    "entries": "absent copy exists missing mknod rename touch",
+    "edits": "append blockreplace comment keyvalue line prepend replace uncomment",
+    "serialize": "decode serialize",
+    "patch": "patch",
+    "retention": "pruned retention_schedule tidied",
+    "cached": "cached not_cached",
+}

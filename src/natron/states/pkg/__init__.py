@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from natron.util.data import Data
-from natron.util.lazy import exports
 
-__all__, __getattr__ = exports(
-    __name__,
-    {"present": "downloaded group_installed installed latest uptodate", "others": "held purged removed unheld"},
-)
+PARTS = {"present": "downloaded group_installed installed latest uptodate", "others": "held purged removed unheld"}
 
 JOINED = ("installed", "latest", "removed", "purged")
 NOT_OPTIONS = ("name", "version", "pkgs", "order", "aggregate", "require", "require_in", "watch_in", "onchanges_in")
