@@ -33,9 +33,8 @@ def modfacl(
     raise_err: Has no bearing: a failure is always an error.
     Example: user kim rwx /srv/share
     """
-    return _setfacl(
-        host, ["-m", f"{kind_of(acl_type)}:{_checked(acl_name)}:{_checked(perms) or '-'}"], paths, recursive
-    )
+    entry = f"{kind_of(acl_type)}:{_checked(acl_name)}:{_checked(perms) or '-'}"
+    return _setfacl(host, ["-m", entry], paths, recursive)
 
 
 def delfacl(host: Host, acl_type: str, acl_name: str = "", *paths: str, recursive: bool = False) -> bool:
@@ -73,14 +72,9 @@ def listings(host: Host, paths: Data, recursive: bool, *, numeric: bool = False)
     found = []
     for block in filter(str.strip, host.run(["getfacl", *flags, "--", *_operands(paths)]).stdout.split("\n\n")):
         heading = {key: _unescaped(value) for key, value in re.findall(r"(?m)^# (\w+): (.*)", block)}
-        entries = re.findall(r"(?m)^((?:default:)?\w+):([^:\n]*):([rwx-]{3})", block)
-        found.append(
-            Listing(
-                heading.pop("file"),
-                heading,
-                {(kind, _unescaped(name)): bits_of(perms) for kind, name, perms in entries},
-            )
-        )
+        rows = re.findall(r"(?m)^((?:default:)?\w+):([^:\n]*):([rwx-]{3})", block)
+        entries = {(kind, _unescaped(name)): bits_of(perms) for kind, name, perms in rows}
+        found.append(Listing(heading.pop("file"), heading, entries))
     return found
 
 

@@ -130,20 +130,16 @@ class Reading(NamedTuple):
                 yield member._replace(kind=FOLDER) if name.endswith("/") else member, info.file_size, opened
 
     def _program_entries(self, host: Host, file: str, limit: int) -> Iterator[Entry]:
-        if leaving := [
-            word for word in self.options if re.fullmatch(_LEAVING if self.format == "tar" else "-d.*|-:", word)
-        ]:
+        pattern = _LEAVING if self.format == "tar" else "-d.*|-:"
+        if leaving := [word for word in self.options if re.fullmatch(pattern, word)]:
             raise Error(f"the option {leaving[0]} would unpack somewhere else")
         if self.password:
             raise Error("a password cannot be used with these options, as it would show on a command line")
         if self.format == "zip" or (self.format == "tar" and _python_reads(file)):
             Reading(self.format).members(host, file)  # refuses what escapes or is too large
         elif os.name != "nt":
-            _measure(
-                host,
-                ["tar", "-O", "-x", "-f", file] if self.format == "tar" else ["unrar", "p", "-idq", "-p-", "--", file],
-                limit,
-            )
+            tar, unrar = ["tar", "-O", "-x", "-f", file], ["unrar", "p", "-idq", "-p-", "--", file]
+            _measure(host, tar if self.format == "tar" else unrar, limit)
         options = [re.sub("[xf]", "", word) if re.fullmatch(r"-[a-zA-Z]+", word) else word for word in self.options]
         argv = {
             "tar": ["tar", "-x", "-f", file, *(word for word in options if word != "-")],
@@ -157,9 +153,8 @@ class Reading(NamedTuple):
                 kind = {stat.S_IFDIR: FOLDER, stat.S_IFLNK: LINK, stat.S_IFREG: FILE}.get(stat.S_IFMT(info.st_mode))
                 name, owner = os.path.relpath(path, folder).replace(os.sep, "/"), ("", info.st_uid, "", info.st_gid)
                 if kind:
-                    member = Member(
-                        name, kind, stat.S_IMODE(info.st_mode), info.st_mtime, Files().link_target(path) or "", owner
-                    )
+                    target = Files().link_target(path) or ""
+                    member = Member(name, kind, stat.S_IMODE(info.st_mode), info.st_mtime, target, owner)
                     yield member, info.st_size, partial(io.FileIO, path)
 
 

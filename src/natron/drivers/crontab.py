@@ -58,9 +58,8 @@ class Table:
                 continue
             own = _own_remarks(remarks)
             entry = _parse(line, own)
-            self.entries += (
-                [*remarks[: len(remarks) - len(own)], entry] if isinstance(entry, Job) else [*remarks, entry]
-            )
+            others = remarks[: len(remarks) - len(own)] if isinstance(entry, Job) else remarks
+            self.entries += [*others, entry]
             self._as_written[entry] = "".join(f"{each}\n" for each in [*own * isinstance(entry, Job), line])
             remarks = []
         self.entries += remarks
@@ -86,9 +85,8 @@ class Table:
             raise Error(f"{' '.join(job.when)} is not a time that cron knows")
         outcome, text = self._put(old, job), self.text()
         # The same job, left by an earlier tool or by hand, would run twice.
-        self.unmanaged = [
-            line for line in self.unmanaged if _parse(line, []) != Job(job.when, job.cmd, commented=job.commented)
-        ]
+        bare = Job(job.when, job.cmd, commented=job.commented)
+        self.unmanaged = [line for line in self.unmanaged if _parse(line, []) != bare]
         twins = [each for each in self.jobs() if job.identifier and each.identifier == job.identifier]
         self.entries = [entry for entry in self.entries if not any(entry is twin for twin in twins[1:])]
         return "updated" if outcome == "present" and self.text() != text else outcome
@@ -149,9 +147,8 @@ def _command(user: str) -> list[str]:
 def _own_remarks(remarks: list[str]) -> list[str]:
     """Leave out those of an earlier job, which someone has commented out or deleted."""
     marks = [index for index, remark in enumerate(remarks) if _IDENTIFIER in remark]
-    jobs = [
-        index for index, remark in enumerate(remarks) if marks and index > marks[0] and re.match(_COMMENTED_JOB, remark)
-    ]
+    later = range(marks[0] + 1, len(remarks)) if marks else ()
+    jobs = [index for index in later if re.match(_COMMENTED_JOB, remarks[index])]
     return remarks[max([-1, *marks[:-1], *jobs]) + 1 :]
 
 

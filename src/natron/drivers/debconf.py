@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from natron.drivers import debconf
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
@@ -59,7 +58,7 @@ def as_text(value: Data) -> str:
 
 def read_answers(
     host: Host, url: str, template: str | None, context: dict[str, Data], saltenv: str | None = None
-) -> list[debconf.Answer]:
+) -> list[Answer]:
     from natron.drivers.sources import contents
 
-    return debconf.parse(contents(host, url, template, context, saltenv).text())
+    return parse(contents(host, url, template, context, saltenv).text())

@@ -14,9 +14,8 @@ from natron.util.data import Data, plain
 
 def own_master(host: Host) -> Link:
     if host.options["__role"] != "master" or not host.master:
-        raise Error(
-            "this works only on the master", hint="that is, in an orchestration, a reactor, a runner or a pillar"
-        )
+        hint = "that is, in an orchestration, a reactor, a runner or a pillar"
+        raise Error("this works only on the master", hint=hint)
     return host.master
 
 
@@ -55,9 +54,8 @@ def send(
 
 
 def _chosen(values: Mapping[str, Data], keys: Data) -> dict[str, Data]:
-    return {
-        key: values[key] for key in (keys if isinstance(keys, list) else values if flag(keys) else ()) if key in values
-    }
+    wanted = keys if isinstance(keys, list) else values if flag(keys) else ()
+    return {key: values[key] for key in wanted if key in values}
 
 
 def fire_master(host: Host, data: Data, tag: str, preload: Data = None) -> bool:

@@ -49,18 +49,12 @@ def install(host: Host, gems: list[str], ruby: Ruby, options: Options) -> str:
 
     Example: rake
     """
-    words = [
-        f"--{key}={value}" for key, value in {"version": options.version, "source": options.source}.items() if value
-    ]
+    given = {"version": options.version, "source": options.source}
+    words = [f"--{key}={value}" for key, value in given.items() if value]
     formats = ["rdoc"] * options.rdoc + ["ri"] * options.ri
     words += [f"--document={','.join(formats)}" if formats else "--no-document", *["--pre"] * options.pre_releases]
-    return ruby.gem(
-        host,
-        "install",
-        *gem_names(gems),
-        *words,
-        env={"http_proxy": options.proxy, "https_proxy": options.proxy} if options.proxy else None,
-    )
+    env = {"http_proxy": options.proxy, "https_proxy": options.proxy} if options.proxy else None
+    return ruby.gem(host, "install", *gem_names(gems), *words, env=env)
 
 
 def uninstall(host: Host, gems: list[str], ruby: Ruby) -> str:

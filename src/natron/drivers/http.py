@@ -60,9 +60,8 @@ class Request(NamedTuple):
 
     def send(self, host: Host, url: str) -> downloads.Response:
         lines = [*self._file(host, self.header_file, self.header_render).text().splitlines(), *(self.header_list or ())]
-        headers = {
-            key.strip().title(): value.strip() for key, _, value in (line.partition(":") for line in lines) if key
-        }
+        fields = (line.partition(":") for line in lines)
+        headers = {key.strip().title(): value.strip() for key, _, value in fields if key}
         headers.update({str(key).title(): str(value) for key, value in dict(self.header_dict or {}).items()})
         headers.update({"User-Agent": self.agent} if self.agent else {})
         user, password = (self.auth[0], "".join(self.auth[1:2])) if self.auth else (self.username, self.password)
@@ -76,9 +75,8 @@ class Request(NamedTuple):
         more = self.params if isinstance(self.params, str) else urlencode(self.params or {}, doseq=True)
         url = parts._replace(query="&".join(filter(None, [parts.query, more]))).geturl()
         tls = downloads.Tls(self.verify_ssl, self.ca_bundle, tuple(self.cert or ()))
-        return downloads.request(
-            host, url, method=self.method.upper(), headers=headers, data=body, tls=tls, timeout=self.timeout
-        )
+        method = self.method.upper()
+        return downloads.request(host, url, method=method, headers=headers, data=body, tls=tls, timeout=self.timeout)
 
     def _body(self, host: Host, headers: dict[str, str]) -> bytes | None:
         data = self._file(host, self.data_file, self.data_render).read() if self.data_file else self.data
@@ -100,9 +98,8 @@ class Request(NamedTuple):
         file = fetch(host, source)
         if not is_template:
             return Blob(path=file)
-        return Blob.of(
-            render.template(host, Source(file, host.tree, host.current.saltenv), "jinja", self.template_dict or {})
-        )
+        template = Source(file, host.tree, host.current.saltenv)
+        return Blob.of(render.template(host, template, "jinja", self.template_dict or {}))
 
 
 def retry(attempt: Callable[[], T], seconds: float, interval: float) -> T:

@@ -53,9 +53,8 @@ def install_app(host: Host, app: str, target: str) -> None:
 @contextmanager
 def mounted(host: Host, image: str) -> Iterator[str]:
     # The answer accepts a licence, if the image shows one before its property list.
-    answer = host.run(
-        ["hdiutil", "attach", "-plist", "-nobrowse", "-readonly", image], stdin="Y\n", env={"PAGER": "cat"}
-    )
+    argv = ["hdiutil", "attach", "-plist", "-nobrowse", "-readonly", image]
+    answer = host.run(argv, stdin="Y\n", env={"PAGER": "cat"})
     entities = plistlib.loads(answer.stdout[answer.stdout.find("<?xml") :].encode())["system-entities"]
     volume = next((entity["mount-point"] for entity in entities if "mount-point" in entity), None)
     try:

@@ -58,9 +58,8 @@ class Sources(NamedTuple):
                 hide_credentials(host, str(word) if "://" in str(word) else f"http://{word}")
             if value:
                 separator = "," if key == "no_binary" else " "
-                variables["PIP_PRE" if key == "pre_releases" else f"PIP_{key.upper()}"] = separator.join(
-                    map(str, words)
-                )
+                name = "PIP_PRE" if key == "pre_releases" else f"PIP_{key.upper()}"
+                variables[name] = separator.join(map(str, words))
         return variables
 
 
@@ -87,9 +86,8 @@ class Manner(NamedTuple):
             option = "--src" if key == "source" else f"--{key.replace('_', '-')}"
             words += [option] if value is True else [option, value] if value else []
         for extra in self.extra_args if isinstance(self.extra_args, list) else filter(None, [self.extra_args]):
-            words += (
-                [str(word) for pair in extra.items() for word in pair] if isinstance(extra, Mapping) else [str(extra)]
-            )
+            given = [word for pair in extra.items() for word in pair] if isinstance(extra, Mapping) else [extra]
+            words += map(str, given)
         return words
 
 

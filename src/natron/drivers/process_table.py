@@ -47,16 +47,13 @@ def processes(host: Host) -> list[Process]:
         raise Error("processes cannot be listed on Windows")
     if sys.platform == "linux":
         return [found for name in os.listdir("/proc") if name.isdigit() and (found := _from_proc(int(name)))]
-    rows = [
-        line.split(None, 4)
-        for line in host.run(["ps", "-axww", "-o", "pid=,ppid=,user=,state=,command="]).stdout.splitlines()
-    ]
-    return [
-        Process(
-            int(pid), int(parent), user, _STATES.get(state[0], state), os.path.basename(line.split()[0]), line.split()
-        )
-        for pid, parent, user, state, line in rows
-    ]
+    listing = host.run(["ps", "-axww", "-o", "pid=,ppid=,user=,state=,command="]).stdout
+    running = []
+    for line in listing.splitlines():
+        pid, parent, user, state, command = line.split(None, 4)
+        status, words = _STATES.get(state[0], state), command.split()
+        running.append(Process(int(pid), int(parent), user, status, os.path.basename(words[0]), words))
+    return running
 
 
 def boot_time(host: Host) -> int:

@@ -123,11 +123,8 @@ def fcontext_get_policy(
     pattern = rf"(?m)^{re.escape(name)} +{_FILE_TYPES[filetype]} +([^:\s]+):([^:\s]+):([^:\s]+):?(\S*)"
     for row in re.findall(pattern, host.run(["semanage", "fcontext", "-l"]).stdout)[-1:]:
         if sel_user in (None, row[0]) and sel_type in (None, row[2]) and sel_level in (None, row[3]):
-            return {
-                "filespec": name,
-                "filetype": _FILE_TYPES[filetype],
-                **dict(zip(("sel_user", "sel_role", "sel_type", "sel_level"), row)),
-            }
+            context = dict(zip(("sel_user", "sel_role", "sel_type", "sel_level"), row))
+            return {"filespec": name, "filetype": _FILE_TYPES[filetype], **context}
     return None
 
 
@@ -205,17 +202,8 @@ def port_add_policy(
     """
     protocol, port = _port(name, protocol, port)
     verb = "--modify" if port_get_policy(host, name, None, protocol, port) else "--add"
-    host.run(
-        [
-            "semanage",
-            "port",
-            verb,
-            f"--type={sel_type}",
-            f"--proto={protocol}",
-            *[f"--range={sel_range}"] * bool(sel_range),
-            port,
-        ]
-    )
+    level = [f"--range={sel_range}"] if sel_range else []
+    host.run(["semanage", "port", verb, f"--type={sel_type}", f"--proto={protocol}", *level, port])
     return True
 
 

@@ -101,9 +101,8 @@ def kinds(members: Iterable[Member]) -> dict[str, str]:
 
 def refuse(obstacles: list[str], hint: str | None = None) -> None:
     if obstacles:
-        raise Error(
-            f"{obstacles[0]} is of another type than the archive needs, or a link that leads outside", hint=hint
-        )
+        message = f"{obstacles[0]} is of another type than the archive needs, or a link that leads outside"
+        raise Error(message, hint=hint)
 
 
 def trimmed(names: list[str], trim_output: bool | int) -> list[str]:

@@ -52,10 +52,8 @@ class Recipe(NamedTuple):
                 raise Error("upgrade needs `venv_bin: venv`")
             command = [program]
             flags["--never-download"] = self.never_download
-            values += [
-                ("--python", self.python),
-                *(("--extra-search-dir", each) for each in self.extra_search_dir or ()),
-            ]
+            values.append(("--python", self.python))
+            values += [("--extra-search-dir", each) for each in self.extra_search_dir or ()]
         given = [f"{option}={value}" for option, value in values if value]
         return [*command, *(flag for flag, wanted in flags.items() if wanted), *given]
 

@@ -76,12 +76,8 @@ def list_absent(
         number = _number(host, kind, who)
         if any((kind, number) in listing.entries for listing in found):
             remove = partial(acl.delfacl, host, kind, who, path, recursive=recurse)
-            yield change(
-                f"remove {kind}:{who} from the ACL of {name}",
-                remove,
-                {"old": {"acl_name": who, "acl_type": acl_type}},
-                path,
-            )
+            report = {"old": {"acl_name": who, "acl_type": acl_type}}
+            yield change(f"remove {kind}:{who} from the ACL of {name}", remove, report, path)
 
 
 def _plan_present(
@@ -104,15 +100,10 @@ def _plan_present(
     for who in names if wrong and force else wrong:
         entry = {"acl_name": ", ".join(wrong), "acl_type": acl_type}
         report: Report = {"new": {**entry, "perms": perms}}
-        if (
-            found
-            and who not in unknown
-            and (old := found[0].entries.get((kind, _number(host, kind, who) or ""))) is not None
-        ):
-            report["old"] = {
-                **entry,
-                "perms": "".join(letter if old & 4 >> n else "-" for n, letter in enumerate("rwx")),
-            }
+        have = found[0].entries if found and who not in unknown else {}
+        if have and (old := have.get((kind, _number(host, kind, who) or ""))) is not None:
+            letters = "".join(letter if old & bit else "-" for letter, bit in acl.BITS.items())
+            report["old"] = {**entry, "perms": letters}
         grant = partial(acl.modfacl, host, kind, who, perms, path, recursive=recurse)
         yield change(f"set {kind}:{who}:{perms} in the ACL of {name}", grant, report, path)
 

@@ -163,13 +163,11 @@ def extracted(
     members = origin.members(reading)
     tops = {top: kind for top, kind in kinds(members).items() if "/" not in top}
     if enforce_toplevel and list(tops.values()) != [FOLDER]:
-        raise Error(
-            "the archive is not one folder, so it would scatter its files", hint="`enforce_toplevel: False` allows that"
-        )
+        hint = "`enforce_toplevel: False` allows that"
+        raise Error("the archive is not one folder, so it would scatter its files", hint=hint)
     destination = Destination(host, name, access.uid, access.gid, reading.keeps_owners(), reading.keeps_old_files())
-    outdated = last == _OVERWRITTEN or (
-        by_checksum and (last != origin.checksum if last else not _is_same(destination, members))
-    )
+    has_changed = by_checksum and (last != origin.checksum if last else not _is_same(destination, members))
+    outdated = last == _OVERWRITTEN or has_changed
     lacking = not is_there and not all(_is_present(destination, member) for member in members)
     owned = [str(enforce_ownership_on)] if enforce_ownership_on else [destination.path(top) for top in tops]
     if not (overwrite or outdated or unfinished or lacking):
@@ -189,9 +187,8 @@ def extracted(
     removals = [removal(host, path, {}) for path in gone]
     absent = host.files.absent_folders(name)
     report: Report = {"directories_created": [os.path.join(name, "")]} if absent else {}
-    report.update(
-        {"removed": [os.path.join(path, "") if host.files.is_dir(path) else path for path in gone]} if gone else {}
-    )
+    if gone:
+        report["removed"] = [os.path.join(path, "") if host.files.is_dir(path) else path for path in gone]
     report["extracted_files"] = trimmed([member.name for member in members], trim_output)
 
     def unpack() -> Report:

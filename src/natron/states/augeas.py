@@ -72,8 +72,7 @@ def _command(line: str, context: str | None) -> str:
     if not kinds or not len(kinds) - verb.startswith("set") <= len(words) <= len(kinds):
         raise Error(f"{line!r} is not a change that Augeas knows", hint="put quotes round a value with spaces in it")
     if context:
-        words = [
-            f"{context.rstrip('/')}/{word.lstrip('/')}" if kind == "p" else word for kind, word in zip(kinds, words)
-        ]
+        base = context.rstrip("/")
+        words = [f"{base}/{word.lstrip('/')}" if kind == "p" else word for kind, word in zip(kinds, words)]
     quoted = (re.sub(r'["\\]', r"\\\g<0>", word).replace("\n", "\\n") for word in words)
     return " ".join([verb, *(f'"{word}"' for word in quoted)])

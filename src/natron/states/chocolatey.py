@@ -84,10 +84,8 @@ def uninstalled(
     """
     manager, name = host.once(Chocolatey), package_name(name).lower()
     if manager.satisfies(name, Spec(version)):
-        words = flags(
-            {f"--uninstall-arguments={uninstall_args}": uninstall_args, "--override-arguments": override_args}
-        )
-        remove = partial(actions.remove, manager, [name], Options(options=words), purge=False)
+        chosen = {f"--uninstall-arguments={uninstall_args}": uninstall_args, "--override-arguments": override_args}
+        remove = partial(actions.remove, manager, [name], Options(options=flags(chosen)), purge=False)
         yield Change(f"uninstall {name}", remove, {name: Diff(",".join(manager.inventory()[name]), "")})
 
 

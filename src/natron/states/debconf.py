@@ -25,9 +25,8 @@ def set_(host: Host, name: str, *, data: Data) -> Plan:
         isinstance(given, Mapping) and {"type", "value"} <= given.keys() for given in data.values()
     ):
         raise Error("data must map each question to its type and value")
-    yield from _plan(
-        host, [debconf.Answer(name, key, each["type"], as_text(each["value"])) for key, each in data.items()]
-    )
+    answers = [debconf.Answer(name, key, each["type"], as_text(each["value"])) for key, each in data.items()]
+    yield from _plan(host, answers)
 
 
 def set_file(
@@ -43,7 +42,5 @@ def set_file(
 def _plan(host: Host, answers: list[debconf.Answer]) -> Plan:
     have = {(answer.package, answer.question): answer.value for answer in debconf.stored(host)}
     if todo := [answer for answer in answers if have.get((answer.package, answer.question)) != answer.value]:
-        report = {
-            answer.question: "(password hidden)" if answer.kind == "password" else answer.value for answer in todo
-        }
+        report = {each.question: "(password hidden)" if each.kind == "password" else each.value for each in todo}
         yield Change(f"answer {', '.join(report)}", partial(debconf.store, host, todo), report)

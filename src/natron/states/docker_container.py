@@ -54,35 +54,18 @@ def running(
     joined = {} if is_new else old["NetworkSettings"]["Networks"]
     for network, flags in joins.items():
         if network not in joined:
-            yield _run(
-                host,
-                f"connect {name} to {network}",
-                {"networks": {network: "connected"}},
-                "network",
-                "connect",
-                *flags,
-                "--",
-                network,
-                name,
-            )
+            words = ["network", "connect", *flags, "--", network, name]
+            yield _run(host, f"connect {name} to {network}", {"networks": {network: "connected"}}, *words)
     if not is_new and old["State"]["Paused"]:
         if start:
             yield _run(host, f"unpause {name}", {"state": Diff("paused", "running")}, "unpause", "--", name)
     elif is_new or not old["State"]["Running"]:
         if start:
-            yield _run(
-                host, f"start {name}", {"state": Diff("stopped" if old else None, "running")}, "start", "--", name
-            )
+            report = {"state": Diff("stopped" if old else None, "running")}
+            yield _run(host, f"start {name}", report, "start", "--", name)
     elif triggered:
-        yield _run(
-            host,
-            f"send {name} {watch_action}",
-            {"signal": watch_action},
-            "kill",
-            f"--signal={watch_action}",
-            "--",
-            name,
-        )
+        words = ["kill", f"--signal={watch_action}", "--", name]
+        yield _run(host, f"send {name} {watch_action}", {"signal": watch_action}, *words)
 
 
 def stopped(
@@ -106,11 +89,8 @@ def stopped(
         elif found["State"]["Paused"] and not unpause:
             raise Error(f"{each} is paused", hint="set `unpause: True` to stop it all the same")
         elif found["State"]["Running"]:
-            yield change(
-                f"stop {each}",
-                partial(containers.stop, host, each, shutdown_timeout),
-                {each: {"state": Diff("running", "stopped")}},
-            )
+            stop = partial(containers.stop, host, each, shutdown_timeout)
+            yield change(f"stop {each}", stop, {each: {"state": Diff("running", "stopped")}})
 
 
 def absent(host: Host, name: str, *, force: bool = False) -> Plan:

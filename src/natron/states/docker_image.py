@@ -42,13 +42,8 @@ def present(
     if old and not force and not triggered:
         return
     if build:
-        words = [
-            "build",
-            f"--tag={image}",
-            *([f"--file={os.path.join(build, dockerfile)}"] if dockerfile else []),
-            "--",
-            build,
-        ]
+        file = [f"--file={os.path.join(build, dockerfile)}"] if dockerfile else []
+        words = ["build", f"--tag={image}", *file, "--", build]
     else:
         words = ["load", f"--input={fetch(host, load)}"] if load else ["pull", "--", image]
 
@@ -71,8 +66,5 @@ def absent(host: Host, name: str, *, images: list[str] | None = None, force: boo
         return
     for image in map(docker.tagged, images or [name]):
         if docker.find(host, "image", image):
-            yield change(
-                f"remove {image}",
-                partial(docker.run, host, "rmi", *["--force"] * force, "--", image),
-                {image: "removed"},
-            )
+            remove = partial(docker.run, host, "rmi", *["--force"] * force, "--", image)
+            yield change(f"remove {image}", remove, {image: "removed"})

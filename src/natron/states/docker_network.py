@@ -78,11 +78,8 @@ def present(
     members, wanted = _members(old), containers or []
     if not old or network.differs(old):
         yield from absent(host, name)
-        yield change(
-            f"create the network {name}",
-            partial(docker.run, host, "network", "create", *network.flags(), "--", name),
-            {"created": True},
-        )
+        create = partial(docker.run, host, "network", "create", *network.flags(), "--", name)
+        yield change(f"create the network {name}", create, {"created": True})
         members, wanted = [], wanted + members * reconnect
     for container in dict.fromkeys(wanted):
         if container not in members:
@@ -99,9 +96,8 @@ def absent(host: Host, name: str) -> Plan:
         for container in _members(old):
             disconnect = partial(docker.run, host, "network", "disconnect", "--", name, container)
             yield change(f"disconnect {container}", disconnect, {"disconnected": {container: True}})
-        yield change(
-            f"remove the network {name}", partial(docker.run, host, "network", "rm", "--", name), {"removed": True}
-        )
+        remove = partial(docker.run, host, "network", "rm", "--", name)
+        yield change(f"remove the network {name}", remove, {"removed": True})
 
 
 def _members(network: Mapping[str, Data]) -> list[str]:

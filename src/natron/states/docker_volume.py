@@ -26,9 +26,8 @@ def present(host: Host, name: str, *, driver: str | None = None, driver_opts: Da
         if driver in (None, old["Driver"]):
             return
         if not force:
-            raise Error(
-                f"the volume {name} has the driver {old['Driver']}", hint="`force: True` replaces it, with an empty one"
-            )
+            hint = "`force: True` replaces it, with an empty one"
+            raise Error(f"the volume {name} has the driver {old['Driver']}", hint=hint)
         yield from absent(host, name)
     flags = [f"--driver={driver or 'local'}", *docker.repeated("opt", driver_opts)]
     create = partial(host.run, ["docker", "volume", "create", *flags, "--", name], label="docker volume create")
@@ -41,11 +40,8 @@ def absent(host: Host, name: str, *, driver: str | None = None) -> Plan:
     driver: Only if it has this driver.
     Example: {name: uploads}
     """
-    if (
-        (yield from docker.reached(host))
-        and (old := docker.find(host, "volume", name))
-        and driver in (None, old["Driver"])
-    ):
-        yield change(
-            f"remove the volume {name}", partial(docker.run, host, "volume", "rm", "--", name), {"removed": name}
-        )
+    if not (yield from docker.reached(host)):
+        return
+    if (old := docker.find(host, "volume", name)) and driver in (None, old["Driver"]):
+        remove = partial(docker.run, host, "volume", "rm", "--", name)
+        yield change(f"remove the volume {name}", remove, {"removed": name})

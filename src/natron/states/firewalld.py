@@ -59,21 +59,12 @@ def present(
             have = text.splitlines() if kind == "rich-rule" else text.split()
             steps += _edits(host, zone, kind, have, wanted or [], prune=prune)
     if masquerade is not None and masquerade != (exists and _has(host, zone, "masquerade")):
-        steps.append(
-            _permanent(
-                host,
-                {"masquerade": Diff(not masquerade, masquerade)},
-                zone,
-                "--add-masquerade" if masquerade else "--remove-masquerade",
-            )
-        )
+        edit = "--add-masquerade" if masquerade else "--remove-masquerade"
+        steps.append(_permanent(host, {"masquerade": Diff(not masquerade, masquerade)}, zone, edit))
     yield from _reloading(host, steps)
     if default and (old := firewalld.default_zone(host)) != name:
-        yield change(
-            f"make {name} the default zone",
-            partial(firewalld.set_default_zone, host, name),
-            {"default": Diff(old, name)},
-        )
+        switch = partial(firewalld.set_default_zone, host, name)
+        yield change(f"make {name} the default zone", switch, {"default": Diff(old, name)})
 
 
 def service(host: Host, name: str, *, ports: list[str] | None = None, protocols: list[str] | None = None) -> Plan:

@@ -36,12 +36,8 @@ def installed(
     try:
         whose.gem(host, "list", "--installed", *wanted, f"^{re.escape(name)}$")
     except Error:  # It says so by its status.
-        yield change(
-            f"install the gem {name}",
-            partial(gem.install, host, [name], whose, options),
-            {name: "Installed"},
-            predicted={},
-        )
+        install = partial(gem.install, host, [name], whose, options)
+        yield change(f"install the gem {name}", install, {name: "Installed"}, predicted={})
 
 
 def removed(
@@ -53,9 +49,8 @@ def removed(
     """
     whose = Ruby(ruby, gem_bin, user)
     if not list(_ready(host, whose)) and name in gem.list_(host, name, ruby=whose):
-        yield change(
-            f"remove the gem {name}", partial(gem.uninstall, host, [name], whose), {name: "Removed"}, predicted={}
-        )
+        remove = partial(gem.uninstall, host, [name], whose)
+        yield change(f"remove the gem {name}", remove, {name: "Removed"}, predicted={})
 
 
 def sources_add(
@@ -67,9 +62,8 @@ def sources_add(
     """
     whose = Ruby(ruby, gem_bin, user)
     if (yield from _ready(host, whose)) and name not in gem.sources_list(host, whose):
-        yield change(
-            f"add the source {name}", partial(gem.sources_add, host, name, whose), {name: "Installed"}, predicted={}
-        )
+        add = partial(gem.sources_add, host, name, whose)
+        yield change(f"add the source {name}", add, {name: "Installed"}, predicted={})
 
 
 def sources_remove(
@@ -81,9 +75,8 @@ def sources_remove(
     """
     whose = Ruby(ruby, gem_bin, user)
     if not list(_ready(host, whose)) and name in gem.sources_list(host, whose):
-        yield change(
-            f"remove the source {name}", partial(gem.sources_remove, host, name, whose), {name: "Removed"}, predicted={}
-        )
+        remove = partial(gem.sources_remove, host, name, whose)
+        yield change(f"remove the source {name}", remove, {name: "Removed"}, predicted={})
 
 
 def _ready(host: Host, whose: Ruby) -> prerequisites.Ready:

@@ -41,9 +41,8 @@ def present(
     wanted = accounts.names([*kept, *adding] if members is None else members)
     renumber = gid is not None and (old is None or old.gid != gid)
     if gid is not None and renumber and not non_unique and (holder := database.group(gid)):
-        raise Error(
-            f"the gid {gid} belongs to the group {holder.name}", hint="choose another, or set `non_unique: true`"
-        )
+        hint = "choose another, or set `non_unique: true`"
+        raise Error(f"the gid {gid} belongs to the group {holder.name}", hint=hint)
     for user in wanted:
         if user not in have and not database.user(user):
             yield Missing(f"user {user}", hint="require the state that creates it")

@@ -32,9 +32,8 @@ def run(host: Host, name: str, *, returner: str | None = None, **arguments: Data
         call = partial(host.functions[function], *_positionals(key, items), **_keywords(items))
         yield Change(f"call {function}", partial(_call, host, function, call, key, returner), {})
     if not calls:
-        yield Change(
-            f"call {name}", partial(_call, host, name, _older_form(host, name, arguments), "ret", returner), {}
-        )
+        older = partial(_call, host, name, _older_form(host, name, arguments), "ret", returner)
+        yield Change(f"call {name}", older, {})
 
 
 def wait(host: Host, name: str, *, returner: str | None = None, triggered: bool = False, **arguments: Data) -> Plan:

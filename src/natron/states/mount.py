@@ -147,9 +147,8 @@ def unmounted(
     present = mounts.active(host).get(place)
     how = ["bind"] if device and device.startswith("/") and device != name and host.files.is_dir(device) else []
     if present and (not device or mounts.is_from(host, place, present, device, how)):
-        yield change(
-            f"unmount {name}", partial(functions.umount, host, name, user=user), {"umount": True}, predicted={}
-        )
+        unmount = partial(functions.umount, host, name, user=user)
+        yield change(f"unmount {name}", unmount, {"umount": True}, predicted={})
     if persist:
         yield from _plan_no_entry(host, config, name, device, "purged")
 

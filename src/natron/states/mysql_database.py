@@ -36,9 +36,8 @@ def absent(host: Host, name: str, *, via: Connection) -> Plan:
     Example: {name: test}
     """
     if (yield from Server(host, via).reached()) and db_exists(host, name, via=via):
-        yield change(
-            f"drop the database {name}", partial(db_remove, host, name, via=via), {name: "Absent"}, predicted={}
-        )
+        drop = partial(db_remove, host, name, via=via)
+        yield change(f"drop the database {name}", drop, {name: "Absent"}, predicted={})
 
 
 def _differs(wanted: str | None, have: str) -> bool:

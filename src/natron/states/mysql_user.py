@@ -18,19 +18,16 @@ def present(host: Host, name: str, *, host_: str = "localhost", proof: Proof, vi
     proof.check(host.secrets)
     server = Server(host, via)
     if list(server.reached()) and proof.password and server.settings["user"] == name:
-        server = server.as_user(
-            name, proof.password
-        )  # An earlier run may have changed the password that we connect with.
+        # An earlier run may have changed the password that we connect with.
+        server = server.as_user(name, proof.password)
     if not (yield from server.reached()):
         return
     if not (row := users.find(server, name, host_)):
-        yield server.change(
-            f"create the account {name}@{host_}", [proof.statement(server, "CREATE", name, host_)], {name: "Present"}
-        )
+        statement = proof.statement(server, "CREATE", name, host_)
+        yield server.change(f"create the account {name}@{host_}", [statement], {name: "Present"})
     elif not proof.holds(server, row):
-        yield server.change(
-            f"change how {name}@{host_} logs in", [proof.statement(server, "ALTER", name, host_)], {name: "Updated"}
-        )
+        statement = proof.statement(server, "ALTER", name, host_)
+        yield server.change(f"change how {name}@{host_} logs in", [statement], {name: "Updated"})
 
 
 def absent(host: Host, name: str, *, host_: str = "localhost", via: Connection) -> Plan:

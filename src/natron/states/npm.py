@@ -35,11 +35,8 @@ def installed(
         return
     listing = partial(npm.list_, host, None, dir, user, env)
     before = listing()
-    todo = [
-        spec
-        for spec in ([name] if pkgs is None else pkgs)
-        if force_reinstall or not _has(host, before, spec, dir, user, env)
-    ]
+    wanted = [name] if pkgs is None else pkgs
+    todo = [spec for spec in wanted if force_reinstall or not _has(host, before, spec, dir, user, env)]
 
     def act() -> Report:
         npm.install(host, None, todo, dir, user, registry, env)
@@ -63,14 +60,11 @@ def bootstrap(host: Host, name: str, *, user: str | None = None, silent: bool = 
 
     Example: {name: /srv/shop}
     """
-    if (yield from _ready(host, name, user)) and host.run(
-        ["npm", "list", "--all"], cwd=name, user=user, check=False
-    ).retcode:
-        yield change(
-            f"install the packages of {name}",
-            partial(npm.install, host, dir=name, runas=user, silent=silent),
-            {name: "Bootstrapped"},
-        )
+    if not (yield from _ready(host, name, user)):
+        return
+    if host.run(["npm", "list", "--all"], cwd=name, user=user, check=False).retcode:
+        install = partial(npm.install, host, dir=name, runas=user, silent=silent)
+        yield change(f"install the packages of {name}", install, {name: "Bootstrapped"})
 
 
 def cache_cleaned(host: Host, name: str, *, user: str | None = None, force: bool = False) -> Plan:
@@ -81,11 +75,8 @@ def cache_cleaned(host: Host, name: str, *, user: str | None = None, force: bool
     if list(_ready(host, None, user)):
         return
     for key in [None] * bool(npm.cache_list(host, None, user)) if force else npm.cache_list(host, name, user):
-        yield change(
-            f"remove {key or 'everything'} from npm's cache",
-            partial(npm.cache_clean, host, key, user, force=force),
-            {name: "Removed"},
-        )
+        clean = partial(npm.cache_clean, host, key, user, force=force)
+        yield change(f"remove {key or 'everything'} from npm's cache", clean, {name: "Removed"})
 
 
 def _has(

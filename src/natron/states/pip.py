@@ -60,9 +60,8 @@ def plan_install(
     again = manner.force_reinstall or manner.ignore_installed
     newer = {}
     if manner.upgrade and any(each.met_by(have) and not each.is_pinned() for each in wanted):
-        outdated = pip.listed(
-            host, "--outdated", *(["--path", manner.target] if manner.target else []), sources=sources
-        )
+        place = ["--path", manner.target] if manner.target else []
+        outdated = pip.listed(host, "--outdated", *place, sources=sources)
         newer = {normalize(each["name"]): each["latest_version"] for each in outdated}
 
     def is_due(each: Requirement) -> bool:

@@ -26,9 +26,8 @@ def present(host: Host, name: str, *, version: str, cluster: Cluster) -> Plan:
         create = partial(cluster_create, host, version, name, cluster=cluster)
         yield change(f"create the cluster {title}", create, {title: "Present"}, predicted={})
     elif cluster.port not in (None, have["port"]) or cluster.datadir not in (None, have["datadir"]):
-        raise Error(
-            f"the cluster {title} has port {have['port']} and its data in {have['datadir']}, which stay as they are"
-        )
+        port, datadir = have["port"], have["datadir"]
+        raise Error(f"the cluster {title} has port {port} and its data in {datadir}, which stay as they are")
 
 
 def absent(host: Host, name: str, *, version: str) -> Plan:

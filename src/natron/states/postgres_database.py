@@ -32,17 +32,14 @@ def present(
     if not (have := server.by_name(objects.DATABASES).get(name)):
         yield server.change(f"create the database {name}", [database.creation(name)], report)
         return
-    encoding = (
-        database.encoding
-        and server.run(f"SELECT pg_encoding_to_char(pg_char_to_encoding({literal(database.encoding)}))").strip()
-    )
+    if encoding := database.encoding:
+        encoding = server.run(f"SELECT pg_encoding_to_char(pg_char_to_encoding({literal(encoding)}))").strip()
     for key, wanted in (("Encoding", encoding), ("Collate", database.lc_collate), ("Ctype", database.lc_ctype)):
         if wanted and wanted.lower().replace("-", "") != have[key].lower().replace("-", ""):
             raise Error(f"the database {name} has {key.lower()} {have[key]}, which cannot be changed to {wanted}")
     moves = {"OWNER TO": (database.owner, have["Owner"]), "SET TABLESPACE": (database.tablespace, have["Tablespace"])}
-    if statements := objects.alteration(
-        "DATABASE", name, {key: new for key, (new, old) in moves.items() if new != old}
-    ):
+    clauses = {key: new for key, (new, old) in moves.items() if new != old}
+    if statements := objects.alteration("DATABASE", name, clauses):
         yield server.change(f"alter the database {name}", statements, {name: "Parameters changed"})
     inside = server.within(name)
     if owner_recurse and database.owner and (statements := objects.handover(inside, database.owner)):

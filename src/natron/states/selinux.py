@@ -25,12 +25,8 @@ def mode(host: Host, name: str) -> Plan:
     if not host.files.exists(selinux.CONFIG):
         yield Missing(selinux.CONFIG, hint="require the package of the policy")
     elif (now, selinux.getconfig(host)) != (reachable, wanted):
-        yield change(
-            f"make SELinux {wanted.lower()}",
-            partial(selinux.setenforce, host, wanted),
-            {"old": now, "new": wanted},
-            selinux.CONFIG,
-        )
+        switch = partial(selinux.setenforce, host, wanted)
+        yield change(f"make SELinux {wanted.lower()}", switch, {"old": now, "new": wanted}, selinux.CONFIG)
     if reachable != wanted:
         yield Note(f"SELinux will be {wanted.lower()} after a reboot")
 
@@ -71,11 +67,8 @@ def module(
     if not (have := selinux.list_semod(host).get(name)):
         yield from module_install(host, source or name) if install else [Missing(f"the module {name}")]
     if (not have or have["Enabled"]) != (module_state.lower() == "enabled"):
-        yield change(
-            f"make {name} {module_state.lower()}",
-            partial(selinux.setsemod, host, name, module_state),
-            {name: module_state},
-        )
+        switch = partial(selinux.setsemod, host, name, module_state)
+        yield change(f"make {name} {module_state.lower()}", switch, {name: module_state})
 
 
 def module_install(host: Host, name: str) -> Plan:
@@ -112,11 +105,8 @@ def fcontext_policy_present(
     """
     policy = (name, filetype, sel_type, sel_user, sel_level)
     if (yield from prerequisites.installed(host, "semanage")) and not selinux.fcontext_get_policy(host, *policy):
-        yield change(
-            f"give {name} the type {sel_type}",
-            partial(selinux.fcontext_add_policy, host, *policy),
-            {"new": {name: {"sel_type": sel_type}}},
-        )
+        add = partial(selinux.fcontext_add_policy, host, *policy)
+        yield change(f"give {name} the type {sel_type}", add, {"new": {name: {"sel_type": sel_type}}})
 
 
 def fcontext_policy_absent(
@@ -132,12 +122,10 @@ def fcontext_policy_absent(
 
     Example: {name: "/srv/www(/.*)?"}
     """
-    if host.which("semanage") and (
-        old := selinux.fcontext_get_policy(host, name, filetype, sel_type, sel_user, sel_level)
-    ):
-        yield change(
-            f"remove the policy for {name}", partial(selinux.fcontext_delete_policy, host, name, filetype), {"old": old}
-        )
+    policy = (name, filetype, sel_type, sel_user, sel_level)
+    if host.which("semanage") and (old := selinux.fcontext_get_policy(host, *policy)):
+        delete = partial(selinux.fcontext_delete_policy, host, name, filetype)
+        yield change(f"remove the policy for {name}", delete, {"old": old})
 
 
 def fcontext_policy_applied(host: Host, name: str, *, recursive: bool = False) -> Plan:
@@ -169,11 +157,8 @@ def port_policy_present(
     if (yield from prerequisites.installed(host, "semanage")) and not selinux.port_get_policy(
         host, name, sel_type, protocol, port
     ):
-        yield change(
-            f"give {name} the type {sel_type}",
-            partial(selinux.port_add_policy, host, name, sel_type, protocol, port, sel_range),
-            {"new": {name: sel_type}},
-        )
+        add = partial(selinux.port_add_policy, host, name, sel_type, protocol, port, sel_range)
+        yield change(f"give {name} the type {sel_type}", add, {"new": {name: sel_type}})
 
 
 def port_policy_absent(
@@ -184,8 +169,5 @@ def port_policy_absent(
     Example: {name: tcp/8080}
     """
     if host.which("semanage") and (old := selinux.port_get_policy(host, name, sel_type, protocol, port)):
-        yield change(
-            f"remove the policy for {name}",
-            partial(selinux.port_delete_policy, host, name, protocol, port),
-            {"old": old},
-        )
+        delete = partial(selinux.port_delete_policy, host, name, protocol, port)
+        yield change(f"remove the policy for {name}", delete, {"old": old})

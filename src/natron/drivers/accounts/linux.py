@@ -28,9 +28,8 @@ class Linux(Database):
     def groups(self) -> list[Group]:
         if not self._root:
             return super().groups()
-        return [
-            Group(row[0], row[1], int(row[2]), row[3].split(",") if row[3] else []) for row in self._rows("group", 4)
-        ]
+        rows = self._rows("group", 4)
+        return [Group(row[0], row[1], int(row[2]), row[3].split(",") if row[3] else []) for row in rows]
 
     def user(self, name: str) -> User | None:
         return next((user for user in self.users() if user.name == name), None) if self._root else super().user(name)
@@ -62,9 +61,8 @@ class Linux(Database):
         if moving:
             files.make_folders(os.path.dirname(f"{self._root or ''}{fields['home']}".rstrip("/")))
         try:
-            self._run(
-                "usermod", [*_options(fields), *moving, *(["-o"] if "uid" in fields and not unique else [])], name
-            )
+            sharing = ["-o"] if "uid" in fields and not unique else []
+            self._run("usermod", [*_options(fields), *moving, *sharing], name)
         except BaseException:
             if old:
                 self._take_back(old)

@@ -30,12 +30,11 @@ class MacOS(Database):
         return found
 
     def groups(self) -> list[Group]:
-        return [
-            Group(
-                each["RecordName"][0], "*", int(each.get("PrimaryGroupID", ["-1"])[0]), each.get("GroupMembership", [])
-            )
-            for each in self._records("/Groups", "PrimaryGroupID", "GroupMembership")
-        ]
+        found = []
+        for record in self._records("/Groups", "PrimaryGroupID", "GroupMembership"):
+            name, gid = record["RecordName"][0], record.get("PrimaryGroupID", ["-1"])[0]
+            found.append(Group(name, "*", int(gid), record.get("GroupMembership", [])))
+        return found
 
     def user(self, name: str) -> User | None:
         return next((user for user in self.users() if user.name == name), None)

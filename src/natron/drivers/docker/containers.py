@@ -109,15 +109,10 @@ class Settings:
         with TemporaryDirectory() as private:
             path = os.path.join(private, "env")
             with open(path, "w", encoding="utf-8") as file:
-                file.writelines(
-                    f"{key}\n" if key in lines else f"{key}={value}\n" for key, value in self._environment.items()
-                )
-            flags = [
-                *self._flags,
-                f"--env-file={path}",
-                f"--label={_LABEL}={self._digest}",
-                *[f"--name={name}"] * bool(name),
-            ]
+                for key, value in self._environment.items():
+                    file.write(f"{key}\n" if key in lines else f"{key}={value}\n")
+            flags = [*self._flags, f"--env-file={path}", f"--label={_LABEL}={self._digest}"]
+            flags += [f"--name={name}"] if name else []
             argv = ["docker", "create", *flags, "--", image, *self._entrypoint[1:], *self._command]
             return host.run(argv, env=lines, label="docker create").stdout.strip()
 
@@ -156,19 +151,16 @@ def _is_shown(container: Mapping[str, Data], key: str, value: Data) -> bool:
     have = container.get("HostConfig") or {}
     if key == "port_bindings":
         bound = (have.get("PortBindings") or {}).items()
-        ports = {
-            _binding(each.get("HostIp"), each.get("HostPort"), port) for port, some in bound for each in some or ()
-        }
+        mapped = [(each, port) for port, some in bound for each in some or ()]
+        ports = {_binding(each.get("HostIp"), each.get("HostPort"), port) for each, port in mapped}
         return ports == {binding for item in _items(value) for binding in _bindings(item)}
     if key == "restart_policy":
         name, _, count = str(value or "no").partition(":")
         policy = have.get("RestartPolicy") or {}
         return (policy.get("Name") or "no", str(policy.get("MaximumRetryCount") or 0)) == (name, count or "0")
     if key in ("cap_add", "cap_drop"):
-        wanted, shown = (
-            {name.upper().removeprefix("CAP_") for name in names}
-            for names in (_items(value), have.get(key.title().replace("_", "")) or ())
-        )
+        sides = _items(value), have.get(key.title().replace("_", "")) or ()
+        wanted, shown = ({name.upper().removeprefix("CAP_") for name in names} for names in sides)
         return wanted == shown
     if key in _SIZES and (size := re.fullmatch(r"(-?[\d.]+) ?([kmgt]?)i?b?", str(value).lower())):
         return bool(have.get(_SIZES[key]) == int(float(size[1]) * 1024 ** " kmgt".index(size[2] or " ")))

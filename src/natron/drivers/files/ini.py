@@ -40,9 +40,8 @@ class Ini:
         deeper = bool(above and len(indent) > len(above.indent))
         heading = re.fullmatch(r"\[(.+?)\]\s*([#;].*)?", bare)
         indented = last and len(indent) > len(last.indent) and not (found or heading or bare[0] in "#;")
-        if last and (
-            indented or (last.value.endswith("\\") and not blanks and not heading and (indent or bare[0] == "-"))
-        ):
+        escaped = last and last.value.endswith("\\") and not blanks and not heading and (indent or bare[0] == "-")
+        if last and (indented or escaped):
             more = f"\n{blanks}{line}"
             lines[-1] = last._replace(value=last.value + more, written=last.written and last.written + more)
         elif heading:
@@ -91,14 +90,11 @@ class Ini:
 
     def text(self, *, no_spaces: bool = False) -> str:
         joint = self._separator if no_spaces or self._separator.isspace() else f" {self._separator} "
-        blocks = [
-            [heading] * bool(heading)
-            + [
-                value if key is None else written or f"{indent}{key}{joint}{value}"
-                for key, value, indent, written in lines
-            ]
-            for _, heading, lines in self._parts
-        ]
+
+        def shown(line: Line) -> str:
+            return line.value if line.key is None else line.written or f"{line.indent}{line.key}{joint}{line.value}"
+
+        blocks = [[heading] * bool(heading) + [shown(line) for line in lines] for _, heading, lines in self._parts]
         return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
 
     def _bodies(self, section: str | None) -> list[list[Line]]:

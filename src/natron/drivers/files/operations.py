@@ -112,9 +112,8 @@ def move_entry(host: Host, source: str, path: str, *, may_copy: bool = True) -> 
 
 def refuse_overlap(host: Host, source: str, path: str) -> None:
     """Refuse a copy or move in which one side holds the other."""
-    one, other = (
-        os.path.join(host.files.resolve(os.path.dirname(each)), os.path.basename(each)) for each in (source, path)
-    )
+    ends = map(os.path.split, (source, path))
+    one, other = (os.path.join(host.files.resolve(above), name) for above, name in ends)
     if is_within(one, other) or is_within(other, one):
         raise Error(f"{source} and {path} are the same, or one holds the other")
     refuse_needed(host, [path], [source])
@@ -138,11 +137,8 @@ def empty_folders(host: Host, top: str, recurse: bool, older_than: int | None) -
 
 def _acls(host: Host, path: str) -> dict[str, str]:
     carried = host.files.metadata(path)
-    return {
-        key: value
-        for key, value in (carried.attributes if carried else {}).items()
-        if key.startswith("system.posix_acl")
-    }
+    attributes = carried.attributes if carried else {}
+    return {key: value for key, value in attributes.items() if key.startswith("system.posix_acl")}
 
 
 def _add_attributes(host: Host, path: str, attributes: dict[str, str]) -> None:

@@ -98,9 +98,8 @@ def flush(host: Host, table: str = "filter", chain: str = "", family: str = "ipv
 
     Example: filter input
     """
-    return not nft(
-        host, f"flush chain {place(family, table, chain)}" if chain else f"flush table {place(family, table)}"
-    )
+    what = f"chain {place(family, table, chain)}" if chain else f"table {place(family, table)}"
+    return not nft(host, f"flush {what}")
 
 
 def get_rule_handle(

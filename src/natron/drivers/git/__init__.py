@@ -74,11 +74,10 @@ class Git(NamedTuple):
 
     def settings(self, scope: list[str]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        listing = (
-            self.ask("config", *scope, "--null", "--list")
-            if "--global" in scope
-            else self("config", *scope, "-z", "-l")
-        )
+        if "--global" in scope:
+            listing = self.ask("config", *scope, "--null", "--list")
+        else:
+            listing = self("config", *scope, "-z", "-l")
         for entry in filter(None, (listing or "").split("\0")):
             key, _, value = entry.partition("\n")
             found.setdefault(key, []).append(value)
@@ -98,9 +97,8 @@ class Git(NamedTuple):
                 env.update(NATRON_GIT_USER=user, NATRON_GIT_PASSWORD=password, GIT_CONFIG_COUNT="2")
                 # For this server alone, and in place of helpers that would store the password.
                 key = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper"
-                env.update(
-                    GIT_CONFIG_KEY_0=key, GIT_CONFIG_VALUE_0="", GIT_CONFIG_KEY_1=key, GIT_CONFIG_VALUE_1=_HELPER
-                )
+                env.update(GIT_CONFIG_KEY_0=key, GIT_CONFIG_VALUE_0="")
+                env.update(GIT_CONFIG_KEY_1=key, GIT_CONFIG_VALUE_1=_HELPER)
         with ExitStack() as copies:
             ssh = ["ssh", "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes"]
             for key in filter(None, self.login.identity or ()):

@@ -30,12 +30,8 @@ class Call(NamedTuple):
         return self.run(host, cwd, command, *words, url=url).stdout.rstrip("\n")
 
     def run(self, host: Host, cwd: str | None, command: str, *words: str | None, url: str = "") -> Completed:
-        argv = [
-            *split(self.git_opts),
-            *command.split(),
-            *split(self.opts),
-            *(word for word in words if word is not None),
-        ]
+        given = [word for word in words if word is not None]
+        argv = [*split(self.git_opts), *command.split(), *split(self.opts), *given]
         return Git(host, cwd, self.login, url).run(*argv, check=not self.ignore_retcode)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from natron.drivers.settings import with_line
@@ -83,16 +83,12 @@ def with_entry(text: str, wanted: Entry, match_on: Sequence[str], *, keep: bool 
 
 
 def without(text: str, name: str, device: str | None) -> str:
-    return with_line(text, _is_for(name, device), None)
-
-
-def _is_for(name: str, device: str | None) -> Callable[[str], bool]:
     wanted = Entry(device or "", name).plain()
 
-    def test(line: str) -> bool:
+    def is_meant(line: str) -> bool:
         entry = Entry.read(line)
         if entry is None or (device and entry.plain().device != wanted.device):
             return False
         return wanted.name in (entry.name, entry.plain().name)
 
-    return test
+    return with_line(text, is_meant, None)

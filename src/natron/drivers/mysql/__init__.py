@@ -71,9 +71,8 @@ class Server:
         self._client = host.which("mariadb") or host.which("mysql")
 
     def as_user(self, user: str, password: str) -> Server:
-        return Server(
-            self.host, self._connection._replace(connection_user=user, connection_pass=password, connection_db="")
-        )
+        connection = self._connection._replace(connection_user=user, connection_pass=password, connection_db="")
+        return Server(self.host, connection)
 
     def admits(self) -> bool:
         try:

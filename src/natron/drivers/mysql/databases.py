@@ -26,9 +26,8 @@ def db_get(host: Host, name: str, *, via: Connection) -> Row:
     Example: shop
     """
     columns = "DEFAULT_CHARACTER_SET_NAME AS character_set, DEFAULT_COLLATION_NAME AS `collate`"
-    rows = Server(host, via).rows(
-        f"SELECT {columns} FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {literal(name)}"
-    )
+    query = f"SELECT {columns} FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {literal(name)}"
+    rows = Server(host, via).rows(query)
     return rows[0] if rows else {}
 
 

@@ -79,9 +79,8 @@ class Grant(NamedTuple):
         database, table = _bare(match[2]), _bare(match[3])
         if escape and self.escape and table == "*":
             database = re.sub(r"(?<!\\)_", r"\\_", database)
-        return (match[1] or "").upper() + ".".join(
-            part if part == "*" else identifier(part) for part in (database, table)
-        )
+        quoted = (part if part == "*" else identifier(part) for part in (database, table))
+        return (match[1] or "").upper() + ".".join(quoted)
 
     def held(self, lines: list[str]) -> dict[str, Privileges]:
         """Return what the account has at this level, which may be spelt with underscores escaped or not."""
@@ -105,11 +104,9 @@ class Grant(NamedTuple):
         who = account(self.user, self.host)
         option = " WITH GRANT OPTION" * (_OPTION in self.wanted())
         statement = f"GRANT {_written(self.wanted() - {_OPTION})} ON {self.level()} TO {who}{option}"
-        return (
-            [statement, f"ALTER USER {who} REQUIRE {' AND '.join(requirements(ssl_option))}"]
-            if ssl_option
-            else [statement]
-        )
+        if not ssl_option:
+            return [statement]
+        return [statement, f"ALTER USER {who} REQUIRE {' AND '.join(requirements(ssl_option))}"]
 
     def revoking(self, lines: list[str], *, everything: bool = False) -> list[str]:
         statements, unwanted = [], self.wanted()

@@ -56,9 +56,8 @@ class Proof(NamedTuple):
     def check(self, secrets: Secrets) -> None:
         secrets.add([self.password, self.password_hash])
         if not (self.password or self.password_hash or self.allow_passwordless or self.unix_socket):
-            raise Error(
-                "the account has no password", hint="give `password` or `password_hash`, or set `allow_passwordless`"
-            )
+            hint = "give `password` or `password_hash`, or set `allow_passwordless`"
+            raise Error("the account has no password", hint=hint)
 
     def _plugin_alone(self, server: Server) -> str | None:
         if self.unix_socket:
@@ -76,11 +75,8 @@ class Proof(NamedTuple):
             return f"{start} AS {literal(self.password_hash)}"
         if self.auth_plugin in (None, _NATIVE):
             return f"{start} AS {literal(_native_hash(self.password))}"
-        return (
-            f"{start} AS PASSWORD({literal(self.password)})"
-            if server.is_mariadb
-            else f"{start} BY {literal(self.password)}"
-        )
+        password = literal(self.password)
+        return f"{start} AS PASSWORD({password})" if server.is_mariadb else f"{start} BY {password}"
 
 
 def _native_hash(password: str) -> str:

@@ -99,11 +99,8 @@ class Apt(Manager):
 
     def providers(self, capability: str) -> list[str]:
         entries = self.database().entries
-        provided = {
-            name: re.findall(r"(?:^|,)\s*([^\s,]+)", field(entries[name].stanza, "Provides"))
-            for name in self.inventory()
-        }
-        return [name for name, capabilities in provided.items() if capability in capabilities]
+        provided = {name: field(entries[name].stanza, "Provides") for name in self.inventory()}
+        return [name for name, text in provided.items() if capability in re.findall(r"(?:^|,)\s*([^\s,]+)", text)]
 
     def leftovers(self) -> Inventory:
         return {name: [each.version] for name, each in self.database().entries.items() if each.state == "config-files"}
@@ -165,9 +162,8 @@ class Apt(Manager):
         targets = [f"{name}={version}" if version else name for name, version in wanted.items()]
         self.apt_get("install", targets, options, *pinned)
         if broken := [name for name in self._half_installed(wanted) if not options.downloadonly]:
-            self.apt_get(
-                "install", [name for name in targets if name.partition("=")[0] in broken], options, "--reinstall"
-            )
+            again = [name for name in targets if name.partition("=")[0] in broken]
+            self.apt_get("install", again, options, "--reinstall")
 
     def file_version(self, path: str) -> str:
         return self.run(["dpkg-deb", "--field", "--", path, "Version"]).stdout.strip()

@@ -35,15 +35,8 @@ class Source(NamedTuple):
 
     def __str__(self) -> str:
         options = " ".join(f"{key}={value}" for key, value in self.options.items() if "\n" not in value)
-        words = [
-            "#" * self.disabled,
-            self.kind,
-            options and f"[{options}]",
-            self.uri,
-            self.dist,
-            *self.comps,
-            self.comment,
-        ]
+        bracketed = options and f"[{options}]"
+        words = ["#" * self.disabled, self.kind, bracketed, self.uri, self.dist, *self.comps, self.comment]
         return " ".join(filter(None, words))
 
     def has_inline_key(self) -> bool:

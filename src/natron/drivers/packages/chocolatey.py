@@ -35,9 +35,8 @@ class Chocolatey(Manager):
 
     def available(self, names: Sequence[str], options: Options) -> dict[str, list[str]]:
         source = flags({f"--source={options.fromrepo}": options.fromrepo, "--pre": "--pre" in (options.options or ())})
-        offers = grouped(
-            row[:2] for name in names for row in self.table("search", name, "--exact", "--all-versions", *source)
-        )
+        rows = (row for name in names for row in self.table("search", name, "--exact", "--all-versions", *source))
+        offers = grouped(row[:2] for row in rows)
         return {name: self.newest_first(versions) for name, versions in offers.items()}
 
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]:

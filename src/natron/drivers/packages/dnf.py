@@ -76,9 +76,8 @@ class Dnf(Rpm):
         info = self._dnf(["group", "info"], [name], options)
         sections = re.findall(r"^ (\w+) Packages:\n((?:  .*\n)*)", info, re.MULTILINE)
         sections += re.findall(r"^(\w+) packages *(:.*\n(?: +:.*\n)*)", info, re.MULTILINE)  # dnf 5
-        return grouped(
-            (kind.lower(), word.lstrip("=+-")) for kind, body in sections for word in body.split() if word != ":"
-        )
+        members = ((kind, word) for kind, body in sections for word in body.split() if word != ":")
+        return grouped((kind.lower(), word.lstrip("=+-")) for kind, word in members)
 
     def _table(self, text: str) -> dict[str, list[str]]:
         # A long name pushes the rest of its row on to the next line.
@@ -101,8 +100,7 @@ class Dnf(Rpm):
             "--setopt=install_weak_deps=False": options.no_recommends or not options.install_recommends,
             unexcluded: options.disableexcludes,
         }
-        repeated = [
-            f"--{key}={each}" for key in ("disablerepo", "enablerepo", "setopt") for each in getattr(options, key) or ()
-        ]
+        lists = {"disablerepo": options.disablerepo, "enablerepo": options.enablerepo, "setopt": options.setopt}
+        repeated = [f"--{key}={each}" for key, values in lists.items() for each in values or ()]
         words = [*only, *flags(chosen), *repeated, *(options.options or ())]
         return [program, "-q", "-y", *verb, *words, *targets]  # dnf 5 knows a command's flags only after it

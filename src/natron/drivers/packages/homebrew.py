@@ -46,18 +46,16 @@ class Homebrew(Manager):
         for name in names:  # one unknown name would fail a call for all
             info = json.loads(self.run([self.program(), "info", "--json=v2", name], ok=(0, 1)).stdout or "{}")
             for formula in info.get("formulae", ()):
-                offers[name] = [
-                    formula["versions"]["stable"] + (f"_{formula['revision']}" if formula.get("revision") else "")
-                ]
+                revision = f"_{formula['revision']}" if formula.get("revision") else ""
+                offers[name] = [formula["versions"]["stable"] + revision]
             for cask in info.get("casks", ()):
                 offers.setdefault(name, [cask["version"]])
         return offers
 
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]:
         outdated = json.loads(self._brew(["outdated", "--json=v2"]))
-        return {
-            self.normal_name(each["name"]): each["current_version"] for each in outdated["formulae"] + outdated["casks"]
-        }
+        packages = outdated["formulae"] + outdated["casks"]
+        return {self.normal_name(each["name"]): each["current_version"] for each in packages}
 
     def update_indexes(self, options: Options) -> None:
         self._brew(["update"], options)

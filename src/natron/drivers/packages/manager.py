@@ -248,9 +248,8 @@ class Manager(ABC):
             self.host.warn(f"waiting for another program to release the lock of {self.name}")
             time.sleep(1)
         if locked or (ok is not None and done.retcode not in ok):
-            raise self._failure(
-                done, "`pkg_lock_timeout` in the configuration sets the seconds to wait" if locked else None
-            )
+            hint = "`pkg_lock_timeout` in the configuration sets the seconds to wait" if locked else None
+            raise self._failure(done, hint)
         return done
 
     def _failure(self, done: Completed, hint: str | None = None) -> Error:

@@ -11,14 +11,7 @@ from natron.util.data import Data
 
 VERSION = "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
 FILE_TYPES = {"c": "config", "d": "doc", "g": "ghost", "l": "license", "r": "readme"}
-DETAILS = {
-    "arch": "ARCH",
-    "release": "RELEASE",
-    "summary": "SUMMARY",
-    "license": "LICENSE",
-    "url": "URL",
-    "vendor": "VENDOR",
-}
+DETAILS = ("arch", "release", "summary", "license", "url", "vendor")
 
 
 class Rpm(Manager):
@@ -54,7 +47,7 @@ class Rpm(Manager):
         return all(FILE_TYPES.get([*line.split(), ""][1]) in ignore_types for line in damaged)
 
     def details(self, name: str) -> dict[str, Data]:
-        values = self._query("".join(f"%{{{tag}}}\\n" for tag in DETAILS.values()), "--", name)
+        values = self._query("".join(f"%{{{tag.upper()}}}\\n" for tag in DETAILS), "--", name)
         return {**super().details(name), **{key: value for key, value in zip(DETAILS, values) if value != "(none)"}}
 
     def _query(self, form: str, *words: str) -> list[str]:

@@ -64,10 +64,8 @@ def compare_pacman(a: str, b: str) -> int:
 
     def key(part: str) -> list[tuple[int, int, Data]]:
         words = re.findall(r"([^A-Za-z0-9]*)([0-9]+|[A-Za-z]+)", part)
-        return [
-            *((len(gap), 1, int(word)) if word.isdigit() else (len(gap), -1, word) for gap, word in words),
-            (0, 0, 0),
-        ]
+        ranked = ((len(gap), 1, int(word)) if word.isdigit() else (len(gap), -1, word) for gap, word in words)
+        return [*ranked, (0, 0, 0)]
 
     return _compare_with_optional_release(a, b, key)
 

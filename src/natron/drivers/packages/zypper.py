@@ -69,9 +69,8 @@ class Zypper(Rpm):
         self._change("install", targets, options, "--auto-agree-with-licenses", "--oldpackage", *flags(chosen))
 
     def _change(self, verb: str, targets: Sequence[str], options: Options, *more: str) -> None:
-        self.run(
-            [*self._start(options), "--no-refresh", verb, *more, *(options.options or ()), *targets], options, ok=DONE
-        )
+        argv = [*self._start(options), "--no-refresh", verb, *more, *(options.options or ()), *targets]
+        self.run(argv, options, ok=DONE)
 
     def _elements(self, tag: str, words: list[str], names: Sequence[str], options: Options) -> list[dict[str, str]]:
         from xml.etree.ElementTree import fromstring

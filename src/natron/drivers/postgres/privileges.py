@@ -16,14 +16,9 @@ class _Kind(NamedTuple):
     condition: str = "true"
 
 
+_OF_A_TABLE = "INSERT SELECT UPDATE DELETE TRUNCATE REFERENCES TRIGGER"
 _KINDS = {
-    "table": _Kind(
-        "pg_class",
-        "rel",
-        "r",
-        "INSERT SELECT UPDATE DELETE TRUNCATE REFERENCES TRIGGER",
-        "relkind IN ('r','p','v','m','f')",
-    ),
+    "table": _Kind("pg_class", "rel", "r", _OF_A_TABLE, "relkind IN ('r','p','v','m','f')"),
     "sequence": _Kind("pg_class", "rel", "s", "USAGE SELECT UPDATE", "relkind = 'S'"),
     "function": _Kind("pg_proc", "pro", "f", "EXECUTE", "prokind <> 'p'"),
     "schema": _Kind("pg_namespace", "nsp", "n", "CREATE USAGE"),
@@ -86,9 +81,8 @@ class Target:
         words = [word.strip().upper() for text in privileges or () for word in text.split(",")]
         words = ["TEMPORARY" if word == "TEMP" else word for word in words]
         if not words or set(words) - {*known, "ALL", *["MAINTAIN"] * (self.kind == "table")}:
-            raise Error(
-                f"the privileges of a {self.kind} are ALL, {', '.join(known)}; not {', '.join(words) or 'none'}"
-            )
+            given = ", ".join(words) or "none"
+            raise Error(f"the privileges of a {self.kind} are ALL, {', '.join(known)}; not {given}")
         return known if "ALL" in words else words
 
 

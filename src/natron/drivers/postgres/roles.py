@@ -53,9 +53,8 @@ def listing(server: Server, *, passwords: bool = False) -> dict[str, Row]:
     columns += ["rolconnlimit AS connections", 'rolvaliduntil::text AS "expiry time"']
     columns += ["""ARRAY(SELECT pg_get_userbyid(roleid) FROM pg_auth_members WHERE member = r.oid) AS groups"""]
     columns += ["rolpassword AS password"] * passwords
-    return server.by_name(
-        f"SELECT rolname AS name, {', '.join(columns)} FROM {'pg_authid' if passwords else 'pg_roles'} r"
-    )
+    catalog = "pg_authid" if passwords else "pg_roles"
+    return server.by_name(f"SELECT rolname AS name, {', '.join(columns)} FROM {catalog} r")
 
 
 def plan(
@@ -79,9 +78,8 @@ def plan(
     if password is not None and (
         not role or refresh or not _matches(role["password"], name, password, wanted.encrypted)
     ):
-        clauses.append(
-            f"PASSWORD {literal(_hashed(server, name, str(password), wanted.encrypted)) if password else 'NULL'}"
-        )
+        hashed = literal(_hashed(server, name, str(password), wanted.encrypted)) if password else "NULL"
+        clauses.append(f"PASSWORD {hashed}")
         report["password"] = True
     statements = [f"{'ALTER' if role else 'CREATE'} ROLE {identifier(name)} {' '.join(clauses)}"] * bool(clauses)
     groups = [group.strip() for text in wanted.groups or () for group in text.split(",") if group.strip()]

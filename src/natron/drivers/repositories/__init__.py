@@ -62,6 +62,5 @@ def is_true(value: Data) -> bool:
 
 
 def wants_disabled(settings: Mapping[str, Data]) -> bool:
-    return is_true(settings.get("disabled")) or (
-        settings.get("enabled") is not None and not is_true(settings["enabled"])
-    )
+    enabled = settings.get("enabled")
+    return is_true(settings.get("disabled")) or (enabled is not None and not is_true(enabled))

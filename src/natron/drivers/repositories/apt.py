@@ -64,9 +64,8 @@ class AptRepositories:
         old = next((each for each in matches if not each.disabled or wanted.file in ("", each.file)), None)
         new = wanted._replace(file=wanted.file or (old.file if old else MAIN_FILE))
         if old:
-            comps = (
-                wanted.comps if "comps" in settings or is_true(settings.get("clean_file")) else old.comps + wanted.comps
-            )
+            is_exact = "comps" in settings or is_true(settings.get("clean_file"))
+            comps = wanted.comps if is_exact else old.comps + wanted.comps
             new = new._replace(comps=list(dict.fromkeys(comps)), comment=wanted.comment or old.comment)
             if apt_sources.has_stanzas(old.file):
                 new = new._replace(options={**old.options, **new.options}, comment="")
@@ -127,12 +126,7 @@ class AptRepositories:
             yield from keys.plan_distrust(self._host, str(settings["keyid"]))
 
     def _replaced(
-        self,
-        old: list[Source],
-        new: Source | None,
-        *,
-        clean: bool = False,
-        dropped: Sequence[str] = (),
+        self, old: list[Source], new: Source | None, *, clean: bool = False, dropped: Sequence[str] = ()
     ) -> dict[str, str | None]:
         """Return the files' texts with `new` in the place of `old`. Of those, only `dropped` components go."""
         texts: dict[str, str | None] = {}
@@ -159,10 +153,8 @@ class AptRepositories:
             file = file or f"{FOLDER}/{ppa.replace('/', '-ubuntu-')}-{codename}.list"
         source = apt_sources.parse_line(name)
         if source is None:
-            raise NotForApt(
-                f"{name} is not a line of sources.list",
-                hint="write one such as: deb https://example.com/apt stable main",
-            )
+            hint = "write one such as: deb https://example.com/apt stable main"
+            raise NotForApt(f"{name} is not a line of sources.list", hint=hint)
         if file and not os.path.isabs(file):
             raise Error(f"the file {file} is not an absolute path")
         options = dict(source.options)

@@ -75,9 +75,8 @@ def dearmor(data: bytes) -> bytes:
         return data
     bodies = ([line.strip() for line in block.splitlines() if b":" not in line] for block in blocks)
     try:
-        return b"".join(
-            base64.b64decode(b"".join(line for line in body if line[:1] != b"=") + b"==") for body in bodies
-        )
+        encoded = (b"".join(line for line in body if line[:1] != b"=") for body in bodies)
+        return b"".join(base64.b64decode(each + b"==") for each in encoded)
     except ValueError:
         return b""
 
@@ -85,9 +84,8 @@ def dearmor(data: bytes) -> bytes:
 def armor(binary: bytes) -> bytes:
     import base64
 
-    return b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n%s-----END PGP PUBLIC KEY BLOCK-----\n" % base64.encodebytes(
-        binary
-    )
+    body = base64.encodebytes(binary)
+    return b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n%s-----END PGP PUBLIC KEY BLOCK-----\n" % body
 
 
 def plan_distrust(host: Host, keyid: str) -> Plan:

@@ -50,11 +50,8 @@ class RpmRepositories:
                 raise Error(f"the repository {name} needs a baseurl, mirrorlist or metalink")
         elif any(map(wanted.get, ADDRESSES)):  # a new address replaces one of another kind
             wanted = {**dict.fromkeys(ADDRESSES, ""), **wanted}
-        todo = {
-            key: value
-            for key, value in wanted.items()
-            if not _same(value, have.get(key, "1" * (key == "enabled" and bool(old))))
-        }
+        current = {"enabled": "1", **have} if old else {}
+        todo = {key: value for key, value in wanted.items() if not _same(value, current.get(key, ""))}
         listed = settings.get("comments") or []
         comments = [f"# {line}\n" for each in as_list(listed) for line in str(each).splitlines()]
         path = old.file if old else f"{self._folder}/{name}.repo"
@@ -92,12 +89,8 @@ class RpmRepositories:
         if copr := settings.get("copr"):
             system = "fedora" if self._host.grains["os"] == "Fedora" else "epel"
             base = COPR.format(copr)
-            values = {
-                "baseurl": f"{base}{system}-$releasever-$basearch/",
-                "gpgcheck": 1,
-                "gpgkey": f"{base}pubkey.gpg",
-                **values,
-            }
+            baseurl = f"{base}{system}-$releasever-$basearch/"
+            values = {"baseurl": baseurl, "gpgcheck": 1, "gpgkey": f"{base}pubkey.gpg", **values}
         values["enabled"] = not wants_disabled(settings)
         return {key: _as_text(value) for key, value in values.items()}
 
@@ -129,13 +122,7 @@ def _identifier(name: str, settings: Mapping[str, Data]) -> str:
 
 
 def _as_text(value: Data) -> str:
-    words = (
-        value
-        if isinstance(value, list)
-        else []
-        if value is None
-        else [int(value) if isinstance(value, bool) else value]
-    )
+    words = [int(value)] if isinstance(value, bool) else as_list(value)
     return " ".join(" ".join(map(str, words)).split())
 
 

@@ -36,9 +36,8 @@ class Key(NamedTuple):
             raise Error("a key, with its options and comment, must be one line", hint="`source` takes several keys")
         bare, *remark = text.split(None, 1)
         own = cls.parse(text) or cls(bare, key_type(enc, bare), "".join(remark).strip())
-        key = own._replace(
-            comment=own.comment or (comment or "").strip(), options=own.options or _split(",".join(options or ()))
-        )
+        comment = own.comment or (comment or "").strip()
+        key = own._replace(comment=comment, options=own.options or _split(",".join(options or ())))
         if cls.parse(key.line()) != key:
             raise Error(f"the options {','.join(key.options)} are not valid", hint="quote a value that has a space")
         return key

@@ -73,12 +73,11 @@ def key_type(enc: str | None, key: str = "") -> str:
 
 
 def fingerprint(key: str, algorithm: str | None = None) -> str | None:
-    if (algorithm or "sha256").lower() not in hashlib.algorithms_available:
+    kind = (algorithm or "sha256").lower()
+    if kind not in hashlib.algorithms_available:
         raise Error(f"{algorithm} is not a kind of fingerprint")
     try:
-        return (
-            hashlib.new((algorithm or "sha256").lower(), base64.b64decode(key), usedforsecurity=False).digest().hex(":")
-        )
+        return hashlib.new(kind, base64.b64decode(key), usedforsecurity=False).digest().hex(":")
     except ValueError:
         return None
 

@@ -123,9 +123,8 @@ def plan_file(
             # One step, so that neither contents ever lies under the other's owner and mode.
             report = {"diff": writing.diff(old, new), **access.differences(info)}
             quiet = len(report) == 1 and writing.overlooks(old, new)
-            yield Change(
-                f"rewrite {path}", partial(writing.write, host, path, new, access), report, (path,), quiet=quiet
-            )
+            write = partial(writing.write, host, path, new, access)
+            yield Change(f"rewrite {path}", write, report, (path,), quiet=quiet)
         else:
             yield from plan_access(host, path, info, access)
 
@@ -169,10 +168,8 @@ def _creation(host: Host, path: str, new: Blob | None, access: Access, writing: 
 
     def create() -> Report:
         writing.write(host, path, new or Blob(b""), access)
-        report = {
-            **(shown or ({"diff": "New file"} if new else {"new": f"file {path} created"})),
-            **access.of_new_file(),
-        }
+        news = shown or ({"diff": "New file"} if new else {"new": f"file {path} created"})
+        report = {**news, **access.of_new_file()}
         info = host.files.stat(path)
         if info and os.name != "nt" and (from_source or access.mode is not None):
             report.update({} if stat.S_IMODE(info.st_mode) == _BORN_AS else {"mode": octal(info.st_mode)})

@@ -71,11 +71,10 @@ def detached(
         raise Error(f"{target} has no revision {rev}, and fetch_remote is False")
     else:
         revision = Revision.among(clones.remote_refs(git), rev, name)
-    yield from (
-        clones.plan_remote(git, remote)
-        if exists
-        else clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
-    )
+    if exists:
+        yield from clones.plan_remote(git, remote)
+    else:
+        yield from clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
     if exists and hard_reset and git.is_dirty():
         yield change(f"discard the edits in {target}", partial(git.run, "reset", "--hard", "--quiet"), {}, target)
 

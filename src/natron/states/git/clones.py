@@ -102,9 +102,8 @@ def refuse_unfinished(git: Git) -> None:
     if not files.is_dir(own) or files.exists(os.path.join(own, "index")) or not git("remote"):
         return
     if git.commit("HEAD") or not git.ask("config", "--get-regexp", r"^branch\..*\.remote$"):
-        raise Error(
-            f"{git.folder} is a clone that was never checked out", hint="if its making was cut short, remove it"
-        )
+        hint = "if its making was cut short, remove it"
+        raise Error(f"{git.folder} is a clone that was never checked out", hint=hint)
 
 
 def plan_remote(git: Git, remote: str) -> Plan:

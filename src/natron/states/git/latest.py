@@ -138,9 +138,8 @@ def _plan_bare(git: Git, refs: dict[str, str], following: Following, mirror: boo
     have = clones.local_refs(git, *spaces)
     wanted = {ref: sha for ref, sha in refs.items() if ref.startswith(spaces) and not ref.endswith("^{}")}
     names = [*wanted, *have] if mirror else list(wanted)
-    if moved := {
-        ref: {"old": have.get(ref), "new": wanted.get(ref)} for ref in names if have.get(ref) != wanted.get(ref)
-    }:
+    differing = [ref for ref in names if have.get(ref) != wanted.get(ref)]
+    if moved := {ref: {"old": have.get(ref), "new": wanted.get(ref)} for ref in differing}:
         specs = [f"{'+' * (mirror or following.force_fetch)}{space}*:{space}*" for space in spaces]
 
         def fetch() -> None:
@@ -164,9 +163,8 @@ def _plan_tags(git: Git, refs: dict[str, str], revision: Revision, following: Fo
 
         yield Change("delete the tags that the remote lacks", delete, {"deleted_tags": gone}, (str(git.folder),))
     if new and following.fetch_tags and not following.depth:  # second, since the tag `v1` would keep out `v1/final`
-        yield Change(
-            "fetch the new tags", partial(following.fetch, git, revision), {"new_tags": new}, (str(git.folder),)
-        )
+        fetch = partial(following.fetch, git, revision)
+        yield Change("fetch the new tags", fetch, {"new_tags": new}, (str(git.folder),))
 
 
 def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
@@ -174,9 +172,8 @@ def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
     sha = git.commit(revision.sha)
     if not following.update_head:
         if sha is None:
-            yield Change(
-                f"fetch {revision.name}", partial(following.fetch, git, revision), {"fetched": revision.sha}, (folder,)
-            )
+            fetch = partial(following.fetch, git, revision)
+            yield Change(f"fetch {revision.name}", fetch, {"fetched": revision.sha}, (folder,))
         return
     switches = following.branch not in (None, "", branch)
     start = (git.commit(f"refs/heads/{following.branch}") if switches else head) or head
@@ -211,9 +208,8 @@ def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
     elif following.submodules and any(
         line[0] in "-+" for line in git("submodule", "status", "--recursive").splitlines()
     ):
-        yield Change(
-            "update the submodules", partial(clones.update_submodules, git), {"submodules": "updated"}, (folder,)
-        )
+        action = partial(clones.update_submodules, git)
+        yield Change("update the submodules", action, {"submodules": "updated"}, (folder,))
     elif dirty:
         yield Note(f"{folder} is up to date, and has edits that are not committed")
 
@@ -223,9 +219,8 @@ def _is_forced(git: Git, start: str | None, sha: str, following: Following) -> b
     if start in (None, sha) or git.ask("merge-base", "--is-ancestor", str(start), sha) is not None:
         return False
     if not following.force_reset:
-        raise Error(
-            f"{sha[:10]} does not follow from what {git.folder} has", hint="`force_reset: True` moves it anyway"
-        )
+        hint = "`force_reset: True` moves it anyway"
+        raise Error(f"{sha[:10]} does not follow from what {git.folder} has", hint=hint)
     return True
 
 

@@ -47,9 +47,8 @@ def unheld(host: Host, name: str, *, targets: Targets, all: bool = False) -> Pla
     Example: {name: linux-image-amd64}
     """
     manager = packages.choose(host)
-    yield from _plan_holds(
-        manager, manager.held() if all else manager.held() & _packages(manager, name, targets), False
-    )
+    names = manager.held() if all else manager.held() & _packages(manager, name, targets)
+    yield from _plan_holds(manager, names, False)
 
 
 def _packages(manager: Manager, name: str, targets: Targets) -> set[str]:
@@ -60,9 +59,8 @@ def _plan_removal(manager: Manager, name: str, targets: Targets, options: Option
     if todo := actions.removable(manager, targets.specs(manager, name), purge=purge):
         verb = "purge" if purge else "remove"
         expected = {each: Diff("", f"{verb}d") for each in todo}
-        yield Change(
-            f"{verb} {', '.join(todo)}", partial(actions.remove, manager, todo, options, purge=purge), expected
-        )
+        action = partial(actions.remove, manager, todo, options, purge=purge)
+        yield Change(f"{verb} {', '.join(todo)}", action, expected)
 
 
 def _plan_holds(manager: Manager, names: set[str], hold: bool) -> Plan:

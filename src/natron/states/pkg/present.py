@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from natron.drivers import packages
@@ -148,11 +149,8 @@ def uptodate(
         yield from _plan_install(manager, todo, Indexes(refresh=False), options, False)
     elif offers:
         expected = {each: Diff(_version(manager, each), new) for each, new in offers.items()}
-        yield Change(
-            f"upgrade {len(offers)} packages",
-            lambda: manager.transaction(lambda: manager.upgrade(options, dist_upgrade=dist_upgrade)),
-            expected,
-        )
+        upgrade = partial(manager.upgrade, options, dist_upgrade=dist_upgrade)
+        yield Change(f"upgrade {len(offers)} packages", partial(manager.transaction, upgrade), expected)
 
 
 def downloaded(host: Host, name: str, *, targets: Targets, options: Options) -> Plan:
@@ -211,9 +209,8 @@ def _is_there(manager: Manager, name: str, spec: Spec, capabilities: bool) -> bo
 
 def _is_damaged(manager: Manager, name: str, settings: Data) -> bool:
     parts = [part for part in as_list(settings) if isinstance(part, Mapping)]
-    ignored, flags = (
-        [word for part in parts for word in part.get(key, ())] for key in ("ignore_types", "verify_options")
-    )
+    ignored = [word for part in parts for word in part.get("ignore_types", ())]
+    flags = [word for part in parts for word in part.get("verify_options", ())]
     return name in manager.inventory() and not manager.is_intact(name, ignored, flags)
 
 
@@ -278,6 +275,5 @@ def _plan_hold(manager: Manager, names: list[str], hold: bool, moving: set[str])
     if todo := [name for name in names if (manager.package_of(name) in held) != hold]:
         states = ("install", "hold") if hold else ("hold", "install")
         expected = {name: Diff(*states) for name in todo if name not in moving}  # the others report their versions
-        yield Change(
-            f"{'hold' if hold else 'release'} {', '.join(todo)}", lambda: manager.set_held(todo, hold), expected
-        )
+        verb = "hold" if hold else "release"
+        yield Change(f"{verb} {', '.join(todo)}", partial(manager.set_held, todo, hold), expected)
