@@ -7,12 +7,11 @@ from natron.cli import friendly
 
 def main(words: list[str]) -> int:
     parser = friendly.tree_parser("apply")
-    parser.add_argument(
-        "-n", "--dry-run", "--test", action="store_true", help="Salt's dry run; `natron plan` sees more"
-    )
-    parser.add_argument("--plan", metavar="FILE", help="make exactly the changes of a saved plan, or refuse")
-    parser.add_argument("--undo-on-failure", action="store_true", help="if a state fails, take the run back")
-    parser.add_argument("--no-undo", action="store_true", help="go on even if the journal cannot be written")
+    add = parser.add_argument
+    add("-n", "--dry-run", "--test", action="store_true", help="Salt's dry run; `natron plan` sees more")
+    add("--plan", metavar="FILE", help="make exactly the changes of a saved plan, or refuse")
+    add("--undo-on-failure", action="store_true", help="if a state fails, take the run back")
+    add("--no-undo", action="store_true", help="go on even if the journal cannot be written")
     args = parser.parse_intermixed_args(words)
     if args.plan and (args.words or args.dry_run):
         parser.error("a saved plan names its own tree and states")

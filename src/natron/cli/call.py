@@ -44,9 +44,9 @@ def main(words: list[str]) -> int:
         print(value, file=sys.stderr)
         return status
     record = {"jid": new_jid(time.time()), "id": host.options.id, "fun": function, "fun_args": arguments}
-    record.update(
-        {"return": value, "retcode": status, **({"metadata": args.set_metadata} if args.set_metadata else {})}
-    )
+    record |= {"return": value, "retcode": status}
+    if args.set_metadata:
+        record["metadata"] = args.set_metadata
     printer.show({"local": record if args.metadata else value})
     job.send_to_returners(host, list(filter(None, args.returner.split(","))), record)
     if args.retcode_passthrough or status == INTERRUPTED:

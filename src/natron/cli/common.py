@@ -35,13 +35,8 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("-c", "--config-dir", metavar="FOLDER", help="the folder of the configuration")
         if one_host:
             self.add_argument("--id", help="this host's ID, in place of the configured one")
-        self.add_argument(
-            *["-l"] * short_log_flag,
-            "--log-level",
-            choices=LOG_LEVELS,
-            metavar="LEVEL",
-            help="quiet, warning, debug...",
-        )
+        log_flags = ["-l", "--log-level"] if short_log_flag else ["--log-level"]
+        self.add_argument(*log_flags, choices=LOG_LEVELS, metavar="LEVEL", help="quiet, warning, debug...")
         self.add_argument("--no-color", "--no-colour", dest="colour", action="store_false", default=None)
         self.add_argument("--force-color", "--force-colour", dest="colour", action="store_true", default=None)
 

@@ -8,9 +8,7 @@ from natron.cli.common import Parser, open_session, wants_colour
 from natron.errors import Error, Errors, did_you_mean
 from natron.facts.grains import Grains
 from natron.report import Style
-from natron.util.data import traverse
-
-ABSENT = object()
+from natron.util.data import ABSENT, traverse
 
 
 def main(words: list[str]) -> int:
@@ -22,21 +20,17 @@ def main(words: list[str]) -> int:
     args = parser.parse_intermixed_args(words)
     host = open_session(args)
     grains, style = host.grains, Style(wants_colour(args, host.options))
-    facts = {
-        name: grains[name] if name in grains else traverse(grains, name, ABSENT)
-        for name in args.names or sorted(grains, key=str)
-    }
+    names = args.names or sorted(grains, key=str)
+    facts = {name: grains[name] if name in grains else traverse(grains, name, ABSENT) for name in names}
     if unknown := [name for name, value in facts.items() if value is ABSENT]:
         raise Errors(Error(f"there is no fact {name}", hint=did_you_mean(name, grains)) for name in unknown)
     if args.json:
         print(json.dumps(facts, indent=2, default=str))
         return 0
     for name, value in facts.items():
-        print(
-            f"{style.paint('bold', str(name))}: {value if isinstance(value, str) else json.dumps(value, default=str)}"
-        )
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        print(f"{style.paint('bold', str(name))}: {text}")
         if args.explain and isinstance(grains, Grains):
-            print(
-                *(f"  {line}" for line in grains.explain(name if name in grains else name.partition(":")[0])), sep="\n"
-            )
+            lines = grains.explain(name if name in grains else name.partition(":")[0])
+            print(*(f"  {line}" for line in lines), sep="\n")
     return 0

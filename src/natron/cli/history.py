@@ -14,11 +14,8 @@ def main(words: list[str]) -> int:
     args = parser.parse_args(words)
     call = open_session(args).functions
     value = call["history.show"](args.run) if args.run else call["history.list"](args.count)
-    print(
-        plain.as_json(value, Style())
-        if args.json
-        else plain.nested(value, Style())
-        if args.run
-        else groups.history(value)
-    )
+    if args.json:
+        print(plain.as_json(value, Style()))
+    else:
+        print(plain.nested(value, Style()) if args.run else groups.history(value))
     return 0

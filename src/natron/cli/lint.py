@@ -21,9 +21,8 @@ def main(words: list[str]) -> int:
     parser.epilog = f"{folder.HELP} --as takes {', '.join(platforms.NAMES)}."
     add = parser.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
-    add(
-        "--as", dest="machines", default="", metavar="NAMES", help="such as ubuntu-24.04,rocky-9; default: this machine"
-    )
+    examples = "such as ubuntu-24.04,rocky-9; default: this machine"
+    add("--as", dest="machines", default="", metavar="NAMES", help=examples)
     add("--facts", action="append", default=[], metavar="FILE", help="as the host whose `natron facts --json` this is")
     add("--format", choices=formats.FORMATS, default="text", help="default: text")
     add("--json", dest="format", action="store_const", const="json", help="short for --format json")

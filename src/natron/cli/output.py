@@ -20,25 +20,13 @@ def add_options(parser: Parser) -> None:
     add("--out-file", "--output-file", metavar="FILE", help="write the output here")
     add("--out-file-append", "--output-file-append", action="store_true", help="add to that file")
     add("--output-diff", action="store_true", help="show only the states that have changes")
-    add(
-        "--state-output",
-        "--state_output",
-        type=str.lower,
-        choices=_STATE_OUTPUTS,
-        metavar="MODE",
-        help="full, terse...",
-    )
+    spellings = ("--state-output", "--state_output")
+    add(*spellings, type=str.lower, choices=_STATE_OUTPUTS, metavar="MODE", help="full, terse...")
     add("--state-verbose", "--state_verbose", metavar="BOOL", help="False hides clean states")
 
 
 class Output:
-    def __init__(
-        self,
-        args: argparse.Namespace,
-        options: Options,
-        *,
-        states: bool = False,
-    ) -> None:
+    def __init__(self, args: argparse.Namespace, options: Options, *, states: bool = False) -> None:
         """`states`: what will be shown are state runs."""
         self.name: str = args.out or ("highstate" if states else options.output)
         self._format = report.outputter(self.name)

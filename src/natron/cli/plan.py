@@ -19,10 +19,9 @@ DRIFTED = 2
 
 def main(words: list[str]) -> int:
     parser = friendly.tree_parser("plan")
-    parser.add_argument("--out", metavar="FILE", help="save the plan, for `natron apply --plan FILE`")
-    parser.add_argument(
-        "--detailed-exitcode", action="store_true", help="exit with 0 if clean, 2 if drifted, 1 if failed"
-    )
+    add = parser.add_argument
+    add("--out", metavar="FILE", help="save the plan, for `natron apply --plan FILE`")
+    add("--detailed-exitcode", action="store_true", help="exit with 0 if clean, 2 if drifted, 1 if failed")
     args = parser.parse_intermixed_args(words)
     host, keywords = friendly.open_tree(args)
     outcomes = friendly.run(args, host, "state.plan", keywords)
@@ -51,14 +50,12 @@ def open_saved(args: argparse.Namespace) -> tuple[Host, dict[str, Data]]:
         if saved["format"] != FORMAT:
             raise Error("this plan is from a later release", where=Where(args.plan))
         if saved["overrides_pillar"] and not args.pillar:
-            raise Error(
-                "this plan was made with a pillar override, which it does not hold", hint="pass the same --pillar"
-            )
+            hint = "pass the same --pillar"
+            raise Error("this plan was made with a pillar override, which it does not hold", hint=hint)
         args.config_dir = args.config_dir or (saved["config_dir"] if os.path.isdir(saved["config_dir"]) else None)
         keywords = {**saved["arguments"], "pillar": args.pillar, "reviewed": dict(saved["outcomes"])}
         options = dict(saved["options"])
     except (ValueError, KeyError, TypeError):
-        raise Error(
-            "this is not a saved plan", hint="make one with `natron plan --out`", where=Where(args.plan)
-        ) from None
+        hint = "make one with `natron plan --out`"
+        raise Error("this is not a saved plan", hint=hint, where=Where(args.plan)) from None
     return open_session(args, {**read_config(args), **options}), keywords

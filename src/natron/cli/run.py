@@ -32,8 +32,7 @@ def main(words: list[str]) -> int:
     if reply.get("raised"):
         print(printable(value), file=sys.stderr)
     elif value is not None:
-        states = unwrapped(value) is not value or (
-            function == "jobs.lookup_jid" and any(map(is_state_run, value.values()))
-        )
+        enveloped = unwrapped(value) is not value
+        states = enveloped or (function == "jobs.lookup_jid" and any(map(is_state_run, value.values())))
         output.Output(args, options, states=states).show(value)
     return INTERRUPTED if reply["retcode"] == INTERRUPTED else int(bool(reply["retcode"]))

@@ -6,7 +6,6 @@ import os
 import shlex
 import sys
 
-from natron.cli import COMMANDS
 from natron.cli.common import Parser
 from natron.errors import Error
 from natron.host.files import Blob, Files
@@ -32,12 +31,11 @@ def main(words: list[str]) -> int:
     parser.add_argument("--remove", action="store_true", help="take them away again")
     args = parser.parse_args(words)
     files = Files()
-    paths = {os.path.join(args.folder, name): command for name, command in _SHIMS.items() if command in COMMANDS}
+    paths = {os.path.join(args.folder, name): command for name, command in _SHIMS.items()}
     foreign = [path for path in paths if files.exists(path, follow=False) and _MARK not in (files.text(path) or "")]
     if foreign and not args.remove:
-        raise Error(
-            f"{foreign[0]} exists and is not ours, so nothing was written", hint="name a folder earlier on the PATH"
-        )
+        hint = "name a folder earlier on the PATH"
+        raise Error(f"{foreign[0]} exists and is not ours, so nothing was written", hint=hint)
     for path, command in paths.items():
         if not args.remove:
             files.make_folders(args.folder)

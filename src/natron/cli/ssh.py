@@ -69,12 +69,9 @@ def main(words: list[str]) -> int:
     jid = args.jid or new_jid(time.time())
     if not re.fullmatch(r"[0-9]{20}", jid):  # it names the run in each host's journal, which is sorted by it
         parser.error(f"--jid must be a time as 20 digits, such as {new_jid(time.time())}")
+    logging = {"log_level": args.log_level} if args.log_level else {}
     job = Job(
-        options={
-            **configured.ssh_minion_opts,
-            **({"log_level": args.log_level} if args.log_level else {}),
-            "__jid__": jid,
-        },
+        options={**configured.ssh_minion_opts, **logging, "__jid__": jid},
         progress=targets.wants_progress(args),
         key_deploy=args.key_deploy,
         pre_flight=configured.ssh_run_pre_flight,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING
 
 from natron.arguments.command_line import parse_words
@@ -31,9 +31,8 @@ def add_target_options(parser: Parser, letters: str = "".join(_KINDS)) -> None:
     kinds = parser.add_mutually_exclusive_group()
     for letter in letters:
         kind, words = _KINDS[letter], _KINDS[letter].replace("_", "-")
-        kinds.add_argument(
-            f"-{letter}", f"--{words}", dest="kind", action="store_const", const=kind, help=f"match by {words}"
-        )
+        flags = (f"-{letter}", f"--{words}")
+        kinds.add_argument(*flags, dest="kind", action="store_const", const=kind, help=f"match by {words}")
     parser.set_defaults(kind="glob")
 
 
@@ -145,11 +144,9 @@ class Tally:
         del self.open[host]
         if shown and (self._args.static or self._grouped):
             self._shown[host] = value
-        elif shown and self._bar:
-            with self._bar.aside():
-                self._show({host: value})
         elif shown:
-            self._show({host: value})
+            with self._bar.aside() if self._bar else nullcontext():
+                self._show({host: value})
         if self._bar:
             self._bar.finish(host, {})
 

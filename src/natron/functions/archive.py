@@ -112,11 +112,8 @@ def tar(
     Example: czf /tmp/etc.tgz /etc/hosts,/etc/passwd
     """
     operands = _sources(sources, cwd)
-    return call.run(
-        host,
-        ["tar", *shlex.split(options), tarfile, *(["-C", dest] if dest else []), *["--"] * bool(operands), *operands],
-        cwd,
-    )
+    argv = ["tar", *shlex.split(options), tarfile, *(["-C", dest] if dest else []), *["--"] * bool(operands), *operands]
+    return call.run(host, argv, cwd)
 
 
 def gzip(host: Host, sourcefile: str, call: Call, options: str = "") -> list[str]:
@@ -232,9 +229,8 @@ cmd_unzip = unzip
 
 def _unpack(host: Host, reading: Reading, file: str, dest: str, excludes: list[str] | None, call: Call) -> list[str]:
     uid, gid = owners.ids(host, call.runas, call.runas and owners.primary_group(host, call.runas))
-    destination = Destination(
-        host, os.path.abspath(call.rendered(host, dest)), uid, gid, False, reading.keeps_old_files()
-    )
+    folder = os.path.abspath(call.rendered(host, dest))
+    destination = Destination(host, folder, uid, gid, False, reading.keeps_old_files())
     globs = [each.strip() for each in ",".join(excludes or ()).split(",")]
     with scratch(host) as stage:
         members = reading.members(host, fetch.fetch(host, call.rendered(host, file)), stage)

@@ -122,8 +122,7 @@ def exec_code_all(
     """
     in_powershell = lang.lower().startswith(("powershell", "pwsh"))
     with private_copy(host, Blob.of(code), ".ps1" if in_powershell else "", options) as path:
-        words = as_list(args)
-        argv = [lang, *(["-File"] if in_powershell else []), path, *words]
+        argv = [lang, *(["-File"] if in_powershell else []), path, *as_list(args)]
         return _run(host, argv, options._replace(python_shell=False)).report()
 
 

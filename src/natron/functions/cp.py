@@ -288,9 +288,8 @@ def receive(host: Host, files: dict[str, Data], dest: str, into_folder: bool = F
         local = os.path.join(private(host.folders.cache, "received"), f"{os.getpid()}")
         try:
             with open(local, "wb") as out:
-                out.writelines(
-                    host.master.ask("download", name=staged["name"], index=n) for n in range(staged["count"])
-                )
+                chunks = (host.master.ask("download", name=staged["name"], index=n) for n in range(staged["count"]))
+                out.writelines(chunks)
             if Blob(path=local).digest() != staged["digest"]:
                 raise Error(f"{name} did not arrive whole")
             host.files.make_folders(os.path.dirname(path))

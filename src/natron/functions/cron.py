@@ -43,9 +43,8 @@ def get_entry(host: Host, user: str, identifier: str | None = None, cmd: str | N
     Example: root identifier=backup
     """
     jobs = _table(host, user).jobs()
-    return next(
-        (_described(job) for job in jobs if (identifier and job.identifier == identifier) or job.cmd == cmd), False
-    )
+    found = (_described(job) for job in jobs if (identifier and job.identifier == identifier) or job.cmd == cmd)
+    return next(found, False)
 
 
 def set_job(

@@ -44,9 +44,8 @@ def blkid(host: Host, device: str | None = None, token: str | None = None) -> di
     Example: token=TYPE=ext4
     """
     words = ["--", device] if device else ["-t", token] if token else []
-    lines = [
-        line.partition(": ") for line in host.run(["blkid", *words], check=False).stdout.splitlines()
-    ]  # Finding none is a failure to it.
+    printed = host.run(["blkid", *words], check=False).stdout  # Finding none is a failure to it.
+    lines = [line.partition(": ") for line in printed.splitlines()]
     return {name: dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', rest)) for name, _, rest in lines}
 
 
@@ -95,8 +94,7 @@ def wipe(host: Host, device: str) -> bool:
 def _df(host: Host, letters: str, unit: str, keys: tuple[str, ...]) -> dict[str, dict[str, str]]:
     if set(letters) - {"a", "l"}:
         raise Error(f"args: {letters} has letters other than a and l")
-    text = host.run(
-        ["df", "-P", unit, *(f"-{letter}" for letter in letters)], check=False
-    ).stdout  # One bad mount fails it.
+    flags = [f"-{letter}" for letter in letters]
+    text = host.run(["df", "-P", unit, *flags], check=False).stdout  # One bad mount fails it.
     rows = re.findall(r"(?m)^(.+?) +([\d-]+) +([\d-]+) +([\d-]+) +(\d+%|-) +(/.*)$", text)
     return {row[5]: {"filesystem": row[0], **dict(zip(keys, row[1:]))} for row in rows}

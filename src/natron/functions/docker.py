@@ -50,9 +50,8 @@ def list_containers(host: Host, all: bool = False) -> list[str]:
 
 def list_tags(host: Host) -> list[str]:
     """Return the images' tags."""
-    return sorted(
-        tag for tag in docker.run(host, "images", "--format={{.Repository}}:{{.Tag}}").split() if "<none>" not in tag
-    )
+    tags = docker.run(host, "images", "--format={{.Repository}}:{{.Tag}}").split()
+    return sorted(tag for tag in tags if "<none>" not in tag)
 
 
 def ps(host: Host, all: bool = False) -> dict[str, Data]:

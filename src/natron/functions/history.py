@@ -28,12 +28,8 @@ def show(host: Host, run: str | None = None) -> dict[str, Data]:
     """
     found = find_run(host, run)
     states = [tag.split("_|-")[1] for tag in found.changed]
-    return {
-        **_summary(found),
-        "states": states,
-        "paths": sorted(found.before),
-        "irreversible": list(found.irreversible),
-    }
+    paths, irreversible = sorted(found.before), list(found.irreversible)
+    return {**_summary(found), "states": states, "paths": paths, "irreversible": irreversible}
 
 
 def undo(host: Host, run: str | None = None, confirm: bool = False, force: bool = False, queue: bool = False) -> Data:

@@ -37,7 +37,6 @@ def import_json(host: Host, path: str) -> Data:
 
 
 def _imported(host: Host, statement: str, path: str) -> Data:
-    source = render.Source(
-        "<argument>", host.tree, host.current.saltenv, text=statement + "{{ {'found': found} | json }}"
-    )
+    text = statement + "{{ {'found': found} | json }}"
+    source = render.Source("<argument>", host.tree, host.current.saltenv, text=text)
     return render.document(host, source, {"path": path}, default="jinja|json").data["found"]

@@ -33,10 +33,8 @@ def get(host: Host, tgt: Data, fun: Data, tgt_type: str = "glob", exclude_minion
         subject = match.Subject(me, host.grains, host.pillar, host.options.nodegroups)
         stored = _read(host) if match.matches(tgt, tgt_type, subject) else {}
         found = {name: {me: stored[name]["value"]} for name in names if name in stored}
-    found = {
-        name: {who: it for who, it in by_host.items() if who != me or not exclude_minion}
-        for name, by_host in found.items()
-    }
+    if exclude_minion:
+        found = {name: {who: it for who, it in by_host.items() if who != me} for name, by_host in found.items()}
     return found.get(fun, {}) if names == [fun] else {name: by_host for name, by_host in found.items() if by_host}
 
 

@@ -27,9 +27,8 @@ def active(host: Host, extended: bool = False) -> dict[str, dict[str, Data]]:
         found[place]["opts"] = list(dict.fromkeys([*mounted.opts, *mounted.superopts[1:]]))
         if extended:
             found[place] |= mounted._asdict()
-            found[place] |= {
-                f"device_{key}": mounts.tag(host, mounted.device, key.upper()) for key in ("uuid", "label")
-            }
+            for key in ("uuid", "label"):
+                found[place][f"device_{key}"] = mounts.tag(host, mounted.device, key.upper())
     return found
 
 
@@ -85,10 +84,8 @@ def set_fstab(
     not_change: Leave an old entry as it is.
     Example: /srv /dev/sdb1 ext4
     """
-    document, entry = (
-        Document.load(host, config),
-        table.Entry(device, name, fstype, str(opts), str(dump), str(pass_num)),
-    )
+    document = Document.load(host, config)
+    entry = table.Entry(device, name, fstype, str(opts), str(dump), str(pass_num))
     text, outcome = table.with_entry(document.text, entry, match_on or ["auto"], keep=not_change)
     if text != document.text and not test:
         document.save(host, text)

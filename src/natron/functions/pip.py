@@ -71,9 +71,8 @@ def list_(host: Host, prefix: str | None = None, pip: Pip = Pip()) -> dict[str, 
     Example: django bin_env=/srv/app/env
     """
     start = specs.normalize(prefix or "")
-    return {
-        each["name"]: each["version"] for each in pip.listed(host) if specs.normalize(each["name"]).startswith(start)
-    }
+    versions = {each["name"]: each["version"] for each in pip.listed(host)}
+    return {name: number for name, number in versions.items() if specs.normalize(name).startswith(start)}
 
 
 def is_installed(host: Host, pkgname: str, pip: Pip) -> bool:

@@ -106,9 +106,8 @@ def top(host: Host, num_processes: int = 5, interval: float = 3) -> list[dict[st
 def cpu_times(host: Host, per_cpu: bool = False) -> Data:
     """Return the seconds that the processors have spent in each mode."""
     rows = [row[1:] for row in proc(host, "stat") if row[0].startswith("cpu")]
-    whole, *each = (
-        {key: int(ticks) / os.sysconf("SC_CLK_TCK") for key, ticks in zip(counters.CPU_TIMES, row)} for row in rows
-    )
+    per_second = os.sysconf("SC_CLK_TCK")
+    whole, *each = ({key: int(ticks) / per_second for key, ticks in zip(counters.CPU_TIMES, row)} for row in rows)
     return each if per_cpu else whole
 
 
@@ -136,11 +135,8 @@ def virtual_memory(host: Host) -> dict[str, float]:
         "slab": "Slab",
     }
     used = sizes["MemTotal"] - sizes["MemAvailable"]
-    return {
-        **{key: sizes.get(name, 0) for key, name in names.items()},
-        "used": used,
-        "percent": _percent(used, sizes["MemTotal"]),
-    }
+    reported = {key: sizes.get(name, 0) for key, name in names.items()}
+    return {**reported, "used": used, "percent": _percent(used, sizes["MemTotal"])}
 
 
 def swap_memory(host: Host) -> dict[str, float]:
@@ -155,9 +151,7 @@ def total_physical_memory(host: Host) -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
-def num_cpus(host: Host) -> int | None:
-    """Return the number of processors."""
-    return os.cpu_count()
+num_cpus = counters.nproc
 
 
 def boot_time(host: Host, time_format: str | None = None) -> int | str:
@@ -168,11 +162,8 @@ def boot_time(host: Host, time_format: str | None = None) -> int | str:
 
 def disk_partitions(host: Host, all: bool = False) -> list[dict[str, str]]:
     """Return the mounted devices, or all mounts."""
-    return [
-        dict(zip(("device", "mountpoint", "fstype", "opts"), row))
-        for row in counters.mounts(host)
-        if all or row[0].startswith("/")
-    ]
+    fields = ("device", "mountpoint", "fstype", "opts")
+    return [dict(zip(fields, row)) for row in counters.mounts(host) if all or row[0].startswith("/")]
 
 
 def disk_usage(host: Host, path: str) -> dict[str, float]:

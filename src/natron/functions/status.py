@@ -69,9 +69,8 @@ def pid(host: Host, sig: str) -> str:
 
     Example: sshd
     """
-    return "\n".join(
-        str(each.pid) for each in processes(host) if re.search(sig, each.command()) and each.pid != os.getpid()
-    )
+    others = (each for each in processes(host) if each.pid != os.getpid())
+    return "\n".join(str(each.pid) for each in others if re.search(sig, each.command()))
 
 
 def cpustats(host: Host) -> dict[str, Data]:
@@ -117,11 +116,8 @@ def diskusage(host: Host, *args: str) -> dict[str, dict[str, int]]:
 
     paths = [str(arg) for arg in args if os.path.isabs(str(arg))]
     if kinds := [str(arg) for arg in args if arg not in paths] or ["*"] * (not args):
-        paths += [
-            point
-            for _, point, kind, _ in mounts(host)
-            if any(fnmatch(kind, each) for each in kinds) and os.access(point, os.F_OK)
-        ]
+        points = (point for _, point, kind, _ in mounts(host) if any(fnmatch(kind, each) for each in kinds))
+        paths += [point for point in points if os.access(point, os.F_OK)]
     return {path: {"available": (usage := disk_usage(path)).free, "total": usage.total} for path in paths}
 
 
@@ -133,9 +129,8 @@ def vmstats(host: Host) -> dict[str, int]:
 def netstats(host: Host) -> dict[str, dict[str, int]]:
     """Return the kernel's protocol counters."""
     rows = proc(host, "net/netstat")
-    return {
-        keys[0].rstrip(":"): dict(zip(keys[1:], map(int, values[1:]))) for keys, values in zip(rows[::2], rows[1::2])
-    }
+    pairs = zip(rows[::2], rows[1::2])
+    return {keys[0].rstrip(":"): dict(zip(keys[1:], map(int, values[1:]))) for keys, values in pairs}
 
 
 def netdev(host: Host) -> dict[str, dict[str, Data]]:
@@ -171,7 +166,5 @@ def all_status(host: Host) -> dict[str, Data]:
 
 def mounts(host: Host) -> list[list[str]]:
     """Return each mount's device, folder, type and options."""
-    return [
-        [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), word) for word in row[:4]]
-        for row in proc(host, "mounts")
-    ]
+    escape = re.compile(r"\\([0-7]{3})")
+    return [[escape.sub(lambda code: chr(int(code[1], 8)), word) for word in row[:4]] for row in proc(host, "mounts")]

@@ -84,9 +84,8 @@ def set_system_date_time(
         moment = _now(utc_offset).replace(**given).astimezone(timezone.utc)
     except ValueError as error:
         raise Error(str(error)) from None
-    host.run(
-        ["date", "-u", moment.strftime("%m%d%H%M%Y.%S" if sys.platform in ("linux", "darwin") else "%Y%m%d%H%M.%S")]
-    )
+    form = "%m%d%H%M%Y.%S" if sys.platform in ("linux", "darwin") else "%Y%m%d%H%M.%S"
+    host.run(["date", "-u", moment.strftime(form)])
     return True
 
 
@@ -113,12 +112,9 @@ def set_computer_desc(host: Host, desc: str) -> bool:
 
 
 def _shutdown(host: Host, unix: str, windows: str, minutes: int | None) -> str:
-    words = (
-        [windows, "/t", str(60 * (minutes or 0))]
-        if sys.platform == "win32"
-        else [unix, f"+{minutes}" if minutes else "now"]
-    )
-    return host.run(["shutdown", *words]).stdout
+    if sys.platform == "win32":
+        return host.run(["shutdown", windows, "/t", str(60 * (minutes or 0))]).stdout
+    return host.run(["shutdown", unix, f"+{minutes}" if minutes else "now"]).stdout
 
 
 def _now(offset: str | None) -> datetime:

@@ -67,10 +67,8 @@ def arg_repr(host: Host, *args: Data, **kwargs: Data) -> dict[str, str]:
 
 def arg_type(host: Host, *args: Data, **kwargs: Data) -> dict[str, Data]:
     """Return the arguments' types."""
-    return {
-        "args": [str(type(each)) for each in args],
-        "kwargs": {key: str(type(each)) for key, each in kwargs.items()},
-    }
+    keywords = {key: str(type(each)) for key, each in kwargs.items()}
+    return {"args": [str(type(each)) for each in args], "kwargs": keywords}
 
 
 def kwarg(host: Host, **kwargs: Data) -> dict[str, Data]:

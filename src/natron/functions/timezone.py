@@ -2,17 +2,8 @@
 
 from __future__ import annotations
 
-from natron.drivers.timezone import (
-    DEBIAN_NAME,
-    LOCALTIME,
-    ZONES,
-    get_hwclock,
-    need_unix,
-    set_hwclock,
-    set_zone,
-    zone_compare,
-    zones,
-)
+from natron.drivers import timezone
+from natron.drivers.timezone import DEBIAN_NAME, LOCALTIME, ZONES, get_hwclock, set_hwclock, set_zone, zone_compare
 from natron.errors import Error
 from natron.host import Host
 
@@ -21,13 +12,13 @@ __all__ = ["get_hwclock", "get_offset", "get_zone", "get_zonecode", "set_hwclock
 
 def get_zone(host: Host) -> str:
     """Return the name of the time zone."""
-    need_unix()
+    timezone.need_unix()
     if linked := (host.files.link_target(LOCALTIME) or "").partition("zoneinfo/")[2]:
         return linked.removeprefix("posix/")
     if not host.files.exists(LOCALTIME):
         return "UTC"
     claimed = (host.files.text(DEBIAN_NAME) or "").strip()
-    if found := next((zone for zone in [claimed, *zones(host)] if zone_compare(host, zone)), None):
+    if found := next((zone for zone in [claimed, *timezone.zones(host)] if zone_compare(host, zone)), None):
         return found
     raise Error(f"{LOCALTIME} is not one of the zones in {ZONES}")
 

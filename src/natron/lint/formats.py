@@ -47,10 +47,8 @@ def sarif(findings: list[Finding], style: Style) -> str:
         {"id": rule, "help": {"text": fix}, "defaultConfiguration": {"level": level}}
         for rule, (level, fix) in RULES.items()
     ]
-    run = {
-        "tool": {"driver": {"name": "natron", "version": __version__, "rules": rules}},
-        "results": list(map(_result, findings)),
-    }
+    driver = {"name": "natron", "version": __version__, "rules": rules}
+    run = {"tool": {"driver": driver}, "results": list(map(_result, findings))}
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
 
 

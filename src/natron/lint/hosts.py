@@ -55,18 +55,16 @@ class LintHost(Session):
         self, options: Mapping[str, Data], folders: Folders, core: Mapping[str, Data], facts: Data, sample: Sample
     ) -> None:
         sources = [each for each in options["ext_pillar"] if isinstance(each, dict) and "file_tree" in each]
-        super().__init__(
-            Options({**options, "id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "test": True}), folders
-        )
+        overrides = {"id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "test": True}
+        super().__init__(Options({**options, **overrides}), folders)
         self.cache = Cache(None)
         self.is_elsewhere = facts is not None
         self.pillar_sources = [name for each in options["ext_pillar"] if isinstance(each, dict) for name in each]
         self.pillar_errors: list[Error] = []
         self._sample = sample
         self._skipped: dict[str, dict[str, None]] = {}  # the functions that were not run, by the file being rendered
-        self._incomplete = [
-            key for key in ("ext_pillar", "gitfs_remotes") if (options.get(key) or []) != self.options[key]
-        ]
+        remote = ("ext_pillar", "gitfs_remotes")
+        self._incomplete = [key for key in remote if (options.get(key) or []) != self.options[key]]
         given = {**core, **options["grains"], **(facts or {}), "id": sample.id}
         self.grains = merge(given, dict(sample.grains))
 
@@ -136,9 +134,8 @@ class LintHost(Session):
         return finding.where.file in self._skipped or bool(self._skipped and not finding.where.file.endswith(".sls"))
 
     def is_pillar_file(self, file: str) -> bool:
-        return file.startswith(
-            tuple(os.path.join(root, "") for roots in self.options["pillar_roots"].values() for root in roots)
-        )
+        roots = (root for each in self.options["pillar_roots"].values() for root in each)
+        return any(file.startswith(os.path.join(root, "")) for root in roots)
 
 
 class _Guarded(Functions):

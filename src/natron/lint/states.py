@@ -89,9 +89,8 @@ def _sources(host: Host, node: Node) -> Iterator[Error]:
 
 def _conflicts(nodes: list[Node]) -> Iterator[Error]:
     first: dict[str, Node] = {}
-    candidates = [
-        node for node in nodes if node.low["state"] == "file" and not any(key in node.low for key in _CONDITIONS)
-    ]
+    files = (node for node in nodes if node.low["state"] == "file")
+    candidates = [node for node in files if not any(key in node.low for key in _CONDITIONS)]
     for node in candidates:
         if _claim(node):
             earlier = first.setdefault(_path(node), node)

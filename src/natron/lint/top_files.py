@@ -62,13 +62,12 @@ def other_files(host: Host) -> set[str]:
     lines = {place: read_lines(place[1]) for place in found if place}
     paths = {path for each in lines.values() for path in re.findall(r"[\w/.-]*\.sls\b", "\n".join(each))}
     endings = tuple(f"/{path.lstrip('./')}" for path in paths if path != ".sls")
-    return {source.file for source, _ in _top_documents(host, tree)} | {
-        file
-        for (path, file), each in lines.items()
-        if f"/{path}".endswith(endings)
-        or path.endswith(("/top.sls", "_top.sls"))
-        or any(map(_FOR_THE_MASTER.search, each))
-    }
+    others = {source.file for source, _ in _top_documents(host, tree)}
+    for (path, file), each in lines.items():
+        is_named = f"/{path}".endswith(endings) or path.endswith(("/top.sls", "_top.sls"))
+        if is_named or any(map(_FOR_THE_MASTER.search, each)):
+            others.add(file)
+    return others
 
 
 def _top_documents(host: Host, tree: Tree) -> Iterator[tuple[render.Source, render.Document]]:
@@ -116,12 +115,8 @@ def _grain_secrets(host: Host) -> Iterator[Finding]:
 def unreached(host: Host, reached: set[str]) -> dict[str, str]:
     """Return files by their SLS names. Includes may be conditional, so a mention in a reached file counts."""
     tree = host.tree
-    files = {
-        sls: found[1]
-        for name in tree.environments()
-        for sls in sls_names(tree, name)
-        if (found := find_sls(tree, sls, name))
-    }
+    listed = ((sls, name) for name in tree.environments() for sls in sls_names(tree, name))
+    files = {sls: found[1] for sls, name in listed if (found := find_sls(tree, sls, name))}
     tops = {source.file for source, _ in _top_documents(host, tree)}
     named = {*reached, *(sls for target in targets(host, tree) for _, sls in target.names)}
     named.update(sls for sls, file in files.items() if any(map(_FOR_THE_MASTER.search, read_lines(file))))

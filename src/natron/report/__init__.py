@@ -44,11 +44,8 @@ def is_state_run(value: Data) -> bool:
 
 def unwrapped(value: Data) -> Data:
     """Return the state runs by host that an orchestration's return holds; any other value as it is."""
-    return (
-        value["data"]
-        if isinstance(value, dict) and value.get("outputter") == "highstate" and "data" in value
-        else value
-    )
+    is_envelope = isinstance(value, dict) and value.get("outputter") == "highstate" and "data" in value
+    return value["data"] if is_envelope else value
 
 
 def printable(text: str) -> str:

@@ -74,9 +74,8 @@ def _changes(changes: Mapping[str, Data], style: Style) -> Iterator[str]:
             for line in printable(value).splitlines()[2:]:
                 yield style.paint(_DIFF_COLOURS[line[0]], line) if line[:1] in _DIFF_COLOURS else line
         elif isinstance(value, Mapping) and value.keys() == {"old", "new"}:
-            old, new = (
-                printable(str(value[side] if value[side] not in ("", None) else "none")) for side in ("old", "new")
-            )
+            sides = (value["old"], value["new"])
+            old, new = (printable(str("none" if side in ("", None) else side)) for side in sides)
             yield f"{label} {style.paint('red', old)} -> {style.paint('green', new)}"
         elif isinstance(value, Mapping):
             yield from (label, *(f"  {line}" for line in _changes(value, style)))

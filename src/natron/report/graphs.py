@@ -31,9 +31,8 @@ def dot(graph: Graph, outcomes: Outcomes) -> str:
     for state in graph["states"]:
         fill = f', style=filled, fillcolor="{_FILLS[_verdict(state, outcomes)]}"' if outcomes else ""
         lines.append(f"  {quoted(state['tag'])} [label={quoted(state['function'] + chr(10) + state['id'])}{fill}];")
-    lines += [
-        f"  {quoted(link['from'])} -> {quoted(link['to'])} [label={quoted(link['kind'])}];" for link in graph["links"]
-    ]
+    for link in graph["links"]:
+        lines.append(f"  {quoted(link['from'])} -> {quoted(link['to'])} [label={quoted(link['kind'])}];")
     return "\n".join([*lines, "}"])
 
 
@@ -46,9 +45,8 @@ def mermaid(graph: Graph, outcomes: Outcomes) -> str:
     for number, state in enumerate(graph["states"]):
         lines.append(f'  s{number}["{label(state["id"])}<br>{label(state["function"])}"]')
         lines += [f"  style s{number} fill:{_FILLS[_verdict(state, outcomes)]}"] * bool(outcomes)
-    return "\n".join(
-        [*lines, *(f"  s{numbers[k['from']]} -->|{k['kind']}| s{numbers[k['to']]}" for k in graph["links"])]
-    )
+    lines += [f"  s{numbers[link['from']]} -->|{link['kind']}| s{numbers[link['to']]}" for link in graph["links"]]
+    return "\n".join(lines)
 
 
 def page(graph: Graph, outcomes: Outcomes) -> str:

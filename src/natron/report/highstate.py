@@ -90,10 +90,8 @@ def split_tag(tag: str) -> tuple[str, str, str, str]:
 
 def _summary(host: str, outcomes: list[Outcome], style: Style) -> Iterator[str]:
     failed = sum(outcome["result"] is False for outcome in outcomes)
-    counts = {
-        "unchanged": sum(outcome["result"] is None for outcome in outcomes),
-        "changed": sum(bool(outcome["changes"]) for outcome in outcomes),
-    }
+    unchanged = sum(outcome["result"] is None for outcome in outcomes)
+    counts = {"unchanged": unchanged, "changed": sum(bool(outcome["changes"]) for outcome in outcomes)}
     warned = sum(bool(outcome.get("warnings")) for outcome in outcomes)
     detail = ", ".join(f"{label}={count}" for label, count in counts.items() if count)
     width = len(str(max(failed, len(outcomes) - failed)))

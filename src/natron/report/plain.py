@@ -58,10 +58,8 @@ def txt(returns: Mapping[str, Data], style: Style) -> str:
 
 
 def values_only(returns: Mapping[str, Data], style: Style) -> str:
-    values = (
-        value if isinstance(value, (list, tuple)) else [value]
-        for value in (returns.values() if isinstance(returns, Mapping) else [returns])
-    )
+    returned = returns.values() if isinstance(returns, Mapping) else [returns]
+    values = (value if isinstance(value, (list, tuple)) else [value] for value in returned)
     return "\n".join(str(item) for items in values for item in items)
 
 

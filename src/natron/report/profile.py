@@ -14,9 +14,8 @@ _ROWS = 10
 
 class Profile(Progress):
     def __init__(self) -> None:
-        self._milliseconds: dict[str, Counter[str]] = {
-            title: Counter() for title in ("Rendering SLS files", "Rendering templates", "States", "States by SLS")
-        }
+        titles = ("Rendering SLS files", "Rendering templates", "States", "States by SLS")
+        self._milliseconds: dict[str, Counter[str]] = {title: Counter() for title in titles}
         self._running = False
 
     def rendered(self, file: str, seconds: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from shlex import join, quote
 from typing import NamedTuple, cast
@@ -63,10 +63,8 @@ class HostRun:
             return [Return(done, done["retcode"])]
         if self._target.ssh_pre_flight:
             if not self._job.pre_flight:
-                try:
+                with suppress(NoPython, _Unprepared):
                     return self._call(prepared=False)
-                except (NoPython, _Unprepared):
-                    pass
             self._pre_flight(self._target.ssh_pre_flight)
         return self._call(prepared=True)
 

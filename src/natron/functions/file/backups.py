@@ -20,14 +20,11 @@ def list_backups(host: Host, path: Path, limit: int | None = None) -> dict[int, 
 
     Example: /etc/motd
     """
-    return {
-        number: {
-            "Backup Time": time.strftime("%a %b %d %Y %H:%M:%S", time.localtime(int(os.path.basename(copy)) / 1e9)),
-            "Location": copy,
-            "Size": os.path.getsize(copy),
-        }
-        for number, copy in enumerate(_versions(host, path)[:limit])
-    }
+    found: dict[int, dict[str, Data]] = {}
+    for number, copy in enumerate(_versions(host, path)[:limit]):
+        taken = time.strftime("%a %b %d %Y %H:%M:%S", time.localtime(int(os.path.basename(copy)) / 1e9))
+        found[number] = {"Backup Time": taken, "Location": copy, "Size": os.path.getsize(copy)}
+    return found
 
 
 def list_backups_dir(host: Host, path: Path, limit: int | None = None) -> dict[str, Data]:

@@ -5,15 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from natron.drivers.files.operations import (
-    copy_entry,
-    empty_folders,
-    make_folder,
-    make_node,
-    move_entry,
-    node_created,
-    refuse_overlap,
-)
+from natron.drivers.files import operations
 from natron.drivers.files.paths import AbsPath, Path, existing, refuse_root
 from natron.errors import Error
 from natron.host import Host, owners
@@ -30,7 +22,7 @@ def mkdir(
     """
     uid, gid = owners.ids(host, user, group)
     for folder in host.files.absent_folders(os.path.abspath(dir_path)):
-        make_folder(host, folder, mode, uid, gid)
+        operations.make_folder(host, folder, mode, uid, gid)
     if not host.files.is_dir(dir_path):
         raise Error(f"{dir_path} exists and is not a folder")
     return True
@@ -95,12 +87,12 @@ def copy(host: Host, src: AbsPath, dst: Path, recurse: bool = False, remove_exis
     if stat.S_ISDIR(existing(host, src).st_mode):
         if not recurse:
             raise Error(f"{src} is a folder", hint="add recurse=True")
-        refuse_overlap(host, src, dst)
+        operations.refuse_overlap(host, src, dst)
         if remove_existing:
             remove(host, AbsPath(os.path.abspath(dst)))
     elif host.files.is_dir(dst):
         raise Error(f"{dst} is a folder")
-    copy_entry(host, host.files.follow(src), host.files.follow(dst), keep_owner=True)
+    operations.copy_entry(host, host.files.follow(src), host.files.follow(dst), keep_owner=True)
     return True
 
 
@@ -110,7 +102,7 @@ def rename(host: Host, src: AbsPath, dst: Path) -> bool:
     Example: /srv/old /srv/new
     """
     existing(host, src, follow=False)
-    move_entry(host, src, dst, may_copy=False)
+    operations.move_entry(host, src, dst, may_copy=False)
     return True
 
 
@@ -121,7 +113,7 @@ def move(host: Host, src: AbsPath, dst: AbsPath, disallow_copy_and_unlink: bool 
     """
     existing(host, src, follow=False)
     path = os.path.join(dst, os.path.basename(src)) if host.files.is_dir(dst) else dst
-    move_entry(host, src, path, may_copy=not disallow_copy_and_unlink)
+    operations.move_entry(host, src, path, may_copy=not disallow_copy_and_unlink)
     return {"result": True, "comment": f"'{src}' moved to '{dst}'"}
 
 
@@ -148,7 +140,7 @@ def rmdir(
     """
     if not host.files.is_dir(path):
         raise Error(f"{path} is not a folder")
-    deleted, full = empty_folders(host, path, recurse, older_than)
+    deleted, full = operations.empty_folders(host, path, recurse, older_than)
     for folder in deleted:
         host.files.remove(folder)
     errors = [[folder, "Directory not empty"] for folder in full]
@@ -172,8 +164,8 @@ def mknod(
     """
     changes = {}
     if not host.files.exists(name, follow=False):
-        make_node(host, name, ntype, (major, minor), Mode.parse(mode), owners.ids(host, user, group))
-        changes = {"new": node_created(name, ntype)}
+        operations.make_node(host, name, ntype, (major, minor), Mode.parse(mode), owners.ids(host, user, group))
+        changes = {"new": operations.node_created(name, ntype)}
     return {"name": name, "changes": changes, "comment": "", "result": True}
 
 

@@ -54,12 +54,8 @@ def find(
     if unknown := set(flags) - {"delete", "print"}:
         raise Error(f"{min(unknown)} is not an action of find")
     tests = [_test(host, key, str(value)) for key, value in criteria.items()]
-    found = [
-        (each, info)
-        for top in sorted(glob.glob(path))
-        for each, info in _entries(host, top, mindepth, maxdepth)
-        if all(test(each, info) for test in tests)
-    ]
+    entries = (entry for top in sorted(glob.glob(path)) for entry in _entries(host, top, mindepth, maxdepth))
+    found = [(each, info) for each, info in entries if all(test(each, info) for test in tests)]
     if delete or "delete" in flags:
         found = [(each, info) for each, info in found if _has_type(info, delete if isinstance(delete, str) else "f")]
     results = [_printed(host, each, info, _words(print or "path")) for each, info in sorted(found)]

@@ -40,20 +40,12 @@ def fetch(
     before = git.refs(*listing)
     specs = ",".join(refspecs).split(",") if refspecs else []
     source = remote or ("origin" if specs else None)
-    call(
-        host,
-        cwd,
-        "fetch",
-        *["--force"] * force,
-        operand(source),
-        *map(operand, specs),
-        url=_url(host, cwd, call, remote),
-    )
+    url = _url(host, cwd, call, remote)
+    call(host, cwd, "fetch", *["--force"] * force, operand(source), *map(operand, specs), url=url)
     found: dict[str, Data] = {}
     for ref, sha in git.refs(*listing).items():
-        kind, name = (
-            ("tags", ref.split("/", 2)[2]) if ref.startswith("refs/tags/") else ("branches", ref.split("/", 3)[-1])
-        )
+        is_tag = ref.startswith("refs/tags/")
+        kind, name = ("tags", ref.split("/", 2)[2]) if is_tag else ("branches", ref.split("/", 3)[-1])
         if ref not in before and name != "HEAD":
             found.setdefault(f"new {kind}", []).append(name)
         elif before.get(ref) != sha and name != "HEAD":

@@ -61,9 +61,8 @@ def list_branches(host: Host, cwd: AbsPath, remote: bool = False, *, call: Call)
 
     Example: /srv/app
     """
-    return call(
-        host, cwd, "for-each-ref", "--format=%(refname:short)", "refs/remotes/" if remote else "refs/heads/"
-    ).split()
+    prefix = "refs/remotes/" if remote else "refs/heads/"
+    return call(host, cwd, "for-each-ref", "--format=%(refname:short)", prefix).split()
 
 
 def list_tags(host: Host, cwd: AbsPath, *, call: Call) -> list[str]:
@@ -103,9 +102,8 @@ def diff(
     """
     call = call._replace(ignore_retcode=call.ignore_retcode or no_index)  # 1 then means that they differ
     only = ["--", *",".join(paths).split(",")] if paths else []
-    return call(
-        host, cwd, "diff", *["--no-index"] * no_index, *["--cached"] * cached, operand(item1), operand(item2), *only
-    )
+    flags = [*["--no-index"] * no_index, *["--cached"] * cached]
+    return call(host, cwd, "diff", *flags, operand(item1), operand(item2), *only)
 
 
 def merge_base(
@@ -129,9 +127,8 @@ def merge_base(
     if is_ancestor:
         return Git(host, cwd, call.login).ask("merge-base", "--is-ancestor", *names) is not None
     flags = [*["--octopus"] * octopus, *["--independent"] * independent, *["--all"] * all]
-    found = call(
-        host, cwd, "merge-base", *flags, *(["--fork-point", operand(fork_point)] if fork_point else []), *names
-    )
+    fork = ["--fork-point", operand(fork_point)] if fork_point else []
+    found = call(host, cwd, "merge-base", *flags, *fork, *names)
     return found.split() if all else found
 
 
@@ -173,10 +170,6 @@ def list_worktrees(host: Host, cwd: AbsPath, stale: bool = False, *, all: bool =
         is_stale = not host.files.is_dir(facts["worktree"])
         if all or is_stale == stale:
             branch = facts.get("branch", "").removeprefix("refs/heads/") or None
-            found[facts["worktree"]] = {
-                "stale": is_stale,
-                "HEAD": facts.get("HEAD"),
-                "detached": "detached" in facts,
-                "branch": branch,
-            }
+            checkout = {"HEAD": facts.get("HEAD"), "detached": "detached" in facts, "branch": branch}
+            found[facts["worktree"]] = {"stale": is_stale, **checkout}
     return found

@@ -39,7 +39,6 @@ def db_optimize(host: Host, name: str, table: str | None = None, *, via: Connect
 
 
 def _maintain(host: Host, via: Connection, verb: str, name: str, table: str | None) -> list[Row]:
-    tables = [
-        f"{identifier(name)}.{identifier(each)}" for each in ([table] if table else db_tables(host, name, via=via))
-    ]
+    chosen = [table] if table else db_tables(host, name, via=via)
+    tables = [f"{identifier(name)}.{identifier(each)}" for each in chosen]
     return Server(host, via).rows(f"{verb} TABLE {', '.join(tables)}") if tables else []

@@ -179,12 +179,8 @@ def ifacestartswith(host: Host, cidr: str) -> list[str]:
 
     Example: 10.0
     """
-    return [
-        entry["label"]
-        for link in interfaces(host).values()
-        for entry in link.get("inet", ())
-        if entry["address"].startswith(cidr)
-    ]
+    entries = (entry for link in interfaces(host).values() for entry in link.get("inet", ()))
+    return [entry["label"] for entry in entries if entry["address"].startswith(cidr)]
 
 
 hwaddr, ipaddrs, ipaddrs6 = hw_addr, ip_addrs, ip_addrs6

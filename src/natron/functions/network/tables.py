@@ -58,11 +58,8 @@ def default_route(host: Host, family: str | None = None) -> list[dict[str, str]]
 
     Example: inet
     """
-    return [
-        route
-        for route in routes(host, family)
-        if (route["netmask"] == "0.0.0.0" or route["destination"] == "::/0") and "!" not in route["flags"]
-    ]
+    usable = (route for route in routes(host, family) if "!" not in route["flags"])
+    return [route for route in usable if route["netmask"] == "0.0.0.0" or route["destination"] == "::/0"]
 
 
 def get_route(host: Host, ip: str) -> dict[str, str | None]:

@@ -61,10 +61,7 @@ def remove(
 
     Example: telnet,rsh-client
     """
-    manager = packages.choose(host)
-    return actions.remove(
-        manager, actions.removable(manager, _named(manager, name, pkgs), purge=False), options, purge=False
-    )
+    return _remove(packages.choose(host), name, pkgs, options, purge=False)
 
 
 def purge(
@@ -74,10 +71,7 @@ def purge(
 
     Example: telnet
     """
-    manager = packages.choose(host)
-    return actions.remove(
-        manager, actions.removable(manager, _named(manager, name, pkgs), purge=True), options, purge=True
-    )
+    return _remove(packages.choose(host), name, pkgs, options, purge=True)
 
 
 def upgrade(
@@ -153,6 +147,11 @@ def unhold(host: Host, name: str | None = None, pkgs: Listing | None = None, sou
     return actions.set_held(manager, list(_named(manager, name, pkgs or sources)), False)
 
 
+def _remove(manager: Manager, name: str | None, pkgs: Listing | None, options: Options, *, purge: bool) -> Report:
+    names = actions.removable(manager, _named(manager, name, pkgs), purge=purge)
+    return actions.remove(manager, names, options, purge=purge)
+
+
 def _named(
     manager: Manager,
     name: str | None,
@@ -163,6 +162,5 @@ def _named(
     if not pkgs and not name:
         raise Error("name a package, or give pkgs")
     listed = pkgs or {packages.package_name(each): version or "" for each in str(name).split(",")}
-    return {
-        manager.normal_name(each): Spec("" if text == "latest" else text, ignore_epoch) for each, text in listed.items()
-    }
+    specs = {each: Spec("" if text == "latest" else text, ignore_epoch) for each, text in listed.items()}
+    return {manager.normal_name(each): spec for each, spec in specs.items()}

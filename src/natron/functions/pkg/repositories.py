@@ -61,15 +61,8 @@ def add_repo_key(
     """
     from hashlib import sha256
 
-    key = keys.Wanted.of(
-        {
-            "key_url": path,
-            "key_text": text,
-            "keyserver": keyserver,
-            "keyid": keyid,
-            "allow_insecure_key": allow_insecure_key,
-        }
-    )
+    origin = {"key_url": path, "key_text": text, "keyserver": keyserver, "keyid": keyid}
+    key = keys.Wanted.of({**origin, "allow_insecure_key": allow_insecure_key})
     if key is None:
         raise Error("give one of path, text and keyid")
     key.store(host, f"{keydir}/{keyfile or sha256(repr(key).encode()).hexdigest()[:16] + '.gpg'}")

@@ -23,9 +23,8 @@ def psql_query(host: Host, query: str, via: Connection, write: bool = False) -> 
     import io
 
     as_sql = f"SELECT {literal(query)} \\gexec"  # so that psql takes nothing in it for a command of its own
-    text = Server(host, via).run(
-        f"BEGIN READ {'WRITE' if write else 'ONLY'}", "SET datestyle TO ISO, MDY", as_sql, "COMMIT", csv=True
-    )
+    begin = f"BEGIN READ {'WRITE' if write else 'ONLY'}"
+    text = Server(host, via).run(begin, "SET datestyle TO ISO, MDY", as_sql, "COMMIT", csv=True)
     return list(csv.DictReader(io.StringIO(text)))
 
 
@@ -133,9 +132,8 @@ def tablespace_alter(
     start = f"ALTER TABLESPACE {identifier(name)}"
     statements = [f"{start} SET {objects.tablespace_options(set_option)}"] if set_option else []
     statements += [f"{start} RESET ({identifier(reset_option)})"] if reset_option else []
-    Server(host, via).run(
-        *statements, *objects.alteration("TABLESPACE", name, {"OWNER TO": new_owner, "RENAME TO": new_name})
-    )
+    statements += objects.alteration("TABLESPACE", name, {"OWNER TO": new_owner, "RENAME TO": new_name})
+    Server(host, via).run(*statements)
     return True
 
 

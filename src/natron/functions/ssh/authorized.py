@@ -20,15 +20,11 @@ def auth_keys(
 
         users = user or [account.pw_name for account in pwd.getpwall()]
         return {name: keys for name in users if (keys := auth_keys(host, [name], config, fingerprint_hash_type))}
-    return {
-        key: {
-            "enc": enc,
-            "comment": comment,
-            "options": list(options),
-            "fingerprint": fingerprint(key, fingerprint_hash_type),
-        }
-        for key, enc, comment, options in listed(KeyFile.load(host, user[0], config).document.text).values()
-    }
+    found: dict[str, Data] = {}
+    for key, enc, comment, options in listed(KeyFile.load(host, user[0], config).document.text).values():
+        digest = fingerprint(key, fingerprint_hash_type)
+        found[key] = {"enc": enc, "comment": comment, "options": list(options), "fingerprint": digest}
+    return found
 
 
 def check_key(

@@ -26,9 +26,8 @@ def enable(host: Host, states: list[str]) -> dict[str, Data]:
     names = _split(states)
     store(host, [name for name in stored(host) if name not in names])
     if still := [name for name in list_disabled(host) if name in names]:
-        raise Error(
-            f"the grain {SALTS_GRAIN} still disables {still[0]}", hint=f"grains.remove {SALTS_GRAIN} {still[0]}"
-        )
+        hint = f"grains.remove {SALTS_GRAIN} {still[0]}"
+        raise Error(f"the grain {SALTS_GRAIN} still disables {still[0]}", hint=hint)
     return {"res": True, "msg": "\n".join(f"Info: {name} state enabled." for name in names)}
 
 

@@ -36,5 +36,4 @@ def _enveloped(host: Host, function: str, /, *positionals: Data, **keywords: Dat
     outcomes = host.functions[function](*positionals, **{**keywords, "concurrent": True})
     if host.retcode != INTERRUPTED:
         host.retcode = int(bool(host.retcode))
-    data = {host.options.id: outcomes}
-    return {"data": data, "outputter": "highstate", "retcode": host.retcode}
+    return {"data": {host.options.id: outcomes}, "outputter": "highstate", "retcode": host.retcode}

@@ -16,9 +16,7 @@ from natron.host.secrets.recognise import names_a_secret
 from natron.journal.reader import past_runs
 from natron.pillar.files import layers
 from natron.tree import expand_sls
-from natron.util.data import Data, traverse
-
-_ABSENT = object()
+from natron.util.data import ABSENT, Data, traverse
 
 
 def why(host: Host, subject: str, mods: Names | None = None, *, request: Request) -> Data:
@@ -86,9 +84,8 @@ def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | Non
     tops = [] if mods else assignments(host)
     starts = [(each.saltenv, each.sls, f"{each.target} ({each.place.where()})") for each in tops]
     starts += [(host.current.saltenv, name, "the command line") for name in mods or ()]
-    chains = {
-        (env, sls): (match, [sls]) for env, glob, match in reversed(starts) for sls in expand_sls(host.tree, glob, env)
-    }
+    roots = ((env, sls, match) for env, glob, match in reversed(starts) for sls in expand_sls(host.tree, glob, env))
+    chains = {(env, sls): (match, [sls]) for env, sls, match in roots}
     pending = list(reversed(chains))
     for current in pending:
         for included in high.includes.get(current, ()):
@@ -100,14 +97,14 @@ def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | Non
 
 
 def _pillar_key(host: Host, key: str) -> dict[str, Data]:
-    value = traverse(host.pillar, key, _ABSENT)
+    value = traverse(host.pillar, key, ABSENT)
     setters = []
     for keys, document, own in layers(host):
         path = key.split(":")[len(keys) :]
-        if key.split(":")[: len(keys)] == keys and (given := traverse(own, path, _ABSENT)) is not _ABSENT:
+        if key.split(":")[: len(keys)] == keys and (given := traverse(own, path, ABSENT)) is not ABSENT:
             host.secrets.learn({key.rpartition(":")[2]: given})
             setters.append({"where": str(document.locate(path)), "value": given})
-    if value is _ABSENT and not setters:
+    if value is ABSENT and not setters:
         raise Error(f"the pillar has no key {key}", hint=did_you_mean(key.rpartition(":")[2], _siblings(host, key)))
     winner = next((each["where"] for each in reversed(setters) if each["value"] == value), None)
     if isinstance(value, (dict, list)) and len(setters) > 1 and setters[-1]["value"] != value:
@@ -115,7 +112,7 @@ def _pillar_key(host: Host, key: str) -> dict[str, Data]:
     is_secret = any(map(names_a_secret, key.split(":")))
     return {
         "key": key,
-        "value": None if value is _ABSENT else _masked(host, value, is_secret),
+        "value": None if value is ABSENT else _masked(host, value, is_secret),
         "set_in": [{**each, "value": _masked(host, each["value"], is_secret)} for each in setters],
         "won": winner or "an external source, the override, or a later merge",
     }

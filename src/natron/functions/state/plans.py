@@ -40,9 +40,7 @@ def apply_plan(host: Host, reviewed: dict[str, Data], mods: Names | None = None,
             moved = [tag for tag, _ in sorted(set(prints[0]) ^ set(prints[1]))]
             errors = [Error(_movement(then.get(tag), now.get(tag))) for tag in dict.fromkeys(moved)]
             raise Errors(errors or [Error("the states have another order than in the plan")])
-        unchanged = {
-            tag for tag, outcome in current.items() if outcome["result"] is not None and not outcome["unknown"]
-        }
+        unchanged = {tag for tag, each in current.items() if each["result"] is not None and not each["unknown"]}
         return ReviewedRun(host, nodes, unchanged, list_disabled(host))
 
     return execute(host, request._replace(test=False), named_or_top(request, mods), checked)
