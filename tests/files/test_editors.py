@@ -6,6 +6,8 @@ Each editor comes with its own reader of the format: the standard library's or P
 import configparser
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -268,3 +270,9 @@ def test_an_alias_that_the_mail_server_refuses_is_tried_again(box):
     box.script("newaliases", "")
     box.converges("alias.present", name="root", target="ada")
     assert box.read("aliases") == "root: ada\n"
+
+
+@pytest.mark.parametrize("enc", ["e", "ecdsa"])
+def test_the_short_names_of_ecdsa_need_no_other_module(enc):
+    code = f"from natron.drivers.ssh.keys import key_type; print(key_type({enc!r}))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "ecdsa-sha2-nistp256\n"

@@ -19,6 +19,8 @@ from natron.host.identity import Identity, identity
 TYPES = {
     "rsa": "ssh-rsa",
     "r": "ssh-rsa",
+    "ecdsa": "ecdsa-sha2-nistp256",
+    "e": "ecdsa-sha2-nistp256",
     "dss": "ssh-dss",
     "dsa": "ssh-dss",
     "d": "ssh-dss",

@@ -8,13 +8,10 @@ import re
 from contextlib import suppress
 
 from natron.drivers.files.paths import Path
-from natron.drivers.ssh.keys import TYPES
 from natron.errors import Error
 from natron.functions.file.queries import read
 from natron.host import Host
 from natron.util.data import Data
-
-TYPES.update(dict.fromkeys(("e", "ecdsa"), "ecdsa-sha2-nistp256"))
 
 
 def host_keys(host: Host, keydir: Path | None = None, private: bool = True, certs: bool = True) -> dict[str, str]:
