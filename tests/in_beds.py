@@ -47,7 +47,7 @@ def sandbox():
 def run_in_bed(file, command):
     """Run the selected tests of a file. Return each one's outcome by its ID, and what else the bed printed."""
     bed, *words = command
-    tests = [item.inner_id for item in file.session.items if item.getparent(pytest.Module) is file]
+    tests = [item.nodeid for item in file.session.items if item.getparent(pytest.Module) is file]
     python = "python" if bed == "windows" else sys.executable
     argv = [BEDS / bed, *words, python, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *tests]
     launch = {"cwd": file.config.rootpath, "env": {**os.environ, IN_BED: bed, "PYTHONPATH": "src"}, "timeout": 1200}
@@ -74,13 +74,13 @@ class InBed(pytest.Item):
 
     def __init__(self, *, test, **kwargs):
         super().__init__(name=test.name, nodeid=test.nodeid, **kwargs)
-        self.inner_id = f"{test.parent.nodeid}::{test.name}"
         self.command = test.get_closest_marker("bed").args
+        self.add_marker(pytest.mark.xdist_group(test.parent.nodeid))  # or each worker would run the whole file
 
     def runtest(self):
         need(self.command[0])
         outcomes, log = run_in_bed(self.getparent(pytest.Module), self.command)
-        outcome, text = outcomes.get(self.inner_id, ("failed", f"The bed ended before this test did.\n{log}"))
+        outcome, text = outcomes.get(self.nodeid, ("failed", f"The bed ended before this test did.\n{log}"))
         if outcome == "skipped":
             pytest.skip(text)
         if outcome == "failed":
@@ -93,8 +93,6 @@ class InBed(pytest.Item):
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     in_bed = {item for item in items if item.get_closest_marker("bed") and IN_BED not in os.environ}
-    for item in in_bed:
-        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}/{item.path.stem}"))
     yield  # -k and -m select among the real tests
     stand_ins = [InBed.from_parent(item.parent, test=item) for item in items if item in in_bed]
     items[:] = stand_ins + [item for item in items if item not in in_bed]
