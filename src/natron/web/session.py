@@ -51,7 +51,8 @@ class Session:
         if client not in self._settings.clients:
             raise Error(f"the client {client} is not enabled", hint="add it to netapi_enable_clients")
         if not self._targets(client, call):
-            how = " with these arguments" if call.positionals or call.keywords else ""
+            is_named = any(rule.function.fullmatch(call.function) for rule in self.grant.rules)
+            how = " with these arguments" if is_named and (call.positionals or call.keywords) else ""
             self._refuse(f"{self.user} may not run {call.function}{how}", client, [call], **details)
 
     async def submit(
