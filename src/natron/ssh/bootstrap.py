@@ -53,6 +53,7 @@ def _install(payload: str, digest: str) -> None:
     import hashlib
     import io
     import zipfile
+    from contextlib import suppress
 
     _tell("payload")
     archive = sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(4), "big"))
@@ -61,8 +62,9 @@ def _install(payload: str, digest: str) -> None:
     draft = f"{payload}.{os.getpid()}"
     zipfile.ZipFile(io.BytesIO(archive)).extractall(draft)
     for other in os.scandir(os.path.dirname(payload)):
-        if other.stat().st_mtime < time.time() - KEPT_FOR_S:
-            _remove(other.path)
+        with suppress(FileNotFoundError):  # another session's draft, just put in place
+            if other.stat().st_mtime < time.time() - KEPT_FOR_S:
+                _remove(other.path)
     if os.path.isdir(payload):  # file by file, as another session may be running from it
         for folder, _, names in os.walk(draft):
             os.makedirs(place := payload + folder[len(draft) :], exist_ok=True)
