@@ -36,6 +36,9 @@ class Fetched(NamedTuple):
 
     def refuse_as_target(self, host: Host, path: str, new: Blob | None = None) -> None:
         """What is made from a source must not take its place, or the source is lost."""
+        source, target = host.files.stat(self.file), host.files.stat(path)
+        if source and target and source.st_size != target.st_size:
+            return  # as with most templates; to resolve both names would take a tenth of a run
         if host.files.resolve(self.file) == host.files.resolve(path) and not (new and new.same_as(self.blob(host))):
             raise Error(f"{path} is its own source, which it would overwrite", hint="keep the source somewhere else")
 
