@@ -111,7 +111,9 @@ def declare(state_id: Data, body: Data, place: Place, sls: str, saltenv: str, er
             continue
         module, _, function = str(key).partition(".")
         block = place if short else place.at(key)
-        if module in found:
+        if key in ("require", "watch") and found and isinstance(items, list):  # indented as if it were a module
+            next(iter(found.values())).stray.append((block, key))
+        elif module in found:
             errors.append(block.error(f"{state_id} has two states of the module {module}", "give one its own ID"))
         elif isinstance(items, list):
             found[module] = declaration = Declaration(state_id, module, sls, saltenv, block, items)

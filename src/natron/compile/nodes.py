@@ -46,7 +46,7 @@ class Node:
 def expand(high: Highstate) -> list[Node]:
     """Return the nodes in their `order`. What is wrong goes to `high.errors`."""
     named = _Named(high)
-    for extension in high.extensions:
+    for extension in (each for each in high.extensions if not _excluded(high, each, by_id=False)):
         _extend(high, named, extension)
     declarations = [each for declared in high.declarations.values() for each in declared if not _excluded(high, each)]
     _share_arguments(declarations, named)
@@ -106,10 +106,10 @@ def _extend(high: Highstate, named: _Named, extension: Declaration) -> None:
         high.errors.append(extension.error("there is no such ID to extend", hint=hint))
 
 
-def _excluded(high: Highstate, declaration: Declaration) -> bool:
+def _excluded(high: Highstate, declaration: Declaration, *, by_id: bool = True) -> bool:
     for entry in high.exclusions:
         for kind, pattern in entry.items() if isinstance(entry, dict) else [("sls", entry)]:
-            if declaration.id == pattern if kind == "id" else fnmatchcase(declaration.sls, str(pattern)):
+            if (by_id and declaration.id == pattern) if kind == "id" else fnmatchcase(declaration.sls, str(pattern)):
                 return True
     return False
 

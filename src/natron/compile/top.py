@@ -29,7 +29,7 @@ class NoTop(Error):
 
 
 class _Section(NamedTuple):
-    """What one top file says about one environment."""
+    """What one top file says about one environment, or about one of its targets."""
 
     saltenv: str
     targets: Data
@@ -90,7 +90,8 @@ def _merged(host: Host, path: str) -> list[_Section]:
 
 
 def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Section]:
-    sections, files = [], [(path, file)]
+    sections: dict[tuple[str, Data], _Section] = {}  # one for each target, which an included file may replace
+    files = [(path, file)]
     for each_path, each_file in files:
         try:
             document = render.document(host, Source(each_file, host.tree, saltenv, each_path))
@@ -99,16 +100,17 @@ def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Section]:
         data, place = document.data or {}, Place(document)
         if not isinstance(data, dict) or not isinstance(data.get("include") or [], list):
             raise place.error("a top file must map environments to targets, and its include must be a list")
-        sections += [
-            _Section(str(name), targets, place.at(name)) for name, targets in data.items() if name != "include"
-        ]
+        for name, targets in (each for each in data.items() if each[0] != "include"):
+            parts = {key: {key: value} for key, value in targets.items()} if isinstance(targets, dict) else {}
+            for key, part in (parts or {(each_file,): targets}).items():
+                sections[str(name), key] = _Section(str(name), part, place.at(name))
         for index, pattern in enumerate(data.get("include") or ()):
             for sls in expand_sls(host.tree, str(pattern), saltenv):
                 if not (found := find_sls(host.tree, sls, saltenv)):
                     host.warn(place.at("include", index).error(f"there is no top file {sls} to include"))
                 elif found not in files:
                     files.append(found)
-    return sections
+    return list(sections.values())
 
 
 def _matching(

@@ -12,6 +12,8 @@ from natron.host import Host
 from natron.plan.result import Low, Result
 from natron.util.data import Data, as_list, traverse
 
+KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", "runas", "cwd", *INHERITED})  # all that they read
+
 
 def objection(host: Host, low: Low) -> str | None:
     """Return why the state is not to run, if a guard says so."""

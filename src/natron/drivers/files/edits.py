@@ -120,7 +120,7 @@ class Line(NamedTuple):
         if "\n".join(["", *wanted, ""]) in "\n".join(["", *(line.strip() for line in around), ""]):
             return
         if mode == "ensure" and self.before and self.after and around:
-            if len(around) > 1 or _key(around[0]) != _key(wanted[0]):
+            if len(around) > 1:
                 raise Error("other lines stand between `after` and `before`", hint="`mode: insert` allows them")
             place -= 1
             del lines[place]
@@ -131,10 +131,6 @@ class Line(NamedTuple):
         if indent:
             content = model[: len(model) - len(model.lstrip(" \t"))] + content.strip()
         return ended(content) or "\n"
-
-
-def _key(line: str) -> str:
-    return re.split(r"[\s=:]", line.strip(), maxsplit=1)[0]
 
 
 def _matcher(fragment: str) -> Callable[[str], bool]:
