@@ -46,8 +46,9 @@ class Node:
 def expand(high: Highstate) -> list[Node]:
     """Return the nodes in their `order`. What is wrong goes to `high.errors`."""
     named = _Named(high)
-    for extension in (each for each in high.extensions if not _excluded(high, each, by_id=False)):
-        _extend(high, named, extension)
+    for extension in high.extensions:
+        if not _excluded(high, extension, by_id=False):
+            _extend(high, named, extension)
     declarations = [each for declared in high.declarations.values() for each in declared if not _excluded(high, each)]
     _share_arguments(declarations, named)
     numbered = [(number, Node(each, low)) for each in declarations for number, low in _lows(high, each)]

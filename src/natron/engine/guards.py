@@ -12,7 +12,7 @@ from natron.host import Host
 from natron.plan.result import Low, Result
 from natron.util.data import Data, as_list, traverse
 
-KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", "runas", "cwd", *INHERITED})  # all that they read
+KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", *INHERITED})  # all that they read
 
 
 def objection(host: Host, low: Low) -> str | None:
@@ -65,7 +65,7 @@ def _passes(host: Host, low: Low, guard: str, check: Data) -> bool:
 
 
 def _function_passes(host: Host, guard: str, check: dict[str, Data]) -> bool:
-    keywords = dict(slots.fill(host, check))
+    keywords = dict(slots.fill(host, check, check.keys()))
     if "fun" not in keywords:
         raise BadArgument(guard, f"{guard} has a mapping without `fun`", hint="quote a command that contains `: `")
     function, positionals, key = keywords.pop("fun"), keywords.pop("args", None), keywords.pop("get_return", None)

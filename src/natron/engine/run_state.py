@@ -47,10 +47,10 @@ def run_state(host: Host, current: CurrentState, act: Callable[[State, Low], Res
 def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_run: bool) -> Result:
     try:
         # A slot may have effects, so only those that the guards read are filled before they have passed.
-        early = slots.fill(host, {key: low[key] for key in filter(guards.KEYS.__contains__, low)})
-        if early and (reason := guards.objection(host, {**low, **early})):
+        low = slots.fill(host, low, low.keys() & guards.KEYS)
+        if reason := guards.objection(host, low):
             return Result(True, reason, extra={"skip_watch": True})
-        low = {**slots.fill(host, {**low, **dict.fromkeys(early)}), **early} if early else slots.fill(host, low)
+        low = slots.fill(host, low, low.keys() - guards.KEYS)
         state = host.states[f"{low['state']}.{low['fun']}"]
         result = act(state, low)
         if low.get("check_cmd") and not (state.checks_itself or dry_run or isinstance(result.error, Interrupted)):

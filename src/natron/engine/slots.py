@@ -21,10 +21,12 @@ _SLOT = (
 _WORD = r"""(?:"[^"]*"|'[^']*'|\[[^\]]*\]|\{[^}]*\}|[^,])+"""
 
 
-def fill(host: Host, low: Low) -> Low:
-    if not _any_slot(map(low.get, low.keys() - _NEVER_SLOTTED), _DEPTH):
+def fill(host: Host, low: Low, keys: Iterable[str]) -> Low:
+    """Return `low` with the slots of these arguments filled, in the order in which they are written."""
+    wanted = set(keys) - _NEVER_SLOTTED
+    if not _any_slot(map(low.get, wanted), _DEPTH):
         return low
-    return {key: value if key in _NEVER_SLOTTED else _filled(host, value, _DEPTH) for key, value in low.items()}
+    return {key: _filled(host, value, _DEPTH) if key in wanted else value for key, value in low.items()}
 
 
 def _any_slot(values: Iterable[Data], depth: int) -> bool:
