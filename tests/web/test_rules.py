@@ -3,8 +3,9 @@
 import pytest
 
 from natron.errors import Error
+from natron.fleet.rules import Call
 from natron.web import settings, throttle
-from natron.web.rules import Call, Policy
+from natron.web.rules import Policy
 
 
 def allows(policy, user, family, function, groups=()):

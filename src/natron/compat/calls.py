@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import update_wrapper
 from typing import Any, NamedTuple
@@ -57,3 +57,9 @@ def parameters(function: Callable[..., Any]) -> Parameters:
     named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     required = [each.name for each in named if each.default is each.empty]
     return Parameters([each.name for each in named], required, any(each.kind is each.VAR_KEYWORD for each in every))
+
+
+def with_peer(function: Callable[..., Any], keywords: Mapping[str, Data], peer: str) -> Mapping[str, Data]:
+    """A function written for Salt learns from `**kwargs` which minion has asked."""
+    wants_it = isinstance(function, Guarded) and parameters(function).takes_more
+    return {**keywords, "__pub_id": peer} if wants_it else keywords

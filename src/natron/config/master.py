@@ -88,6 +88,12 @@ class MasterOptions(Options):
     max_runner_processes: Count = 64
     """Runners that have a process of their own; more wait their turn."""
 
+    # What minions may ask for
+    peer: dict[str, Data] = {}
+    """The functions that minions may [call on each other](../fleet.md#minions-that-call-each-other)."""
+    peer_run: dict[str, Data] = {}
+    """The runners that they may call."""
+
     # The API
     rest_cherrypy: dict[str, Data] = {}
     """Where and how [it listens](../api.md)."""

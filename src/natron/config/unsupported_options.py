@@ -79,7 +79,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
             """
             api_logfile archive_jobs autosign_grains_dir cluster_id discovery eauth_acl_module enable_ssh_minions
             event_return ext_job_cache file_recv keep_acl_in_token key_logfile master_roots master_stats metrics
-            netapi_allow_raw_shell order_masters peer peer_run publisher_acl rest_tornado search ssh_log_file
+            netapi_allow_raw_shell order_masters publisher_acl rest_tornado search ssh_log_file
             ssh_use_home_key syndic_master tracing
             """.split()
         ),

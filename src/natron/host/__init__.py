@@ -130,6 +130,11 @@ class Host(ABC):
     @abstractmethod
     def reload(self, *, grains: bool = False, pillar: bool = False, modules: bool = False) -> None: ...
 
+    @property
+    def peer(self) -> str | None:
+        """The minion that has asked for this job with `publish.publish`. The master has vouched for it."""
+        return self.options.get("__peer__")
+
     @cached_property
     def environment(self) -> Environment:
         from natron.host.environment import Environment

@@ -10,6 +10,7 @@ from natron.util.data import Data
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 Call = tuple[str, list[Data], dict[str, Data]]  # a function, with its positional and keyword arguments
+LONGEST_PEER_WAIT_S = 170  # a minion waits little longer for any answer
 
 
 class Listing(TypedDict, total=False):
@@ -96,6 +97,14 @@ class JobSettings(TypedDict, total=False):
     detached: bool
 
 
+class PeerCall(TypedDict):
+    function: str
+    positionals: list[Data]
+    keywords: dict[str, Data]
+    secrets: list[str]
+    timeout: float
+
+
 class Link(Protocol):
     """`ask` returns the answer, or raises the Error that the other side gave."""
 
@@ -123,6 +132,12 @@ class Link(Protocol):
     def ask(self, what: Literal["grains"], /, *, grains: Mapping[str, Data]) -> None: ...
     @overload
     def ask(self, what: Literal["revoke", "review"], /) -> bool: ...
+    @overload
+    def ask(
+        self, what: Literal["publish"], /, *, target: str, kind: str, returners: list[str], **call: Unpack[PeerCall]
+    ) -> JobReply: ...
+    @overload
+    def ask(self, what: Literal["peer_run"], /, **call: Unpack[PeerCall]) -> RunnerReply: ...
     @overload
     def ask(self, what: Literal["briefing"], /) -> Briefing: ...
     @overload

@@ -33,6 +33,10 @@ def call(host: Host, function: str, positionals: Sequence[Data], keywords: Mappi
             return Return(host.as_reported(error.describe()), UNKNOWN_FUNCTION, raised=True)
         if host.options.get("__cli") == "salt-minion":
             check_blackout(host, function)
+        if host.peer:
+            from natron.compat.calls import with_peer
+
+            keywords = with_peer(callee, keywords, host.peer)
         value = callee(*positionals, **keywords)
     except Exception as exception:
         if host.options.hard_crash:

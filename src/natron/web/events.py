@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from natron.errors import Error
+from natron.fleet.rules import Call
 from natron.report import printable
 from natron.web import bodies
 from natron.web.auth import auth_of
-from natron.web.rules import Call
 from natron.web.session import Session
 
 RECHECK_S = 3  # how long a stream may outlast its token

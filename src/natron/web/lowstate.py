@@ -11,13 +11,13 @@ from starlette.requests import Request
 
 from natron.arguments.command_line import batch_size, parse_value, split_arguments
 from natron.errors import Error, did_you_mean
+from natron.fleet.rules import Call, Target
 from natron.match import KINDS
 from natron.remote import portable
 from natron.util.data import Data
 from natron.util.ipc import Gone
 from natron.web import bodies
 from natron.web.auth import auth_of
-from natron.web.rules import Call, Target
 from natron.web.session import Session
 from natron.web.settings import CLIENTS, convert
 from natron.web.warnings import warn

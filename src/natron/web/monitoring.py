@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from natron.errors import Error
+from natron.fleet.rules import Call
 from natron.web import Refusal
 from natron.web.auth import auth_of
 from natron.web.metrics import CONTENT_TYPE
-from natron.web.rules import Call
 from natron.web.session import Session
 
 _TIMEOUT_S = 5

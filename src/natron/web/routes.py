@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from natron.errors import Error
+from natron.fleet.rules import Call
 from natron.util.data import Data
 from natron.web import NotLoggedIn, bodies, lowstate
 from natron.web.auth import Issued, address_of, auth_of
 from natron.web.bodies import answer
-from natron.web.rules import Call
 from natron.web.session import Session
 from natron.web.settings import CLIENTS, Seconds, convert
 from natron.web.warnings import warn

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NoReturn
 
 from natron.errors import Error
+from natron.fleet.rules import Call, Target
 from natron.host.link import RunnerReply
 from natron.host.secrets import Secrets
 from natron.remote import portable
@@ -15,7 +16,7 @@ from natron.util.data import Data
 from natron.web import Refusal
 from natron.web.audit import Audit
 from natron.web.link import Link, Page
-from natron.web.rules import Call, Grant, Target
+from natron.web.rules import Grant
 from natron.web.settings import Settings
 
 _WATCHABLE = 200  # minions; the states of more are not reported one by one

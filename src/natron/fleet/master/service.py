@@ -27,6 +27,7 @@ from natron.fleet.master.minions import presence
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.enrolment import Enrolment
 from natron.fleet.master.minions.minion_keys import EVERYONE, MinionKeys
+from natron.fleet.master.minions.peers import Peers
 from natron.fleet.master.minions.requests import Requests
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.nats.accounts import NAMES, Accounts
@@ -110,12 +111,12 @@ class Master:
             holds,
             NewSecrets(sources, pillars, records.grains),
         )
-        router.handlers["request"] = Requests(context, accounts, clones, pillars).take
+        self._runners = runners = Runners(context, name, folder)
+        router.handlers["request"] = Requests(context, accounts, clones, pillars, Peers(context, runners)).take
         router.handlers["return"] = Returns(router, store, history).take
 
         self._reactor = Reactor(options, Cache(own_cache.cache), store, records, history, events, self._leader)
         self._dashboard = Dashboard(identity, store, records, history, keys, router, rollouts, clones)
-        self._runners = runners = Runners(context, name, folder)
         self._driver = partial(driver.Driver, rollouts, holds, snapshots, history, dispatcher, Pace(options.timeout))
         tokens = ApiTokens(records)
         self._handlers: dict[str, Callable[..., Awaitable[object]]] = {

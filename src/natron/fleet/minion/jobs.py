@@ -95,6 +95,7 @@ class Jobs:
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
         def work() -> None:
             more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workers.restrictions}
+            more["__peer__"] = job.extras.get("peer")
             host = self._workers.open_host(cast(Briefing, job.briefing), **more)
             host.secrets.add([secrets.values(), seen_secrets.values()])
             with worker.slot(self._workers.folder, self._workers.options.process_count_max):

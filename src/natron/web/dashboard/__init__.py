@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from natron.errors import Error
+from natron.fleet.rules import Call, Target
 from natron.web import NotLoggedIn, Refusal, bodies, lowstate
 from natron.web.auth import auth_of
 from natron.web.dashboard import returns
 from natron.web.dashboard.once import Once
 from natron.web.dashboard.rendering import home, render
 from natron.web.dashboard.rights import SECTIONS, may_open, needed
-from natron.web.rules import Call, Target
 from natron.web.session import Session, key_call
 
 _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from natron.web.rules import Call
+from natron.fleet.rules import Call
 from natron.web.session import Session
 
 SECTIONS = {"Fleet": "", "Jobs": "/jobs", "Rollouts": "/rollouts", "Keys": "/keys"}

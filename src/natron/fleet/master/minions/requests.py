@@ -16,6 +16,7 @@ from natron.fleet.master.context import Context
 from natron.fleet.master.minions import minion_events
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import AcceptedMinion
+from natron.fleet.master.minions.peers import PeerCall, PeerJob, Peers
 from natron.fleet.master.nats.accounts import Accounts
 from natron.fleet.master.storage.store import TRANSIT, TRANSIT_S
 from natron.fleet.master.tree.pool import Pillars
@@ -112,12 +113,15 @@ SCHEMAS: dict[str, type[Struct]] = {
     "event": minion_events.Event,
     "mine": Mine,
     "mine_get": MineQuery,
+    "publish": PeerJob,
+    "peer_run": PeerCall,
 }
 
 
 class Requests:
-    def __init__(self, context: Context, accounts: Accounts, clones: Clones, pillars: Pillars) -> None:
+    def __init__(self, context: Context, accounts: Accounts, clones: Clones, pillars: Pillars, peers: Peers) -> None:
         self.context, self.accounts, self.clones, self.pillars = context, accounts, clones, pillars
+        self.peers = peers
         self.router, self.store, self.records = context.router, context.store, context.records
         self._answering: set[tuple[str, str]] = set()  # nkeys, with the IDs of requests
         self._fetches: dict[str, asyncio.Future[None]] = {}  # from git, by the run for which each was made
@@ -232,6 +236,14 @@ class Requests:
         self._charge(minion, size)
         await minion_events.fire(self.store, self.context.history, minion, request)
         return True
+
+    async def publish(self, minion: AcceptedMinion, request: PeerJob) -> link.JobReply:
+        self._charge(minion, len(wire.encode(request)))
+        return await self.peers.publish(minion.id, request)
+
+    async def peer_run(self, minion: AcceptedMinion, request: PeerCall) -> link.RunnerReply:
+        self._charge(minion, len(wire.encode(request)))
+        return await self.peers.run(minion.id, request)
 
     def _charge(self, minion: AcceptedMinion, size: int) -> None:
         since, used = self._uploaded.get(minion.id, (0.0, 0))

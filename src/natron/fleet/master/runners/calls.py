@@ -69,7 +69,7 @@ class Runners:
         redaction.api_user.set(user if through_api else None)
         work = runner and self._bound(runner, (function, positionals, keywords), emit=emit, user=user)
         extras.update(family=family, user=user, tgt=master_id(self.context.options), tgt_type="list")
-        extras.update(private=bool(runner and runner.private))
+        extras.update(private=bool(runner and runner.private) or "peer" in extras)  # minions ask for credentials so
         calls = [(f"{_PREFIXES[family]}.{function}", positionals, keywords)]
         if positionals or keywords:
             await self.context.new_secrets.learn()
