@@ -105,9 +105,9 @@ def test_a_master_that_is_killed_amid_reactions_starts_each_once(rig, tmp_path):
     rig.tree("second.sls", f"{{{{ salt.site.wait('{tmp_path}') }}}}\n" + marks("second"))
     rig.start("m1", reactor=[{"go": ["salt://first.sls", "salt://second.sls"]}])
     kill_the_master_when_it_waits(rig, tmp_path)
-    until(lambda: {"second-job", "second-runner"} <= set(lines(tmp_path / "ran")))
-    assert sorted(lines(tmp_path / "ran")) == ["first-job", "first-runner", "second-job", "second-runner"]
+    until(lambda: len(set(lines(tmp_path / "ran"))) == 4)  # a job whose delivery was cut short may come last
     assert len(rig.master.json("run", "jobs.list_jobs", "search_function=*cmd*")) == 4
+    assert sorted(lines(tmp_path / "ran")) == ["first-job", "first-runner", "second-job", "second-runner"]
 
 
 def test_a_turn_of_thorium_that_is_cut_short_is_made_again(rig, tmp_path):
@@ -125,5 +125,6 @@ def test_a_turn_of_thorium_that_is_cut_short_is_made_again(rig, tmp_path):
     rig.tree("thorium/rules.sls", rules)
     rig.start("m1", engines=["thorium"], thorium_roots={"base": [str(rig.folder / "file_roots/thorium")]})
     kill_the_master_when_it_waits(rig, tmp_path)
-    until(lambda: "second" in lines(tmp_path / "ran"))
-    assert lines(tmp_path / "ran") == ["first", "second"]
+    until(lambda: set(lines(tmp_path / "ran")) == {"first", "second"})
+    assert len(rig.master.json("run", "jobs.list_jobs", "search_function=cmd.shell")) == 2
+    assert sorted(lines(tmp_path / "ran")) == ["first", "second"]
