@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import acme_extension
 import pytest
 import sshd
 from sshd import PASSWORD, sh
@@ -379,3 +380,11 @@ def test_a_host_outside_the_roster_can_be_named_and_added(at):
     (at.folder / "roster").unlink()
     assert at.json("--update-roster", "plain@localhost", "cmd.run", "id -un") == {"localhost": "plain"}
     assert at.json("-H")["localhost"]["user"] == "plain"
+
+
+def test_the_controllers_extension_is_sent_when_it_is_used(at, tmp_path):
+    at.configure(extension_dir=str(tmp_path / "extensions"), ext_pillar=[{"acme": "who"}])
+    wheels = acme_extension.wheels(tmp_path / "wheels", "1")
+    subprocess.run([*sshd.NATRON, "extension", "-c", tmp_path, "add", "acme", "--wheels", wheels], check=True)
+    assert at.json("web1", "pillar.get", "who") == {"web1": "web1"}
+    assert at.json("web1", "acme.shout", "far") == {"web1": '["FAR", "web1"]'}

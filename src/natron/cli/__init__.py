@@ -33,6 +33,7 @@ COMMANDS = {
     "minion": "run a minion",
     "proxy": "run proxy minions, which front devices through the tree's _proxy modules",
     "api": "serve the HTTP API and the dashboard",
+    "extension": "add, list and remove Salt's extensions, such as saltext-vault",
     "shims": "install Salt's command names for existing scripts",
     "completion": "print the shell's completion for natron",
     "doc": "show the arguments and an example of a state or function",

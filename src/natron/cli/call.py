@@ -71,7 +71,7 @@ def _parser() -> Parser:
     add("-g", "--grains", action="store_true", help="show the grains")
     add("-d", "--doc", "--documentation", action="store_true", help="show the documentation of FUNCTION, or of all")
     add("--retcode-passthrough", action="store_true", help="exit with the function's own status, not just 0 or 1")
-    add("--return", dest="returner", default="", metavar="NAMES", help="send the result to the tree's returners too")
+    add("--return", dest="returner", default="", metavar="NAMES", help="send the result to these returners too")
     add("--metadata", action="store_true", help="show the job around the result")
     add("--set-metadata", type=parse_value, metavar="DATA", help="add this to the job")
     add("--no-parse", default="", metavar="KEYS", help="leave these keyword arguments as text")

@@ -67,6 +67,15 @@ def read_master_config(args: argparse.Namespace) -> MasterOptions:
 
 
 def read_role(args: argparse.Namespace, role: str, kind: type[Kind]) -> Kind:
+    options = read_as_written(args, role, kind)
+    if config.SDB in repr(options):
+        from natron.runtime.sdb_options import resolved
+
+        return resolved(options, role)
+    return options
+
+
+def read_as_written(args: argparse.Namespace, role: str, kind: type[Kind]) -> Kind:
     if args.config_dir and not os.path.isdir(args.config_dir):
         raise Error(f"there is no configuration folder {args.config_dir}")
     return config.read(config.folders(args.config_dir), role, kind, Cache(own_folders().cache))

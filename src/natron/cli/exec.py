@@ -42,7 +42,9 @@ def new_parser(command: str, usage: str) -> Parser:
     add("--batch-safe-limit", type=int, metavar="N", help="with N targets or more, run in batches")
     add("--batch-safe-size", metavar="N[%]", help="the size of those batches (default: 8)")
     add("--show-jid", action="store_true", help="print the job ID")
-    add("--return", dest="returner", default="", metavar="NAMES", help="send each result to the tree's returners too")
+    add("--return", dest="returner", default="", metavar="NAMES", help="send each result to these returners too")
+    add("--return_config", "--return-config", metavar="PREFIX", help="the returners' alternative settings")
+    add("--return_kwargs", "--return-kwargs", type=parse_value, metavar="DATA", help="settings for them, as a mapping")
     add("--metadata", type=parse_value, metavar="DATA", help="keep this with the job")
     add("-d", "--doc", "--documentation", action="store_true", help="show the documentation of FUNCTION, or of all")
     return parser
@@ -68,6 +70,7 @@ def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: l
         hint = "a minion that comes back would not wait its turn"
         raise Error("a job cannot be both queued and run in batches", hint=hint)
     extras = {"user": client.user_name(), "tgt": target, "tgt_type": args.kind}
+    extras.update(portable(client.returner_settings(args.return_config, args.return_kwargs)))
     jid = master.ask(
         "submit",
         minions=minions,

@@ -1,12 +1,12 @@
-"""The tree's own Python, written for Salt: `_modules`, `_states` and the rest, and `#!py` files."""
+"""Python that is written for Salt: the tree's `_modules`, `_states` and the rest, `#!py` files, and extensions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from natron.compat.calls import Guarded, parameters
+from natron.compat.calls import Guarded, giving_secrets, parameters
 from natron.compat.catalogue import Catalogue
 from natron.compat.dunders import Dunders
 from natron.compat.importer import Importer
@@ -17,15 +17,19 @@ from natron.plan.result import State
 from natron.util import data
 from natron.util.data import Data
 
-_CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons")  # one that fails to load is not merely absent
+if TYPE_CHECKING:
+    from natron.host.extensions import Extension
+
+_CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons", "sdb", "engines")  # so never merely absent
+_GIVE_SECRETS = {("pillar", "vault.ext_pillar"), ("modules", "vault.read_secret")}
 
 
 class Extensions:
     """A file is run when a name first calls for it, straight from the tree."""
 
-    def __init__(self, host: Host, dunders: Mapping[str, Any] = {}) -> None:
-        """`dunders` replace or add to the usual ones."""
-        self._host = host
+    def __init__(self, host: Host, dunders: Mapping[str, Any] = {}, installed: Extension | None = None) -> None:
+        """`dunders` replace or add to the usual ones. With `installed`, that extension stands in the tree's place."""
+        self._host, self._installed = host, installed
         self._dunders = Dunders(host, lambda dotted: self.function("utils", dotted), lambda: self.names("utils"))
         self._dunders.values.update(dunders)
         self._initialised: set[ModuleType] = set()
@@ -36,7 +40,7 @@ class Extensions:
         from importlib import invalidate_caches
 
         invalidate_caches()  # A state may have installed a library.
-        self._importer = Importer(self._host, self._dunders.values)
+        self._importer = Importer(self._host, self._dunders.values, self._installed)
         self._catalogues: dict[str, Catalogue] = {}
 
     def function(self, kind: str, dotted: str) -> Callable[..., Any] | None:
@@ -47,9 +51,14 @@ class Extensions:
             and (reason := self.why_absent(kind, module := dotted.partition(".")[0]))
         ):
             if fault := self._catalogue(kind).faults.get(module):
-                raise Error(f"_{kind}/{module} cannot be loaded: {fault.message}", hint=fault.hint, where=fault.where)
+                origin = f"{self._installed.name}'s " if self._installed else "_"
+                raise Error(
+                    f"{origin}{kind}/{module} cannot be loaded: {fault.message}", hint=fault.hint, where=fault.where
+                )
             if kind != "beacons":  # where a built-in one of that name may take over
                 raise Error(reason)
+        if found and (kind, dotted) in _GIVE_SECRETS:
+            return Guarded(dotted, giving_secrets(found.function, self._host.secrets))
         return Guarded(dotted, found.function) if found else None
 
     def state(self, dotted: str) -> State | None:

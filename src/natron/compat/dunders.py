@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from functools import partial
@@ -42,6 +43,12 @@ class Live(MutableMapping[str, Data]):
 
     def __reduce__(self) -> tuple[Data, ...]:
         return dict, (self.copy(),)
+
+    def __deepcopy__(self, memo: dict[int, Data]) -> dict[str, Data]:
+        """A copy of `__opts__` must not compile the pillar, which may be what is asking."""
+        from copy import deepcopy
+
+        return {key: item if isinstance(item, Live) else deepcopy(item, memo) for key, item in self.items()}
 
     def copy(self) -> dict[str, Data]:
         return dict(self.value())
@@ -102,7 +109,7 @@ class Dunders:
             "__utils__": Callables(lambda dotted: find_util(dotted) or self._helper(dotted), util_names),
             "__grains__": grains,
             "__pillar__": pillar,
-            "__opts__": Live(lambda: ChainMap(host.options, host.once(_more_options))),
+            "__opts__": Live(lambda: _Options(host, grains)),
             "__low__": Live(lambda: host.current.low),
             "__context__": _Context(host),
             "__proxy__": {},
@@ -124,5 +131,27 @@ class Dunders:
         return Salt(self._host, self.values).member(f"salt.utils.{dotted}")
 
 
+class _Options(ChainMap[str, Data]):
+    """The configuration, with what Salt adds to it. Only in a runner are `grains` not those of a minion."""
+
+    def __init__(self, host: Host, grains: Live) -> None:
+        super().__init__(host.options, host.once(_more_options))
+        self._fixed = {"pki_dir": pki_dir(host), **({} if host.options["__cli"] == "salt-run" else {"grains": grains})}
+        self.maps.append(self._fixed)
+
+    def __getitem__(self, key: str) -> Data:
+        return self._fixed[key] if key in self._fixed else super().__getitem__(key)
+
+
+def pki_dir(host: Host) -> str:
+    """It does not exist. Salt's own would list minions that natron does not know."""
+    return os.path.join(host.folders.cache, "pki")
+
+
 def _more_options(host: Host) -> dict[str, Data]:
-    return {"cachedir": private(host.folders.cache, "modules"), "pillar": Live(lambda: host.pillar)}
+    cache = private(host.folders.cache, "modules")
+    more = {"cachedir": cache, "sock_dir": cache, "cache": "localfs", "pillar": Live(lambda: host.pillar)}
+    if host.options["__role"] != "master":
+        return more
+    is_pillar = host.options["__cli"] != "salt-run"
+    return {**more, "minion_data_cache": True, **({"minion_id": host.options.id} if is_pillar else {})}

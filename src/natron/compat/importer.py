@@ -1,7 +1,7 @@
-"""Run the tree's files as modules.
+"""Run the files of the tree and of extensions as modules.
 
-They get an `import` statement of their own, which knows `salt` and the tree's other files. So neither is ever on
-`sys.path` or in `sys.modules` under its own name, and no other code in the process can be misled by them.
+They get an `import` statement of their own, which knows `salt`, the tree's other files and the extensions'
+packages. So none of these is in `sys.modules` under its own name, and no other code can be misled by them.
 """
 
 from __future__ import annotations
@@ -16,27 +16,37 @@ from typing import TYPE_CHECKING, Any
 
 from natron.compat.calls import SOURCE, located
 from natron.errors import Error, Where
-from natron.host import Host
+from natron.host import Host, read_only
 from natron.saltyaml import read_text
 from natron.tree.roots import Roots
 from natron.util.data import Data, as_list
 
 if TYPE_CHECKING:
     from natron.compat.helpers import Salt
+    from natron.host.extensions import Extension
 
 PREFIX = "natron_tree"
+_PACKAGES = "extensions"  # a kind of its own, in which each file has its full dotted name
 
 
 class Importer:
-    def __init__(self, host: Host, dunders: Mapping[str, Any]) -> None:
-        self._host = host
-        self._dunders = dunders
-        self._files: dict[str, dict[str, str]] = {}
+    def __init__(self, host: Host, dunders: Mapping[str, Any], installed: Extension | None = None) -> None:
+        self._host, self._dunders, self._installed = host, dunders, installed
+        self._files: dict[str, dict[str, str]] = {_PACKAGES: {}}
+        self._opened: set[str] = set()  # the extensions whose files are listed
+        self._in_package: dict[tuple[str, str], str] = {}  # the full names of the modules of `installed`
         self._modules: dict[tuple[str, str], ModuleType] = {}
 
     def files(self, kind: str) -> dict[str, str]:
         """Return the local files of one kind by dotted name. The chosen environment wins, and then base."""
-        if kind not in self._files:
+        if kind not in self._files and self._installed:
+            self._open(self._installed)
+            found = self._files[kind] = {}
+            for full, path in self._files[_PACKAGES].items():
+                folder, _, name = full.rpartition(".")
+                if folder in (f"{package}.{kind}" for package in self._installed.packages):
+                    found[name], self._in_package[kind, name] = path, full
+        elif kind not in self._files:
             tree, options = self._host.tree, self._host.options
             chosen = [options.saltenv, "base"] if options.saltenv else ["base", *tree.environments()]
             extra = Roots({"base": options.module_folders(kind)})
@@ -50,11 +60,25 @@ class Importer:
                             found.setdefault(name.replace("/", "."), file)
         return self._files[kind]
 
+    def _open(self, extension: Extension) -> None:
+        """Its libraries come last on the path, so they never replace natron's own."""
+        if extension.name not in self._opened:
+            with read_only.trusted():
+                folder = self._host.folder_of(extension)
+            self._opened.add(extension.name)
+            sys.path += {folder}.difference(sys.path)
+            for package in extension.packages:
+                for path in (source := Roots({"base": [folder]})).files("base", f"{package.replace('.', '/')}/"):
+                    if path.endswith(".py") and (file := source.find(path, "base")):
+                        self._files[_PACKAGES][path[: -len(".py")].removesuffix("/__init__").replace("/", ".")] = file
+
     def _is_allowed(self, kind: str, name: str) -> bool:
         only, never = self._host.options.extmod_whitelist, self._host.options.extmod_blacklist
         return name in as_list(only.get(kind, name)) and name not in as_list(never.get(kind))
 
     def load(self, kind: str, name: str) -> ModuleType:
+        if full := self._in_package.get((kind, name)):
+            return self.load(_PACKAGES, full)
         if (kind, name) not in self._modules:
             parent, _, last = name.rpartition(".")
             package = self.load(kind, parent) if parent else None
@@ -108,6 +132,9 @@ class Importer:
         if top == "salt":
             module = self._salt.module(name)
             return module if fromlist else self._salt.module(top)
+        if self._is_in_extension(name, fromlist or ()):
+            module = self._from_tree(_PACKAGES, name, fromlist or ())
+            return module if fromlist else self.load(_PACKAGES, top)
         try:
             return builtins.__import__(name, globals, locals, fromlist or ())
         except ModuleNotFoundError as error:
@@ -116,6 +143,16 @@ class Importer:
                 raise
         module = self._from_tree(home, name, fromlist or ())
         return module if fromlist else self.load(home, top)
+
+    def _is_in_extension(self, name: str, fromlist: Sequence[str]) -> bool:
+        wanted = [f"{name}.", *(f"{name}.{member}." for member in fromlist)]
+        for each in self._host.installed:
+            if any(dotted.startswith(f"{package}.") for package in each.packages for dotted in wanted):
+                self._open(each)
+                return True
+        if name.partition(".")[0] == "saltext":
+            raise ModuleNotFoundError(f"no installed extension has {name}", name=name)
+        return False
 
     def _from_tree(self, kind: str, name: str, fromlist: Sequence[str]) -> ModuleType:
         if name and not self._holds(kind, name):

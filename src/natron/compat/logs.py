@@ -8,7 +8,7 @@ from functools import partial
 from natron.config import LOG_LEVELS
 from natron.host import Host
 
-_SALTS_LEVELS = {"garbage": 1, "trace": 5, "profile": 15}
+_LEVELS = {"garbage": 1, "trace": 5, "debug": 10, "profile": 15, "info": 20, "warning": 30, "error": 40, "critical": 50}
 
 
 class _Forwarder(logging.Handler):
@@ -29,5 +29,10 @@ def forward(host: Host, name: str) -> None:
     logger = logging.getLogger(name)
     logger.handlers, logger.propagate = [_Forwarder(host)], False
     logger.setLevel(1)
-    for method, number in _SALTS_LEVELS.items():
-        setattr(logger, method, partial(logger.log, number))
+    for method, number in _LEVELS.items():
+        setattr(logger, method, partial(_log, logger, number))
+
+
+def _log(logger: logging.Logger, level: int, msg: object, *args: object, **manner: object) -> None:
+    """Salt's loggers take more keywords than Python's. All are about tracebacks, which the run's log leaves out."""
+    logger.log(level, msg, *args)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from natron.config.common import Options
 from natron.config.files import folders, matching, places, read, read_file
-from natron.config.schema import LOG_LEVELS
+from natron.config.schema import LOG_LEVELS, SDB
 from natron.util.data import Data, plain
 
-__all__ = ["LOG_LEVELS", "Options", "folders", "places", "read", "read_file", "with_defaults"]
+__all__ = ["LOG_LEVELS", "SDB", "Options", "folders", "places", "read", "read_file", "with_defaults"]
 
 # Trees are known to read these from `opts`. Other defaults stay out of it, where they would hide a pillar's key.
 _IN_OPTS = """

@@ -7,6 +7,7 @@ from typing import Literal
 
 from natron.config.schema import Count, LogLevel, Port, Schema, Seconds
 from natron.util.data import Data
+from natron.util.folders import own_folders
 
 
 class Options(Schema):
@@ -265,6 +266,17 @@ class Options(Schema):
     """Beacons."""
     proxy_dirs: list[str] = []
     """Drivers of devices."""
+    sdb_dirs: list[str] = []
+    """Drivers of sdb."""
+    engines_dirs: list[str] = []
+    """Engines."""
+    extension_dir: str | None = None
+    """Where `natron extension add` puts [Salt's extensions](../extensions.md)."""
+
+    def extension_folder(self) -> str:
+        """Root's lies beside its private folder, since a master that runs as another user must read it."""
+        home = self.natron_home or os.environ.get("NATRON_HOME")
+        return self.extension_dir or (os.path.join(home, "extensions") if home else f"{own_folders().state}-extensions")
 
     def module_folders(self, kind: str) -> list[str]:
         """Return the folders that hold custom modules of a kind, besides the tree's own `_KIND`."""

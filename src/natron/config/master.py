@@ -70,7 +70,7 @@ class MasterOptions(Options):
     reactor_rate_limit: Seconds = 600
     """Reactions of one file to one sender within a minute."""
     engines: list[Data] | dict[str, Data] = []
-    """`reactor` and `thorium`."""
+    """`reactor`, `thorium`, and the [engines](../extensions.md#engines) of the tree and of extensions."""
     thorium_roots: dict[str, Data] = {"base": ["/srv/thorium"]}
     """The folders of Thorium's tree."""
     thorium_top: str = "top.sls"
@@ -87,6 +87,16 @@ class MasterOptions(Options):
     """The time between them."""
     max_runner_processes: Count = 64
     """Runners that have a process of their own; more wait their turn."""
+
+    # Returners
+    event_return: list[str] = []
+    """The [returners](../returners.md) that get every event."""
+    event_return_whitelist: list[str] = []
+    """If set, only those whose tags match one of these globs."""
+    event_return_blacklist: list[str] = []
+    """None whose tag matches one of these."""
+    master_job_cache: str = "local_cache"
+    """A returner that gets a copy of every job and return."""
 
     # What minions may ask for
     peer: dict[str, Data] = {}

@@ -47,6 +47,8 @@ class MinionOptions(Options):
     """Begin with this configuration's beacons, before a master is reached."""
     loop_interval: Seconds = 1
     """The time between rounds of the beacons."""
+    engines: list[Data] | dict[str, Data] = []
+    """[Engines](../extensions.md#engines) of the tree and of extensions."""
     mine_functions: dict[str, Data] = {}
     """What the minion puts into the mine."""
     mine_enabled: bool = True

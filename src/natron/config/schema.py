@@ -17,6 +17,7 @@ Count = int  # not negative
 Port = int
 LogLevel = str
 LOG_LEVELS = ("all", "garbage", "trace", "debug", "profile", "info", "warning", "error", "critical", "quiet")
+SDB = "sdb://"  # begins a value that is looked up once all files are read
 
 
 class Option:
@@ -31,6 +32,8 @@ class Option:
         options[self.name] = value
 
     def parse(self, value: Data) -> Data:
+        if isinstance(value, str) and value.startswith(SDB):
+            return value
         kind = self.annotation.removesuffix(" | None")
         may_be_unset = kind != self.annotation and kind not in ("bool", "int", "Seconds")
         if value is None or (may_be_unset and not value):  # Salt's own defaults are "", 0 or false

@@ -20,7 +20,8 @@ WITHOUT_MEANING = {
     """,
     "Salt's files and processes; natron keeps its own": """
         *_niceness api_pidfile cache cachedir clean_dynamic_modules cluster_key_pass cluster_mode cluster_peers
-        cluster_pki_dir cluster_pool_port cmd_safe detect_remote_minions extension_modules features file_buffer_size
+        cluster_pki_dir cluster_pool_port cmd_safe detect_remote_minions event_return_queue*
+        extension_modules features file_buffer_size
         fileserver_interval fileserver_verify_config git_pillar_verify_config key_cache keys.cache_driver
         maintenance_interval max_open_files minion_id_caching minion_restart_command multifunc_ordered
         optimization_order permissive_pki_access pidfile pillar_version pki_dir queue_dirs reactor_refresh_interval
@@ -37,7 +38,7 @@ WITHOUT_MEANING = {
     """,
     "The payload of salt-ssh": "min_extra_mods regen_thin ssh_merge_pillar thin_extra_mods",
     "Settings of a feature that is itself reported when it is turned on": """
-        client_acl_verify django_auth_* event_return_* file_recv_max_size hgfs_* job_cache_store_endtime
+        client_acl_verify django_auth_* file_recv_max_size hgfs_* job_cache_store_endtime
         master_stats_event_iter master_tops_first minionfs_* pass_* profiling_path range_server resource_pillar_key
         resources_* s3fs_update_interval snapper_states_config sudo_acl svnfs_* syndic_* winrepo_*
     """,
@@ -66,7 +67,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
     "minion": {
         **dict.fromkeys(
             """
-            add_proxymodule_to_opts cache_jobs discovery engines ext_job_cache grains_refresh_every metrics
+            add_proxymodule_to_opts cache_jobs discovery ext_job_cache grains_refresh_every metrics
             proxy_merge_pillar_in_opts random_startup_delay reactor return source_address source_interface_name
             source_publish_port source_ret_port tracing update_url
             """.split()
@@ -78,7 +79,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
         **dict.fromkeys(
             """
             api_logfile archive_jobs autosign_grains_dir cluster_id discovery eauth_acl_module enable_ssh_minions
-            event_return ext_job_cache file_recv keep_acl_in_token key_logfile master_roots master_stats metrics
+            ext_job_cache file_recv keep_acl_in_token key_logfile master_roots master_stats metrics
             netapi_allow_raw_shell order_masters publisher_acl rest_tornado search ssh_log_file
             ssh_use_home_key syndic_master tracing
             """.split()
@@ -87,7 +88,6 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
         "eauth_tokens": "localfs",
         "event_match_type": "startswith",
         "job_cache": True,
-        "master_job_cache": "local_cache",
         "minion_data_cache": True,
         "minion_data_cache_events": True,
         "reactor_worker_hwm": 10000,

@@ -181,6 +181,13 @@ def endings(events: Iterable[JobEvent]) -> dict[str, JobEvent]:
     return {event["id"]: event for event in events if "return" in event or "missing" in event}
 
 
+def returner_settings(config: str | None, keywords: Data) -> dict[str, Data]:
+    """Return them as a job's extras."""
+    if not isinstance(keywords or {}, Mapping):
+        raise Error("the settings of a returner must be a mapping", hint="as in '{db: archive}'")
+    return {key: value for key, value in (("ret_config", config), ("ret_kwargs", keywords)) if value}
+
+
 def user_name() -> str:
     import pwd
 

@@ -33,6 +33,7 @@ _tasks: set[asyncio.Task[object]] = set()
 
 def start_log(options: Options, level: str | None) -> None:
     """`level` is that of the command line."""
+    seen_secrets.add(options.get("__secrets__"))
     level = level or options.log_level or "info"
     handlers: list[logging.Handler] = [logging.StreamHandler()]
     handlers[0].setLevel(level_number(level))

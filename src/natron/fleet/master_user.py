@@ -18,6 +18,7 @@ def home(options: MasterOptions) -> str | None:
 
 def become(options: MasterOptions) -> None:
     """Give the master's files to the configured account, and go on as that account."""
+    options.extension_dir = options.extension_folder()  # root's, wherever the master's home then is
     try:
         account = pwd.getpwnam(options.user) if options.user else pwd.getpwuid(os.geteuid())
     except KeyError:

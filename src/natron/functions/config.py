@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
+from natron.config import SDB
 from natron.errors import Error
 from natron.host import Host
 from natron.util import data
@@ -24,21 +25,23 @@ def get(
     omit_master: bool = False,
     omit_grains: bool = False,
 ) -> Data:
-    """Return the value at a path from the first source that has it.
+    """Return the value at a path from the first source that has it. An `sdb://` address is looked up.
 
     merge: recurse or overwrite, to merge the sources first.
     Example: app:port 8080
     """
     sources = _sources(host, omit_opts, omit_grains, omit_pillar, omit_master)
     if not merge:
-        found = (traverse(source, key, ABSENT, delimiter) for source in sources)
-        return next((value for value in found if value is not ABSENT), default)
+        for source in sources:
+            if (value := traverse(source, key, ABSENT, delimiter)) is not ABSENT:
+                return _looked_up(host, value)
+        return default
     top = str(key).partition(delimiter)[0]
     merged: dict[str, Data] = {}
     for source in reversed(list(sources)):
         if top in source:
             data.merge_into(merged, {top: source[top]}, merge, host.options.pillar_merge_lists)
-    return traverse(merged, key, default, delimiter)
+    return _looked_up(host, traverse(merged, key, default, delimiter))
 
 
 def option(
@@ -59,7 +62,8 @@ def option(
     """
     sources = iter(()) if omit_all else _sources(host, omit_opts, omit_grains, omit_pillar, omit_master)
     if not wildcard:
-        return next((source[value] for source in sources if value in source), "" if default is None else default)
+        given = (_looked_up(host, source[value]) for source in sources if value in source)
+        return next(given, "" if default is None else default)
     weakest_first = reversed(list(sources))
     found = {key: source[key] for source in weakest_first for key in source if fnmatchcase(str(key), value)}
     return found or ({} if default is None else default)
@@ -89,7 +93,7 @@ def merge(
 
 def items(host: Host) -> dict[str, Data]:
     """Return the whole configuration."""
-    return host.options
+    return {key: value for key, value in host.options.items() if key != "__secrets__"}
 
 
 def dot_vals(host: Host, value: str) -> dict[str, Data]:
@@ -127,6 +131,15 @@ def valid_fileproto(host: Host, uri: str) -> bool:
     Example: salt://app/app.conf
     """
     return uri.startswith(("salt://", "http://", "https://", "ftp://"))
+
+
+def _looked_up(host: Host, value: Data) -> Data:
+    """A master has looked up its own addresses. One in a grain or an override would let a minion read its sdb."""
+    if not (isinstance(value, str) and value.startswith(SDB)) or host.options["__role"] == "master":
+        return value
+    from natron.drivers import sdb
+
+    return sdb.get(host, value)
 
 
 def _sources(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from natron.host.environment import Environment
+    from natron.host.extensions import Extension
     from natron.host.link import Link
     from natron.host.process import Completed, Launch
 
@@ -74,7 +76,7 @@ class Host(ABC):
         self.folders = folders
         self.cache = Cache(folders.cache)
         self.files = Files()
-        self.secrets = Secrets()
+        self.secrets = Secrets(options.get("__secrets__", ()))
         self.progress = Progress()
         self.executor = Executor()
         self.master: Link | None = None  # a minion has one, and so has the master's own host
@@ -117,7 +119,11 @@ class Host(ABC):
 
     @abstractmethod
     def extension(self, kind: str, name: str) -> Callable[..., Any] | None:
-        """Return a function of the tree's own Python, such as `("renderers", "paths.render")`."""
+        """Return a function of the tree's own Python or of an extension, such as `("renderers", "paths.render")`."""
+
+    @abstractmethod
+    def as_minion(self, minion_id: str, grains: Mapping[str, Data], options: Mapping[str, Data]) -> Host:
+        """Return the host on which a master renders that minion's pillar, with no override."""
 
     @abstractmethod
     def grain_faults(self) -> list[Error]:
@@ -134,6 +140,24 @@ class Host(ABC):
     def peer(self) -> str | None:
         """The minion that has asked for this job with `publish.publish`. The master has vouched for it."""
         return self.options.get("__peer__")
+
+    @cached_property
+    def installed(self) -> list[Extension]:
+        """Salt's extensions."""
+        if not os.path.isdir(folder := self.options.extension_folder()):
+            return []
+        from natron.host.extensions import read_all
+
+        found = []
+        for each in read_all(folder):
+            if isinstance(each, Error):
+                self.warn(each)
+            else:
+                found.append(each)
+        return found
+
+    def folder_of(self, extension: Extension) -> str:
+        return extension.folder
 
     @cached_property
     def environment(self) -> Environment:

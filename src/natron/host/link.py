@@ -36,6 +36,7 @@ class Briefing(TypedDict, total=False):
     options: dict[str, Data]
     snapshot: str
     offline: bool
+    extensions: list[dict[str, Data]]  # the manifests of those that an SSH controller can send
 
 
 class PillarReply(TypedDict, total=False):
@@ -93,6 +94,8 @@ class JobSettings(TypedDict, total=False):
     timeout: float | None
     failhard: bool
     returners: Sequence[str]
+    ret_config: str | None
+    ret_kwargs: Data
     ssh: Mapping[str, str | None] | None
     detached: bool
 
@@ -120,6 +123,10 @@ class Link(Protocol):
     ) -> object: ...
     @overload
     def ask(self, what: Literal["mine_get"], /, *, target: str, kind: str, functions: list[str]) -> dict[str, Data]: ...
+
+    # Only over SSH.
+    @overload
+    def ask(self, what: Literal["extension"], /, *, name: str) -> bytes: ...
 
     # Only on a minion.
     @overload

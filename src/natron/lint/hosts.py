@@ -17,7 +17,7 @@ from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
 from natron.lint.samples import Sample
 from natron.render import jinja
 from natron.runtime import Session
-from natron.runtime.lookup import Functions
+from natron.runtime.lookup import Function, Functions
 from natron.util.cache import Cache
 from natron.util.data import Data, merge
 from natron.util.folders import Folders
@@ -145,7 +145,7 @@ class _Guarded(Functions):
         function, host = super().__getitem__(dotted), self._host
 
         def guarded(*values: Data, **keywords: Data) -> Data:
-            refused, is_own = len(READ_ONLY.refused), self._custom(dotted) is not None
+            refused, is_own = len(READ_ONLY.refused), not isinstance(function, Function)
             if is_own or re.fullmatch(_PORTABLE, dotted) or not (host.is_elsewhere or dotted.startswith("mine.")):
                 try:
                     value = function(*values, **keywords)

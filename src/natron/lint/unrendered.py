@@ -18,7 +18,7 @@ from natron.tree import find_sls, sls_names
 from natron.tree.roots import Roots
 
 _TEMPLATES = (".sls", ".jinja", ".jinja2", ".j2")
-_PYTHON = r"_(beacons|grains|modules|pillar|proxy|renderers|returners|runners|states|utils)/.*\.py"
+_PYTHON = r"_(beacons|engines|grains|modules|pillar|proxy|renderers|returners|runners|sdb|states|utils)/.*\.py"
 _IMPORTED = r"""\{%[-+]?\s*(?:import\w*|from|include|extends)\s+['"]([^'"]+)['"]"""
 
 

@@ -47,6 +47,8 @@ def _read(host: Host, entry: Data, pillar: dict[str, Data], pillarenv: str | Non
     values = [] if given is keywords else given if isinstance(given, list) else [given]
     try:
         if custom := host.extension("pillar", f"{name}.ext_pillar"):
+            if extra := host.options.get("__extra_minion_data__"):
+                keywords = {**keywords, **_if_taken(custom, "extra_minion_data", extra)}
             found = custom(host.options["id"], pillar, *values, **keywords)
         elif name in SOURCES:
             for key in signature(SOURCES[name]).unknown(keywords):
@@ -63,6 +65,12 @@ def _read(host: Host, entry: Data, pillar: dict[str, Data], pillarenv: str | Non
         error.message = f"ext_pillar {name}: {error.message}"
         raise
     return found or {}
+
+
+def _if_taken(function: Callable[..., Any], name: str, value: Data) -> dict[str, Data]:
+    import inspect
+
+    return {name: value} if name in inspect.signature(function).parameters else {}
 
 
 def cmd_yaml(request: Request, command: str) -> Data:

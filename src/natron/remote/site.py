@@ -23,7 +23,7 @@ from natron.util.data import Data
 from natron.util.folders import Folders
 
 CHUNK = 192 << 10  # of file contents in one answer
-CUSTOM_KINDS = ("beacons", "grains", "modules", "proxy", "renderers", "returners", "states", "utils")
+CUSTOM_KINDS = ("beacons", "engines", "grains", "modules", "proxy", "renderers", "returners", "sdb", "states", "utils")
 # The options of a state run that a master, as in Salt, sets for its minions.
 _HANDED_ON = (
     *("default_top", "env_order", "failhard", "nodegroups", "renderer", "state_aggregate", "state_auto_order"),
@@ -91,6 +91,7 @@ class Site:
         self._begun = 0.0
         self._session = self._open()
         self._opened = time.monotonic()
+        self.installed = self._session.installed
 
     def briefing(self) -> Briefing:
         """Return what a host should know before it asks for anything: so a ping needs no tree."""
@@ -184,7 +185,13 @@ def render_pillar(
     try:
         pillar = session.variant({}, request.get("override") or {})
         pillar.grains = session.grains
-        return {"pillar": portable(pillar.pillar), "secrets": session.secrets.values()}
+        compiled = portable(pillar.pillar)
+        # The host must not learn the master's own secrets, or those that a template has only looked at.
+        guessed = set(configured.get("__secrets__", ())).intersection(session.secrets.within(dict(request)))
+        return {
+            "pillar": compiled,
+            "secrets": [each for each in session.secrets.within(compiled) if each not in guessed],
+        }
     except Error as error:
         full = [session.secrets.hide(each.describe()) for each in error.each()]
         # A pillar file's text may hold the secrets of other hosts.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from natron.config import Options
@@ -16,6 +17,14 @@ from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from natron.compat import Extensions
+
+# The tables of built-in modules, for the kinds whose users ask for a custom one first. An extension replaces none.
+_BUILT_IN = {
+    "beacons": ("natron.beacons", "BUILT_IN"),
+    "pillar": ("natron.pillar.external", "SOURCES"),
+    "returners": ("natron.drivers.returners", "BUILT_IN"),
+    "sdb": ("natron.drivers.sdb", "BUILT_IN"),
+}
 
 
 def has_custom(tree: Tree, kind: str) -> bool:
@@ -31,6 +40,8 @@ class Session(Host):
         self._beneath: Session | None = None
         self._pillar: dict[str, Data] | None = None
         self._has_custom: dict[str, bool] = {}
+        self.dunders: dict[str, Data] = {}  # more globals for the Python that is loaded from now on
+        self._loaded: dict[str, Extensions] = {}  # by the name of an installed extension
         if not options.id:
             from natron.facts import default_id
 
@@ -40,8 +51,13 @@ class Session(Host):
     def grains(self) -> MutableMapping[str, Data]:
         from natron.facts.grains import Grains
 
-        extensions = self.custom("grains")
-        return Grains(self, extensions.grains if extensions else None)
+        has_more = self.custom("grains") or any(self.offering("grains"))
+        return Grains(self, self._custom_grains if has_more else None)
+
+    def _custom_grains(self, core: Mapping[str, Data]) -> dict[str, Data]:
+        added = (pair for each in self.offering("grains") for pair in each.grains(core).items())
+        own = self.custom("grains")
+        return {**{name: value for name, value in added if name not in core}, **(own.grains(core) if own else {})}
 
     @property
     def pillar(self) -> dict[str, Data]:
@@ -92,7 +108,7 @@ class Session(Host):
     def extensions(self) -> Extensions:
         from natron.compat import Extensions
 
-        return Extensions(self)
+        return Extensions(self, self.dunders)
 
     def custom(self, kind: str) -> Extensions | None:
         """Return the tree's own Python, if it has any of this kind."""
@@ -104,8 +120,25 @@ class Session(Host):
         return has_custom(self.tree, kind)
 
     def extension(self, kind: str, name: str) -> Callable[..., Any] | None:
-        extensions = self.custom(kind)
-        return extensions.function(kind, name) if extensions else None
+        if (own := self.custom(kind)) and (found := own.function(kind, name)):
+            return found
+        module = name.partition(".")[0]
+        for each in self.offering(kind, module):
+            if kind in _BUILT_IN and module in getattr(import_module(_BUILT_IN[kind][0]), _BUILT_IN[kind][1]):
+                break
+            if found := each.function(kind, name):
+                return found
+        return None
+
+    def offering(self, kind: str, module: str | None = None) -> Iterator[Extensions]:
+        """Yield the Python of each installed extension that has this module, or any of this kind."""
+        for each in self.installed:
+            if (names := each.offers.get(kind)) and (module is None or module in names):
+                if each.name not in self._loaded:
+                    from natron.compat import Extensions
+
+                    self._loaded[each.name] = Extensions(self, self.dunders, each)
+                yield self._loaded[each.name]
 
     def grain_faults(self) -> list[Error]:
         if not (extensions := self.custom("grains")):
@@ -127,6 +160,12 @@ class Session(Host):
             other.tree = self.tree
         return other
 
+    def as_minion(self, minion_id: str, grains: Mapping[str, Data], options: Mapping[str, Data]) -> Session:
+        other = Session(Options({**self.options, **options, "id": minion_id, "__cli": "salt-call"}), self.folders)
+        other.options.pop("__external__", None)  # the answers that a snapshot keeps are for the real pillar
+        other.grains, other.master, other.secrets = {**grains, "id": minion_id}, self.master, self.secrets
+        return other
+
     def _like(self, options: Options) -> Session:
         return Session(options, self.folders)
 
@@ -134,6 +173,8 @@ class Session(Host):
         self.changed()
         if modules:
             self._has_custom.clear()
+            self._loaded.clear()
+            vars(self).pop("installed", None)
             self.functions.forget()
             self.states.forget()
             if "extensions" in vars(self):

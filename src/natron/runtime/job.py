@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from natron.errors import Error, Unavailable, as_error
+from natron.errors import Error, Errors, Unavailable, as_error
 from natron.host import Host
 from natron.host.restrictions import check_blackout
 from natron.util.data import Data
@@ -55,10 +55,14 @@ def is_state_function(function: str) -> bool:
 
 
 def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Data]) -> None:
+    """One that fails does not keep the job from the others."""
+    problems = []
     for name in names:
-        if name in host.options.disable_returners:
-            raise Error(f"the configuration disables the returner {name}")
-        returner = host.extension("returners", f"{name}.returner")
-        if returner is None:
-            raise Error(f"there is no returner {name}", hint="natron has only those in the tree's _returners")
-        returner({**job, "success": not job["retcode"]})
+        from natron.drivers import returners
+
+        try:
+            returners.send(host, name, [("returner", [{**job, "success": not job["retcode"]}])])
+        except Error as error:
+            problems.append(error)
+    if problems:
+        raise problems[0] if len(problems) == 1 else Errors(problems)

@@ -1,4 +1,4 @@
-"""From a dotted name to a state or function: the tree's own, else built in, else from an installed package."""
+"""From a dotted name to a state or function: the tree's own, else built in or a plug-in's, else an extension's."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from natron.util import exports
 from natron.util.data import Data
 
 if TYPE_CHECKING:
+    from natron.compat import Extensions
     from natron.runtime import Session
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class _Vocabulary(Mapping[str, T]):
         self._found: dict[str, T] = {}
 
     @abstractmethod
-    def _custom(self, dotted: str) -> T | None: ...
+    def _from(self, source: Extensions, dotted: str) -> T | None: ...
 
     @abstractmethod
     def _wrap(self, dotted: str, module: ModuleType, function: Callable[..., Any]) -> T: ...
@@ -39,7 +40,7 @@ class _Vocabulary(Mapping[str, T]):
     def __getitem__(self, dotted: str) -> T:
         if dotted in self._found:
             return self._found[dotted]
-        found = self._custom(str(dotted)) or self._native(str(dotted))
+        found = self._custom(str(dotted)) or self._native(str(dotted)) or self._of_extension(str(dotted))
         if found is None:
             raise Unavailable(f"{dotted} is not available", lambda: self._why_not(str(dotted)))
         self._found[dotted] = found
@@ -48,7 +49,8 @@ class _Vocabulary(Mapping[str, T]):
     def __iter__(self) -> Iterator[str]:
         custom = self._host.custom(self.folder)
         native = (name for module in _module_names(self.package) for name in self._names_in(module))
-        return iter(sorted({*native, *(custom.names(self.folder) if custom else ())}))
+        sources = filter(None, [custom, *self._host.offering(self.folder)])
+        return iter(sorted({*native, *(name for each in sources for name in each.names(self.folder))}))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -58,6 +60,14 @@ class _Vocabulary(Mapping[str, T]):
 
     def forget(self) -> None:
         self._found.clear()
+
+    def _custom(self, dotted: str) -> T | None:
+        custom = self._host.custom(self.folder)
+        return self._from(custom, dotted) if custom else None
+
+    def _of_extension(self, dotted: str) -> T | None:
+        sources = self._host.offering(self.folder, dotted.partition(".")[0])
+        return next(filter(None, (self._from(each, dotted) for each in sources)), None)
 
     def _native(self, dotted: str) -> T | None:
         module_name, _, name = dotted.partition(".")
@@ -74,9 +84,11 @@ class _Vocabulary(Mapping[str, T]):
     def _why_not(self, dotted: str) -> str | None:
         module_name = dotted.partition(".")[0]
         custom = self._host.custom(self.folder)
-        if custom and (reason := custom.why_absent(self.folder, module_name)):
-            return reason
-        names = custom.names(self.folder) if custom else []
+        names = []
+        for source in filter(None, [custom, *self._host.offering(self.folder, module_name)]):
+            if reason := source.why_absent(self.folder, module_name):
+                return reason
+            names += source.names(self.folder)
         if _module(self.package, module_name):
             return did_you_mean(dotted, [*names, *self._names_in(module_name)])
         from difflib import get_close_matches
@@ -117,12 +129,14 @@ class Functions(_Vocabulary[Callable[..., Any]]):
             module, _, name = str(dotted).partition(".")
             if module in options.disable_modules or module not in (options.whitelist_modules or [module]):
                 raise Unavailable(f"{dotted} is not available", lambda: f"the configuration disables {module}")
-            if module in providers and (provided := self._custom(f"{providers[module]}.{name}")):
-                return provided
+            if module in providers:
+                meant = f"{providers[module]}.{name}"
+                if provided := self._custom(meant) or self._of_extension(meant):
+                    return provided
         return super().__getitem__(dotted)
 
-    def _custom(self, dotted: str) -> Callable[..., Any] | None:
-        return self._host.extension(self.folder, dotted)
+    def _from(self, source: Extensions, dotted: str) -> Callable[..., Any] | None:
+        return source.function(self.folder, dotted)
 
     def _wrap(self, dotted: str, module: ModuleType, function: Callable[..., Any]) -> Callable[..., Any]:
         return Function(self._host, dotted, function)
@@ -137,9 +151,8 @@ class States(_Vocabulary[State]):
             raise Unavailable(f"{dotted} is not available", lambda: f"whitelist_state_modules lacks {module}")
         return super().__getitem__(dotted)
 
-    def _custom(self, dotted: str) -> State | None:
-        custom = self._host.custom(self.folder)
-        return custom.state(dotted) if custom else None
+    def _from(self, source: Extensions, dotted: str) -> State | None:
+        return source.state(dotted)
 
     def _wrap(self, dotted: str, module: ModuleType, function: Callable[..., Any]) -> State:
         from natron.engine.native import NativeState

@@ -18,9 +18,9 @@ from natron import config, saltyaml
 from natron.errors import Error, as_error
 from natron.remote import portable
 from natron.remote.progress import Reporter
-from natron.remote.session import RemoteSession
 from natron.runtime.job import call
 from natron.ssh import frames
+from natron.ssh.extensions import SshSession
 from natron.util.cache import Cache
 from natron.util.data import Data
 from natron.util.folders import Folders, own_folders
@@ -51,7 +51,7 @@ def main(home: str) -> None:
 def _perform(job: Mapping[str, Data], link: ControllerLink, home: str) -> list[Data]:
     folders = Folders(os.path.join(home, "cache"), own_folders(job["options"].get("natron_home")).state)
     options = {**config.places(config.folders()), **job["options"]}
-    host = RemoteSession.open(options, folders, link, job["briefing"])
+    host = SshSession.open(options, folders, link, job["briefing"])
     host.options.update({key: options[key] for key in job["briefing"]["options"].keys() & options.keys()})
     host.cache = CodeCache(folders.cache)
     host.progress = _Progress(link, host.secrets.hide, report=job["progress"])

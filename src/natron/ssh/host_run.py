@@ -117,6 +117,7 @@ class HostRun:
             "job": self._describe_job,
             "sync": lambda: self._server.sync(self._target.id, fields, self._log),
             "files": lambda: self._server.files(fields),
+            "extension": lambda: self._server.extension(field(fields, "name", str)),
         }
         try:
             if kind not in handlers:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.host.link import Briefing, PillarReply, SyncReply
 from natron.remote.site import Site, render_pillar
+from natron.ssh import extensions
 from natron.ssh.payload import Payload
 from natron.util.data import Data
 from natron.util.folders import Folders
@@ -40,7 +42,14 @@ class Server:
         return self._once("site", lambda: Site(self._options, self._folders))
 
     def briefing(self) -> Briefing:
-        return self._once("briefing", self._site.briefing)
+        manifests = [each.manifest() for each in self._site.installed]
+        return {**self._once("briefing", self._site.briefing), "extensions": manifests}
+
+    def extension(self, name: str) -> bytes:
+        for each in self._site.installed:
+            if each.name == name:
+                return self._once(f"extension {name}", partial(extensions.archive, each))
+        raise Error("the host asked for an extension that is not installed")
 
     def sync(self, host_id: str, fields: Mapping[str, object], log: Callable[[str], None]) -> SyncReply:
         """`host_id` is the roster's name for the session. Nothing that the host says can change it."""

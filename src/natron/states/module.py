@@ -85,10 +85,10 @@ def _call(host: Host, function: str, call: Callable[[], Data], key: str, returne
     host.retcode = 0
     value = call()
     if returner:
-        send = host.extension("returners", f"{returner}.returner")
-        if send is None:
-            raise Error(f"there is no returner {returner}")
-        send({"id": host.options.id, "fun": function, "ret": value, "return": value})
+        from natron.drivers import returners
+
+        job = {"id": host.options.id, "fun": function, "ret": value, "return": value, "success": not _failed(value)}
+        returners.send(host, returner, [("returner", [job])])
     if value is False and key != "ret":
         raise Error(f"{function} returned false")
     report = {} if value is None and key == "ret" else {key: value}

@@ -31,6 +31,7 @@ class Targets(NamedTuple):
     timeout: How many seconds a connected minion may stay silent. A job that runs is always waited for.
     fail_minions: Hosts that may fail, as a list or with commas between.
     ret: Returners that get each host's result too.
+    ret_config, ret_kwargs: The prefix of their alternative settings, and settings for this job alone.
     """
 
     tgt: Data
@@ -44,6 +45,8 @@ class Targets(NamedTuple):
     timeout: float | None = None
     fail_minions: list[str] | None = None
     ret: list[str] | None = None
+    ret_config: str | None = None
+    ret_kwargs: Data = None
 
 
 class Passed(NamedTuple):
@@ -219,6 +222,8 @@ def _send(host: Host, kind: str, name: str, targets: Targets, call: tuple[Data, 
         timeout=targets.timeout,
         failhard=bool(host.options.failhard if targets.failhard is None else targets.failhard),
         returners=parted(targets.ret),
+        ret_config=targets.ret_config,
+        ret_kwargs=targets.ret_kwargs,
         ssh={"roster": targets.roster} if targets.ssh else None,
     )
     if not job["hosts"]:

@@ -15,11 +15,11 @@ from natron.util.data import Data
 _READERS = ("client_config", "master_config", "minion_config")  # each gives the options that are in use
 
 
-class _Client:
+class Client:
     def __init__(self, host: Host, *options: Data, **more_options: Data) -> None:
         self._host = host
 
-    def __enter__(self) -> _Client:
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *exception: object) -> None: ...
@@ -27,14 +27,14 @@ class _Client:
     def destroy(self) -> None: ...
 
 
-class Caller(_Client):
+class Caller(Client):
     def cmd(self, function: str, /, *positionals: Data, **keywords: Data) -> Data:
         return call_as_salt(self._host.functions[function], *positionals, **keywords)
 
     function = cmd
 
 
-class LocalClient(_Client):
+class LocalClient(Client):
     def cmd(self, *positionals: Data, full_return: bool = False, **keywords: Data) -> dict[str, Data]:
         answers = call_as_salt(self._host.functions["saltutil.cmd"], *positionals, **keywords)
         return {name: answer if full_return else answer["ret"] for name, answer in answers.items()}
@@ -56,14 +56,14 @@ class LocalClient(_Client):
     cmd_iter_no_block = cmd_iter
 
 
-class RunnerClient(_Client):
+class RunnerClient(Client):
     def cmd(
         self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
     ) -> Data:
         return call_as_salt(runner, self._host, fun, arg, kwarg, full_return)
 
 
-class WheelClient(_Client):
+class WheelClient(Client):
     def cmd(
         self, fun: str, arg: Data = None, kwarg: Data = None, print_event: bool = True, full_return: bool = False
     ) -> Data:
@@ -75,7 +75,10 @@ def modules(host: Host) -> dict[str, dict[str, Data]]:
     local = partial(LocalClient, host)
     return {
         "salt.client": {"LocalClient": local, "get_local_client": local, "Caller": partial(Caller, host)},
-        "salt.config": dict.fromkeys(_READERS, lambda *path, **keywords: dict(host.options)),
+        "salt.config": {
+            **dict.fromkeys(_READERS, lambda *path, **keywords: dict(host.options)),
+            "DEFAULT_HASH_TYPE": "sha256",
+        },
         "salt.runner": {"RunnerClient": partial(RunnerClient, host)},
         "salt.wheel": dict.fromkeys(("WheelClient", "Wheel"), partial(WheelClient, host)),
     }

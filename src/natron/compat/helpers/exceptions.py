@@ -33,6 +33,7 @@ _PLAIN = """CommandNotFoundError MinionError SaltRenderError SaltConfigurationEr
 MEMBERS: dict[str, Data] = {
     **{each.__name__: each for each in (SaltException, CommandExecutionError, SaltInvocationError)},
     **{name: type(name, (SaltException,), {}) for name in _PLAIN.split()},
+    "get_error_message": lambda error: error.args[0] if error.args else "",
     "ArgumentValueError": type("ArgumentValueError", (CommandExecutionError,), {}),
 }
 

@@ -143,5 +143,6 @@ MODULES: dict[str, dict[str, Data]] = {
         "Version": Version,
         "version_cmp": version_cmp,
         "compare": compare,
+        "warn_until": lambda version, message, *more, **manner: None,  # of Salt's own releases
     },
 }

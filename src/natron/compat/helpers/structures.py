@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 
 from natron.compat.helpers.exceptions import SaltInvocationError
 from natron.compat.helpers.formats import decode
+from natron.engine.keywords import KEYWORDS
 from natron.render.filters import formats as filters
 from natron.render.filters import structures
 from natron.util import data
 from natron.util.data import Data
 
+_NULL = "<_null_>"
 _EDITORS = [f"{verb}_dict_key_value" for verb in ("set", "append", "extend", "update")]
 
 
@@ -75,6 +78,37 @@ class DictDiffer:
         return {key for key, value in self.current_dict.items() if self.past_dict.get(key, data.ABSENT) == value}
 
 
+class RecursiveDictDiffer:
+    """Keys within keys are named with dots between."""
+
+    def __init__(self, past_dict: Data, current_dict: Data, ignore_missing_keys: bool = True) -> None:
+        every = _differences(past_dict, current_dict, ())
+        self._found = [each for each in every if each[2] != _NULL or not ignore_missing_keys]
+        self.diffs: dict[Data, Data] = {}
+        self.old_values: dict[Data, Data] = {}
+        self.new_values: dict[Data, Data] = {}
+        for path, old, new in self._found:
+            for into, value in ((self.diffs, {"new": new, "old": old}), (self.old_values, old), (self.new_values, new)):
+                data.update(into, data.nest([*path], value))
+
+    def added(self) -> list[str]:
+        return sorted(".".join(map(str, path)) for path, old, _ in self._found if old == _NULL)
+
+    def removed(self) -> list[str]:
+        return sorted(".".join(map(str, path)) for path, _, new in self._found if new == _NULL)
+
+    def changed(self) -> list[str]:
+        return sorted(".".join(map(str, path)) for path, *sides in self._found if _NULL not in sides)
+
+
+def _differences(old: Data, new: Data, path: tuple[Data, ...]) -> Iterator[tuple[tuple[Data, ...], Data, Data]]:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for key in {**new, **old}:
+            yield from _differences(old.get(key, _NULL), new.get(key, _NULL), (*path, key))
+    elif old != new:
+        yield path, old, new
+
+
 def deep_diff(old: Data, new: Data, ignore: Data = ()) -> dict[str, Data]:
     def own(side: Mapping[Data, Data], other: Mapping[Data, Data]) -> dict[Data, Data]:
         differing = {key: value for key, value in side.items() if other.get(key, data.ABSENT) != value}
@@ -89,7 +123,12 @@ def deep_diff(old: Data, new: Data, ignore: Data = ()) -> dict[str, Data]:
 
 
 MODULES: dict[str, dict[str, Data]] = {
-    "salt.defaults": {"DEFAULT_TARGET_DELIM": ":"},
+    "salt.defaults": {"DEFAULT_TARGET_DELIM": ":", "NOT_SET": object()},
+    "salt.state": {"STATE_INTERNAL_KEYWORDS": frozenset(KEYWORDS - {"name", "saltenv", "test"})},
+    "salt.utils.beacons": {"list_to_dict": lambda config: {key: item[key] for item in config for key in item}},
+    "salt.utils.context": {"func_globals_inject": lambda function, **dunders: nullcontext()},  # ours have their host
+    "salt.utils.functools": {},
+    "salt.utils.immutabletypes": {"freeze": lambda obj: obj, "ImmutableDict": dict, "ImmutableList": list},
     "salt.utils.odict": {"OrderedDict": collections.OrderedDict},
     "salt.utils.dictupdate": {
         **{name: structures.FILTERS[name] for name in _EDITORS},
@@ -97,7 +136,12 @@ MODULES: dict[str, dict[str, Data]] = {
         "merge": merge,
         "merge_recurse": lambda obj_a, obj_b, merge_lists=False: data.merge(obj_a, obj_b, "recurse", merge_lists),
     },
-    "salt.utils.dictdiffer": {"DictDiffer": DictDiffer, "diff": DictDiffer, "deep_diff": deep_diff},
+    "salt.utils.dictdiffer": {
+        "DictDiffer": DictDiffer,
+        "diff": DictDiffer,
+        "deep_diff": deep_diff,
+        **dict.fromkeys(("RecursiveDictDiffer", "recursive_diff"), RecursiveDictDiffer),
+    },
     "salt.utils.data": {
         **{name: structures.FILTERS[name] for name in ("compare_dicts", "compare_lists", "is_list", "is_iter")},
         **{name: structures.FILTERS[name] for name in ("sorted_ignorecase", "flatten")},

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from natron.compat.helpers.exceptions import call_as_salt
 from natron.host import Host
 from natron.host.files import Blob
 from natron.render.filters import addresses, machine, words
@@ -24,6 +25,14 @@ _NETWORK = ("interfaces", "ip_addrs", "ip_addrs6", "subnets", "in_subnet", "ip_i
 def modules(host: Host, dunders: Mapping[str, Any]) -> dict[str, dict[str, Data]]:
     def call(dotted: str, /, *args: Data, **keywords: Data) -> Data:
         return dunders["__salt__"][dotted](*args, **keywords)
+
+    def chown(path: str, user: Data, group: Data) -> None:
+        """As for the system call, -1 leaves one as it is."""
+        from natron.functions.file import permissions
+
+        call_as_salt(
+            permissions.chown, host, path, *(None if each in (-1, None) else str(each) for each in (user, group))
+        )
 
     platform = {f"is_{name}": partial(sys.platform.startswith, start) for name, start in _PLATFORMS.items()}
     platform["is_proxy"] = partial(bool, host.options.get("__proxy__"))
@@ -43,14 +52,15 @@ def modules(host: Host, dunders: Mapping[str, Any]) -> dict[str, dict[str, Data]
             "is_empty": partial(machine.is_empty, host),
             "is_binary": partial(machine.is_bin_file, host),
         },
-        "salt.utils.atomicfile": {"atomic_open": partial(atomic_open, host)},
+        "salt.utils.atomicfile": {each.__name__: partial(each, host) for each in (atomic_open, safe_atomic_write)},
         "salt.utils.user": {"get_uid": partial(machine.get_uid, host), "get_user": lambda: host.grains["username"]},
         "salt.utils.network": {
             **{name: partial(call, f"network.{name}") for name in _NETWORK},
             **{name: addresses.FILTERS[name] for name in ("is_ip", "is_ipv4", "is_ipv6", "ipaddr", "ipv4", "ipv6")},
             "get_fqhostname": lambda: host.grains["fqdn"],
         },
-        "salt.utils.http": {"query": partial(call, "http.query")},
+        "salt.utils.http": {"query": lambda url, opts=None, **more: call("http.query", url, **more)},
+        "salt.modules.file": {"chown": chown},
         "salt._compat": {"ipaddress": ipaddress},
     }
 
@@ -76,6 +86,10 @@ def atomic_open(host: Host, filename: str, mode: str = "w") -> Iterator[Data]:
     yield buffer
     contents = buffer.getvalue()
     host.files.replace(filename, Blob.of(contents) if isinstance(contents, str) else Blob(contents))
+
+
+def safe_atomic_write(host: Host, dst: Data, data: str | bytes, **ignored: Data) -> None:
+    host.files.replace(os.fspath(dst), Blob.of(data) if isinstance(data, str) else Blob(data))
 
 
 def mkstemp(*args: Data, close_fd: bool = True, **options: Data) -> Data:

@@ -38,7 +38,7 @@ class MasterLink:
         """`jid` is that of the runner which uses the link. `waits`: for a master that is restarting."""
         self.options, self.user, self.chain, self.jid = MasterOptions(options), user, tuple(chain), jid
         self._perform = perform
-        self.secrets = Secrets()  # those of the host that uses the link
+        self.secrets = Secrets(self.options.get("__secrets__", ()))  # those of the host that uses the link
         self._master: MasterSocket = client.RetryingClient(client.master_folder(options), self.chain, waits=waits)
         self.once = ""  # names the work, if it may be done again after a master's death; what it starts, starts once
         self._started: Counter[str] = Counter()
@@ -61,6 +61,8 @@ class MasterLink:
         timeout: float | None = None,
         failhard: bool = False,
         returners: Sequence[str] = (),
+        ret_config: str | None = None,
+        ret_kwargs: Data = None,
         metadata: Data = None,
         ssh: Mapping[str, str | None] | None = None,
         detached: bool = False,
@@ -83,7 +85,7 @@ class MasterLink:
         pace: PaceFields = {"batch": batch_size(batch, len(minions)), "batch_wait": batch_wait, "failhard": failhard}
         pace["timeout"] = timeout or self.options.timeout
         extras = {"user": self.user, "tgt": target, "tgt_type": kind, **self._origin()}
-        extras.update({"metadata": metadata} if metadata else {})
+        extras.update({"metadata": metadata} if metadata else {}, **client.returner_settings(ret_config, ret_kwargs))
         fields = portable({"calls": [call], "returners": returners, "extras": extras})
         once = self._once("job", call[0]) if detached else Once()
         jid = self._master.ask("submit", minions=minions, secrets=self._secrets_in(call), **fields, **once)
@@ -120,7 +122,7 @@ class MasterLink:
     def await_events(self, tagmatch: str, seconds: float) -> Iterator[tuple[str, dict[str, Data]]]:
         """Yield events for so long, from the last job on: what that has caused may be over before anyone listens."""
         deadline = time.monotonic() + seconds
-        after = self._master.ask("position") if self._heard is None else self._heard
+        after = self._heard = self._master.ask("position") if self._heard is None else self._heard
         while (left := deadline - time.monotonic()) > 0:
             with suppress(Gone):
                 for tag, data, place in self._master.stream("events", tagmatch=tagmatch, after=after, seconds=left):

@@ -7,10 +7,9 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 
 from natron.config.master import MasterOptions
-from natron.errors import Described, Error, Interrupted, as_error, did_you_mean
+from natron.errors import Described, Error, Interrupted, as_error
 from natron.fleet import client
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import open_host
@@ -117,6 +116,10 @@ BUILT_IN: dict[str, Callable[..., Data]] = {
     ),
     "http.query": _function("http.query", "Make an HTTP request from the master."),
     "test.arg": _function("test.arg", "Return the arguments."),
+    "sdb.get": _function("sdb.get", "Return the value at an sdb:// address."),
+    "sdb.set": _function("sdb.set", "Store a value at an sdb:// address."),
+    "sdb.delete": _function("sdb.delete", "Delete the value at an sdb:// address."),
+    "sdb.get_or_set_hash": _function("sdb.get_or_set_hash", "Return the value at an address, or store a random one."),
     "test.sleep": sleep,
     "error.error": error,
     "git_pillar.update": update_git_pillar,
@@ -124,6 +127,7 @@ BUILT_IN: dict[str, Callable[..., Data]] = {
     "salt.execute": execute,
     **{f"saltutil.sync_{kind}": sync for kind in ("all", "grains", "modules", "pillar", "renderers", "runners")},
     **{f"saltutil.sync_{kind}": sync for kind in ("proxymodules", "returners", "roster", "states", "utils")},
+    **{f"saltutil.sync_{kind}": sync for kind in ("engines", "sdb")},
 }
 
 
@@ -139,21 +143,12 @@ class _Progress:
 
 
 def _custom(host: Session, link: MasterLink, function: str, positionals: list[Data], keywords: dict[str, Data]) -> Data:
-    from natron.compat import Extensions
-    from natron.compat.dunders import Callables
-    from natron.compat.helpers.exceptions import call_as_salt
+    from natron.compat.runners import Runners
 
-    def find(dotted: str) -> Callable[..., Data] | None:
-        return own.function("runners", dotted) or partial(call_as_salt, built_in, dotted)
-
-    def built_in(dotted: str, /, *positionals: Data, **keywords: Data) -> Data:
-        return host.functions["saltutil.runner"](dotted, arg=positionals, kwarg=keywords)
-
-    dunders = {"__jid__": link.jid, "__user__": link.user, "__jid_event__": _Progress(link)}
-    own: Extensions = Extensions(host, {**dunders, "__salt__": Callables(find, lambda: own.names("runners"))})
-    if not (runner := own.function("runners", function)):
-        hint = own.why_absent("runners", function.partition(".")[0]) or did_you_mean(function, own.names("runners"))
-        raise Error(f"{function} is not available", hint=hint or "`natron run` lists the built-in runners")
+    custom = Runners(host, {"__jid__": link.jid, "__user__": link.user, "__jid_event__": _Progress(link)})
+    if not (runner := custom.find(function)):
+        hint = custom.why_absent(function) or "`natron run` lists the built-in runners"
+        raise Error(f"{function} is not available", hint=hint)
     return runner(*positionals, **keywords)
 
 

@@ -14,7 +14,7 @@ from functools import partial
 from natron import saltyaml
 from natron.config.master import MasterOptions
 from natron.errors import Error, as_error
-from natron.fleet import automation
+from natron.fleet import automation, engines
 from natron.fleet.automation import reactions, thorium
 from natron.fleet.daemon import log
 from natron.fleet.master.events import Events
@@ -44,9 +44,9 @@ class Reactor:
     leader: Leader
 
     def __post_init__(self) -> None:
-        engines = dict(_engines(self.options.engines))
-        self._rules = [*_rules(self.options.reactor, self.cache), *_rules(engines.get("reactor"), self.cache)]
-        self._has_thorium = _THORIUM in engines
+        listed = dict(_engines(self.options.engines))
+        self._rules = [*_rules(self.options.reactor, self.cache), *_rules(listed.get("reactor"), self.cache)]
+        self._has_thorium = _THORIUM in listed
         self._cursors: Table[int] = self.records["cursors"]
         self._pool = Pool(2)
         self._in_hand: set[asyncio.Task[None]] = set()
@@ -164,14 +164,10 @@ def _is_stale(event: Event) -> bool:
 
 def _engines(listed: Data) -> Iterator[tuple[str, Data]]:
     """Yield the name of each engine, and the rules that it brings."""
-    for engine in as_list(listed or []):
-        for name, settings in engine.items() if isinstance(engine, dict) else [(engine, None)]:
-            if name not in ("reactor", _THORIUM):
-                log.warning("the engine %s is not supported, so it is ignored", name)
-            elif isinstance(settings, dict):
-                for key in settings.keys() - {"reactor"}:
-                    log.warning("the option %s of the engine %s is not supported, so it is ignored", key, name)
-            yield name, settings.get("reactor") if isinstance(settings, dict) else None
+    for name, settings in engines.configured(listed):
+        for key in settings.keys() - {"reactor"} if name in ("reactor", _THORIUM) else ():
+            log.warning("the option %s of the engine %s is not supported, so it is ignored", key, name)
+        yield name, settings.get("reactor")
 
 
 def _rules(given: Data, cache: Cache) -> list[tuple[str, list[str]]]:

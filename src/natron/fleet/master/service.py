@@ -13,7 +13,7 @@ from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import bus, daemon
 from natron.fleet.daemon import Emit, log
-from natron.fleet.master import control
+from natron.fleet.master import control, engines, forwarding
 from natron.fleet.master.api import pages
 from natron.fleet.master.api.api_tokens import ApiTokens
 from natron.fleet.master.api.pages import Dashboard
@@ -156,6 +156,7 @@ class Master:
     async def _work(self) -> None:
         context = self._context
         await self._load(context)
+        first = context.history.follower.position
         self._ready.set()
         if (version := (await self._connections["store"].connection()).version) < (2, 10):
             log.warning("nats-server %d.%d no longer gets security fixes; use a later one where you can", *version)
@@ -165,6 +166,8 @@ class Master:
             context.history.follower.keep(),
             context.enrolment.enforce(),
             self._reactor.keep(),
+            forwarding.keep(context.options, context.events, context.records["cursors"], self._leader, first),
+            engines.keep(context.options),
             self._report_presence(context),
             driver.drive_all(context.rollouts, context.snapshots, self._leader, self._driver),
             self._dashboard.keep(has_api="rest_cherrypy" in context.options),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
+from functools import partial
 from typing import Any
 
 from natron.errors import Error
-from natron.fleet import daemon, wire
+from natron.fleet import daemon, engines, wire
 from natron.fleet.daemon import Emit, spawn
 from natron.fleet.minion.background import Background
 from natron.fleet.minion.jobs import Jobs
@@ -20,6 +21,11 @@ class Minion(UplinkHandler):
         self._options, self._folder = workers.options, workers.folder
         self._lock = daemon.claim_folder(self._folder, "minion")
         self._uplink: AnyUplink = NoMaster(self) if workers.is_alone else Uplink(self._options, self._folder, self)
+        self._workers = workers
+        self._engines = list(engines.configured(self._options.engines))
+        if self._engines and self._options.get("__proxy__"):
+            daemon.log.warning("a proxy runs no engines, so the option is ignored")
+            self._engines = []
         self._jobs = Jobs(workers, self._uplink)
         self._background = Background(workers, self._uplink, self._jobs)
 
@@ -28,11 +34,22 @@ class Minion(UplinkHandler):
             async with daemon.listening(self._folder, self._answer):
                 self._jobs.resume()
                 await self._background.begin()
-                await asyncio.gather(self._uplink.keep(), self._jobs.tidy())
+                kept = (engines.supervise(each.name, partial(self._run_engine, each)) for each in self._engines)
+                await asyncio.gather(self._uplink.keep(), self._jobs.tidy(), *kept)
         finally:  # a proxy goes on without this one
             self._background.end()
             self._jobs.end()
             os.close(self._lock)
+
+    async def _run_engine(self, engine: engines.Engine) -> None:
+        parent = os.getpid()
+
+        def work() -> None:
+            engines.end_with(parent)
+            engine.run(self._workers.open_host())
+
+        await self._uplink.up.wait()  # the tree's engines come from the master
+        await self._workers.start(work).ended
 
     async def connected(self) -> None:
         self._jobs.resend()

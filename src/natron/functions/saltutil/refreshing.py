@@ -8,7 +8,19 @@ from natron.host import Host
 from natron.schedule.stored import ask_daemon
 from natron.util.data import Data
 
-_KINDS = ("beacons", "proxy", "grains", "modules", "pillar", "renderers", "returners", "states", "utils")
+_KINDS = (
+    "beacons",
+    "proxy",
+    "grains",
+    "modules",
+    "pillar",
+    "renderers",
+    "returners",
+    "states",
+    "utils",
+    "sdb",
+    "engines",
+)
 _NAMES = {"proxy": "proxymodules"}
 
 
@@ -64,7 +76,7 @@ def _sync(kind: str) -> Callable[..., list[str]]:
 
 
 sync_beacons, sync_proxymodules, sync_grains, sync_modules, sync_pillar = map(_sync, _KINDS[:5])
-sync_renderers, sync_returners, sync_states, sync_utils = map(_sync, _KINDS[5:])
+sync_renderers, sync_returners, sync_states, sync_utils, sync_sdb, sync_engines = map(_sync, _KINDS[5:])
 
 
 def list_extmods(host: Host) -> dict[str, list[str]]:

@@ -69,7 +69,8 @@ class Runners:
         redaction.api_user.set(user if through_api else None)
         work = runner and self._bound(runner, (function, positionals, keywords), emit=emit, user=user)
         extras.update(family=family, user=user, tgt=master_id(self.context.options), tgt_type="list")
-        extras.update(private=bool(runner and runner.private) or "peer" in extras)  # minions ask for credentials so
+        gives_secrets = "peer" in extras or function.startswith(("sdb.", "vault."))
+        extras.update(private=gives_secrets or bool(runner and runner.private))
         calls = [(f"{_PREFIXES[family]}.{function}", positionals, keywords)]
         if positionals or keywords:
             await self.context.new_secrets.learn()
@@ -105,13 +106,16 @@ class Runners:
         function, positionals, keywords = record.job.calls[0]
         called = (function.partition(".")[2], positionals, keywords)
         about = {"user": record.job.extras["user"], "chain": record.chain, "secrets": record.job.secrets}
-        return {"options": portable(self.context.options), "call": called, **about}
+        options = {**self.context.options, "__peer__": record.job.extras.get("peer")}
+        return {"options": portable(options), "call": called, **about}
 
     async def done(self, jid: str, **ending: Data) -> dict[str, Data]:
         return await self._finish((await self.history.require_job(jid)).job, kept=True, **ending)
 
     async def _may_be_in_tree(self, function: str) -> bool:
         if function in tree_runners.BUILT_IN or self.context.options.runner_dirs:
+            return True
+        if os.path.isdir(self.context.options.extension_folder()):
             return True
         manifest = await asyncio.to_thread(self.context.site.manifest)
         return any("_runners" in environment["folders"] for environment in manifest.environments.values())
