@@ -118,6 +118,10 @@ class Options(Schema):
     """The keys that decrypt; by default `gpgkeys` in the configuration's folder."""
     gpg_decrypt_must_succeed: bool = True
     """A message that cannot be decrypted is an error."""
+    x509_signing_policies: dict[str, Data] = {}
+    """What a CA [signs](../certificates.md#signing-policies), by name."""
+    ssh_signing_policies: dict[str, Data] = {}
+    """The same for OpenSSH."""
 
     # The pillar
     pillar_roots: dict[str, Data] = {"base": ["/srv/pillar", "/srv/spm/pillar"]}

@@ -18,7 +18,7 @@ from natron.util.data import Data, kind_of, ordered
 
 __all__ = ["Document", "Source", "document", "template", "transform"]
 
-RENDERERS = ("jinja", "yaml", "yamlex", "json", "gpg", "py")
+RENDERERS = ("jinja", "yaml", "yamlex", "json", "gpg", "nacl", "py")
 _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json", "yamlex_jinja": "jinja|yamlex"}
 
 
@@ -85,10 +85,10 @@ def _apply(host: Host, name: str, arguments: str, value: Data, source: Source, c
     _refuse_unlisted(host, name)
     if name not in RENDERERS:
         return _custom(host, name, arguments, value, source, context)
-    if name == "gpg":
-        from natron.render.gpg import decrypt
+    if name in ("gpg", "nacl"):
+        from natron.render import gpg, nacl
 
-        opened = decrypt(host, _unwrapped(value))
+        opened = (gpg if name == "gpg" else nacl).decrypt(host, _unwrapped(value))
         return _wrapped(source, opened) if isinstance(value, Text) else opened
     if not isinstance(value, Text):
         raise Error(f"the {name} renderer reads text, and the one before it gave {kind_of(value)}")

@@ -13,11 +13,15 @@ from natron.errors import Described, Error, Interrupted, as_error
 from natron.fleet import client
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import open_host
+from natron.functions import nacl
 from natron.host import Host
 from natron.host.link import RunnerReply
 from natron.runtime import Session, job
 from natron.runtime.lookup import Function
+from natron.util import exports
 from natron.util.data import Data
+
+_NACL = [f"nacl.{name}" for name in exports.homes(nacl)]
 
 
 def perform(link: MasterLink, call: Sequence[Data], live: bool = False) -> RunnerReply:
@@ -115,6 +119,7 @@ BUILT_IN: dict[str, Callable[..., Data]] = {
         _function("state.show_sls", "Return an orchestration's states without running them."),
     ),
     "http.query": _function("http.query", "Make an HTTP request from the master."),
+    **{name: _function(name, "Do as the function of this name, with the master's keys.") for name in _NACL},
     "test.arg": _function("test.arg", "Return the arguments."),
     "sdb.get": _function("sdb.get", "Return the value at an sdb:// address."),
     "sdb.set": _function("sdb.set", "Store a value at an sdb:// address."),

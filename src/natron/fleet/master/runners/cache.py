@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import re
 
+from natron.errors import Error
 from natron.fleet.master.context import Context
 from natron.fleet.master.runners.jobs import collect
 from natron.fleet.master.runners.registry import runner
@@ -41,6 +43,15 @@ async def mine_update(context: Context, tgt: str, tgt_type: str = "glob") -> dic
 async def pillar(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the pillars of minions, freshly rendered, since none is stored."""
     return {name: await context.targets.pillar_of(name) for name in await context.targets.resolve(tgt, tgt_type)}
+
+
+@runner("match.compound_matches")
+async def compound_matches(context: Context, expr: str, minion_id: str) -> dict[str, Data]:
+    """Return a minion's ID as `res` if a compound target matches it. Its pillar is matched by no pattern."""
+    if re.search(r"\bJ\W?@|\bI\W?@\S*[*?[]", expr):  # with one, a caller could find a secret letter by letter
+        raise Error("the pillar is matched only by whole values here")
+    known = [minion_id] if minion_id in context.targets.keys.accepted else []
+    return {"res": minion_id if await context.targets.resolve(expr, "compound", among=known) else False}
 
 
 def _clearing(name: str, tables: tuple[str, ...]) -> None:

@@ -1,0 +1,80 @@
+"""A minion that is a CA, and the master's NaCl runners."""
+
+import json
+
+import pytest
+from rig import Rig
+
+pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
+CA = """
+    W/ca.key: {x509.private_key_managed: [algo: ec, passphrase: gardenia]}
+    W/ssh-ca: {ssh_pki.private_key_managed: [algo: ed25519]}
+    W/ca.crt:
+      x509.certificate_managed:
+        - {signing_private_key: W/ca.key}
+        - {signing_private_key_passphrase: gardenia}
+        - {CN: ca}
+        - {basicConstraints: "CA:true"}
+"""
+POLICIES = """
+    x509_signing_policies:
+      www:
+        minions: G@id:web1
+        signing_private_key: W/ca.key
+        signing_private_key_passphrase: gardenia
+        signing_cert: W/ca.crt
+        O: Shop
+        authorityKeyIdentifier: keyid,issuer:always
+        days_valid: 30
+    ssh_signing_policies:
+      hosts: {minions: 'web*', signing_private_key: W/ssh-ca, cert_type: host, ttl: 1d}
+"""
+WWW = """
+    {% set own = 'W/' ~ grains.id %}
+    {{ own }}.key: {x509.private_key_managed: [algo: ec]}
+    {{ own }}.crt:
+      x509.certificate_managed: [ca_server: ca, signing_policy: www, private_key: {{ own }}.key, CN: www]
+    {{ own }}.pub:
+      ssh_pki.certificate_managed:
+        [ca_server: ca, signing_policy: hosts, private_key: {{ own }}.key, valid_principals: www]
+"""
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    with Rig() as rig:
+        for write, name, text in ((rig.tree, "ca", CA), (rig.tree, "www", WWW), (rig.pillar, "policies", POLICIES)):
+            write(f"{name}.sls", text.replace("W/", f"{rig.folder}/"))
+        rig.pillar("top.sls", "base: {ca: [policies]}")
+        peer = {".*": [r"(x509|ssh_pki)\.sign_remote_certificate"]}
+        yield rig.start("ca", "web1", "db1", peer=peer, peer_run={"ca": [r"match\.compound_matches"]})
+
+
+def test_only_those_that_a_policy_names_are_certified(fleet):
+    def apply(target, sls):
+        return {
+            minion: [(each["result"], bool(each["changes"]), each["comment"]) for each in outcomes.values()]
+            for minion, outcomes in fleet.master.json("exec", "-t", "120", "-L", target, "state.apply", sls).items()
+        }
+
+    assert all(result for result, *_ in apply("ca", "ca")["ca"])
+    first = apply("web1,db1", "www")
+    assert [each[:2] for each in first["web1"]] == [(True, True)] * 3, first
+    assert sorted("not permitted" in comment for *_, comment in first["db1"]) == [False, True, True], first
+    assert [each[:2] for each in apply("web1", "www")["web1"]] == [(True, False)] * 3
+    web1, folder = fleet.minions["web1"], fleet.folder
+    assert web1.json("call", "x509.verify_signature", f"{folder}/web1.crt", f"{folder}/ca.crt")["local"] is True
+    policy = json.dumps(web1.json("call", "x509.get_signing_policy", "www", "ca"))
+    assert "Shop" in policy
+    assert "gardenia" not in policy
+    jobs = json.dumps(fleet.master.json("run", "jobs.list_jobs"))
+    assert "sign_remote_certificate" in jobs
+    assert "PRIVATE KEY" not in jobs
+
+
+def test_what_the_nacl_runners_take_is_kept_from_the_list_of_jobs(fleet):
+    key = f"{fleet.folder}/nacl"
+    fleet.master.json("run", "nacl.keygen", f"sk_file={key}")
+    closed = fleet.master.json("run", "nacl.enc", "hyacinth", f"pk_file={key}.pub")
+    assert fleet.master.json("run", "nacl.dec", f"data={closed}", f"sk_file={key}") == "hyacinth"
+    assert "hyacinth" not in json.dumps(fleet.master.json("run", "jobs.list_jobs"))
