@@ -171,3 +171,41 @@ def test_an_installed_state_that_cannot_be_imported_fails_alone(box):
     assert [each["result"] for each in outcomes.values()] == [False, True]
     assert "acme_marker cannot be imported: ModuleNotFoundError" in outcomes["broken"]["comment"]
     assert "test.nop" in list(box.host().states)
+
+
+SQL_SOURCE = """
+    import contextlib, sqlite3
+    from salt.pillar.sql_base import SqlBaseExtPillar
+
+    class Source(SqlBaseExtPillar):
+        @contextlib.contextmanager
+        def _get_cursor(self):
+            with contextlib.suppress(sqlite3.Error):
+                yield sqlite3.connect(":memory:").cursor()
+
+    def ext_pillar(minion_id, pillar, *args, **kwargs):
+        return Source().fetch(minion_id, pillar, *args, **kwargs)
+    """
+ROWS = "select 'a' as x, 'b' as y, 1 as z where ? != '' union all select 'a', 'b', null"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, {"a": {"b": None}}),
+        ({"ignore_null": True}, {"a": {"b": 1}}),
+        ({"as_list": True}, {"a": {"b": [1, None]}}),
+        ({"depth": 1}, {"a": {"y": "b", "z": None}}),
+    ],
+)
+def test_a_pillar_from_sql(box, settings, expected):
+    box.tree("_pillar/sql.py", SQL_SOURCE)
+    box.options["ext_pillar"] = [{"sql": {"db": {"query": ROWS, **settings}}}]
+    assert box.call("pillar.get", "db") == expected
+
+
+def test_a_query_that_fails_leaves_no_partial_pillar(box):
+    box.tree("_pillar/sql.py", SQL_SOURCE)
+    box.options["ext_pillar"] = [{"sql": [ROWS, "select nothing from nowhere"]}]
+    with pytest.raises(Error, match="a query has failed"):
+        box.call("pillar.get", "a")

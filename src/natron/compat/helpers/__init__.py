@@ -21,13 +21,24 @@ _QUIET = {"_run_quiet": "run", "_run_all_quiet": "run_all", "_retcode_quiet": "r
 
 class Salt:
     def __init__(self, host: Host, dunders: Mapping[str, Any]) -> None:
-        from natron.compat.helpers import clients, decorators, exceptions, formats, master, storage, structures, system
+        from natron.compat.helpers import (
+            clients,
+            decorators,
+            exceptions,
+            formats,
+            master,
+            sql_pillar,
+            storage,
+            structures,
+            system,
+        )
 
         self._host, self._dunders = host, dunders
         self._modules: dict[str, ModuleType] = {}
         self._members: dict[str, Members] = {
             **{name: {} for name in ("salt", "salt.ext", "salt.loader", "salt.serializers", *_PROXIED)},
             "salt.exceptions": exceptions.MEMBERS,
+            "salt.pillar.sql_base": {"SqlBaseExtPillar": sql_pillar.SqlBaseExtPillar},
             **formats.MODULES,
             **structures.MODULES,
             **system.modules(host, dunders),

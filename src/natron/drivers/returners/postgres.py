@@ -52,6 +52,7 @@ def _statements(host: Host, name: str, request: Request) -> Iterator[str]:
     verb, arguments = request
     if verb == "returner":
         job = {key: value for key, value in arguments[0].items() if key != "ret_kwargs"}  # which may hold a password
+        job = host.secrets.hide_within(job)
         row = {"fun": _text(job["fun"], 50), "jid": _text(job.get("jid", "req")), "id": _text(job["id"])}
         row |= {"return": _json(job["return"]), "full_ret": _json(job)}
         yield _insert("salt_returns", {**row, "success": _text(str(bool(job.get("success"))).lower())})

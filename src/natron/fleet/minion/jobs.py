@@ -102,12 +102,13 @@ class Jobs:
                 self._journal.keep_return(worker.perform(job, host, self._workers))
 
         secrets.add([job.secrets, seen_secrets.within(job.calls)])
-        secrets.learn_typed(job.calls)
+        secrets.learn_typed([job.calls, job.extras.get("ret_kwargs")])
         entry, ended = self._journal.begin(job, remember_s), None
         try:
             pid, ended = self._workers.start(work, keep=entry)
             function, positionals, keywords = secrets.hide_within(job.calls[0])
             facts = {"jid": job.jid, "pid": pid, "fun": function, "arg": [*positionals, *[keywords] * bool(keywords)]}
+            facts.update(secrets.hide_within({key: job.extras[key] for key in job.extras.keys() & {"ret_kwargs"}}))
             if job.extras.get("own"):
                 facts["own"] = {"fun": function, "arg": positionals, "kwarg": keywords}
             self._journal.describe(entry, portable({**job.extras, **facts}))
