@@ -209,3 +209,15 @@ def test_a_query_that_fails_leaves_no_partial_pillar(box):
     box.options["ext_pillar"] = [{"sql": [ROWS, "select nothing from nowhere"]}]
     with pytest.raises(Error, match="a query has failed"):
         box.call("pillar.get", "a")
+
+
+@pytest.mark.parametrize("result", [True, None, False])
+def test_the_parts_of_a_state_count_as_its_own(box, result):
+    source = """
+        def whole(name, part):
+            parts = [{"result": part, "changes": {"mode": "0600"}, "comment": "b", "low": {}}]
+            return {"name": name, "result": True, "changes": {}, "comment": "a", "sub_state_run": parts}
+        """
+    box.tree("_states/own.py", source)
+    outcome = box.state("own.whole", name="x", part=result, test=True)
+    assert (outcome["result"], outcome["changes"], outcome["comment"]) == (result, {"mode": "0600"}, "a\nb")

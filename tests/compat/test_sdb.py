@@ -87,3 +87,11 @@ def test_a_minion_cannot_read_the_masters_sdb(box):
     request = {"grains": {"role": "sdb://osenv/WORD"}, "override": {"guess": "of-the-master"}}
     reply = render_pillar(master, box.host().folders, "web1", request)
     assert (reply["pillar"]["role"], reply["pillar"]["length"], reply["secrets"]) == ("sdb://osenv/WORD", 7, [])
+
+
+def test_a_broken_file_is_named_and_not_quoted(box):
+    box.write("b.yaml", "a: 1\nkey: orchid: 8\n")
+    with pytest.raises(Error) as caught:
+        box.call("sdb.get", "sdb://file/a")
+    assert "b.yaml:2" in caught.value.describe()
+    assert "orchid" not in caught.value.describe()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import partial, reduce
 from types import ModuleType
 from typing import Any
 
@@ -133,7 +133,17 @@ class CustomState:
             raise Error(f"{self._dotted} returned {kind_of(changes)} as its changes", hint="changes are a mapping")
         comment = "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment)
         extra = {key: value for key, value in returned.items() if key not in _NEEDED}
-        return Result(None if result is None else bool(result), comment, changes, extra=extra)
+        own = Result(None if result is None else bool(result), comment, changes, extra=extra)
+        return reduce(_with_part, map(self._result, extra.pop("sub_state_run", None) or ()), own)
+
+
+def _with_part(whole: Result, part: Result) -> Result:
+    """What a state reports under `sub_state_run` is part of what it did."""
+    if part.result and not part.changes:
+        return whole
+    worst = min(whole.result, part.result, key=[False, None, True].index)
+    comment = "\n".join(filter(None, [whole.comment, part.comment]))
+    return whole._replace(result=worst, comment=comment, changes={**part.changes, **whole.changes})
 
 
 def _call(function: Callable[..., Any], low: Low) -> Data:

@@ -63,7 +63,11 @@ def _from_yaml(host: Host, profile: Mapping[str, Data], key: str) -> Data:
     manner = profile.get("merge") or {}
     merged: dict[str, Data] = {}
     for path in map(str, data.as_list(profile.get("files") or [])):
-        found = saltyaml.load(saltyaml.read_text(path), path) or {}
+        try:
+            found = saltyaml.load(saltyaml.read_text(path), path) or {}
+        except Error as error:
+            error.where = error.where and error.where._replace(text="")  # the line may hold a secret
+            raise
         if not isinstance(found, Mapping):
             raise Error(f"{path} must be a mapping")
         merged = data.merge(merged, found, manner.get("strategy", "smart"), manner.get("merge_list", False))

@@ -52,6 +52,8 @@ class Salt:
         if name not in self._modules:
             if name.startswith("salt.ext.six"):
                 return import_module(name.removeprefix("salt.ext."))
+            if name == "salt.utils.x509":  # which alone needs a library that a host may lack
+                self._members[name] = import_module(f"{__name__}.x509").members(self._host)
             if name not in self._members and name.rpartition(".")[0] not in _PROXIED:
                 raise ModuleNotFoundError(f"natron does not provide {name}", name=name)
             module = self._modules[name] = ModuleType(name)
@@ -69,7 +71,9 @@ class Salt:
             found = self._built_in(_OUR_NAMES.get(last, last), _QUIET.get(name, name))
         elif package == "salt.states":
             found = self._dunders["__states__"].get(f"{last}.{name}")
-        elif f"{module}.{name}" in (*self._members, "salt.ext.six") or (module in _PROXIED and name[:1] != "_"):
+        elif f"{module}.{name}" in (*self._members, "salt.ext.six", "salt.utils.x509") or (
+            module in _PROXIED and name[:1] != "_"
+        ):
             found = self.module(f"{module}.{name}")
         if found is None:
             raise AttributeError(f"natron does not provide {module}.{name}")
