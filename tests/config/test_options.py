@@ -83,7 +83,7 @@ def test_natrons_folder_lies_over_salts(sandbox):
 
 
 def test_what_is_not_honoured_is_said(tmp_path):
-    text = "master_tops: {ext_nodes: x}\nzmq_filtering: true\nroot_dir: /\nfailhrad: true\nroles: [a]\nusers: [b]\n"
+    text = "outputter_dirs: [/x]\nzmq_filtering: true\nroot_dir: /\nfailhrad: true\nroles: [a]\nusers: [b]\n"
     found = review.check(read(tmp_path, text + "mysql.host: db\nFile-Roots: {}\nsudo_user: ''"))
     assert [(each.where.line, each.rule, each.hint) for each in found] == [
         (1, "unsupported-option", None),

@@ -20,7 +20,7 @@ from natron.util.data import Data
 if TYPE_CHECKING:
     from natron.host.extensions import Extension
 
-_CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons", "sdb", "engines")  # so never merely absent
+_CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons", "sdb", "engines", "tops")  # so never merely absent
 _GIVE_SECRETS = {("pillar", "vault.ext_pillar"), ("modules", "vault.read_secret")}
 
 

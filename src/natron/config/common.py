@@ -26,6 +26,8 @@ class Options(Schema):
     """Globs of yet more."""
     natron_home: str | None = None
     """A folder for keys, store and cache, so that several daemons can share a machine."""
+    root_dir: str = "/"
+    """The folder below which `log_file`, `autosign_file` and, without `natron_home`, natron's own files lie."""
     user: str | None = None
     """The account to run as. A master that root starts changes to it; anything else refuses to run as another."""
 
@@ -84,6 +86,10 @@ class Options(Schema):
     """The name of the top file."""
     state_top_saltenv: str | None = None
     """The only environment whose top file counts."""
+    master_tops: dict[str, Data] = {}
+    """[Other sources](../pillar.md#master-tops) of what a host receives."""
+    master_tops_first: bool = False
+    """Their SLS files come before those of the top file."""
     top_file_merging_strategy: str = "merge"
     """How the top files of several environments combine: `merge`, `same` or `merge_all`."""
     default_top: str = "base"

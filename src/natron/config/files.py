@@ -13,7 +13,7 @@ from natron.config.common import Options
 from natron.errors import Error, Where
 from natron.util.cache import Cache
 from natron.util.data import Data, merge
-from natron.util.folders import is_root, refuse_shared
+from natron.util.folders import is_root, own_folders, refuse_shared
 
 Kind = TypeVar("Kind", bound=Options)
 
@@ -52,7 +52,26 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
             own["id"] = found
         options = merge(options, own) if options else own
     main = os.path.abspath(os.path.join(folders[0], name))
+    options.update(_below_root(options) if options.get("root_dir") else {})
     return kind({**options, **places(folders), "conf_file": main, "__config_files__": files})
+
+
+def _below_root(options: Mapping[str, Data]) -> dict[str, Data]:
+    """Return the options that `root_dir` moves. Keys that lie in the usual place are not left behind unasked."""
+    root = os.path.abspath(os.path.expanduser(options["root_dir"]))
+    if root == os.path.dirname(root):
+        return {}
+    files = {key: options.get(key) or "" for key in ("log_file", "autosign_file", "autoreject_file")}
+    moved = {
+        key: os.path.join(root, path.lstrip("/"))
+        for key, path in files.items()
+        if path.startswith("/") and not path.startswith(root + os.sep)
+    }
+    if options.get("natron_home") or os.environ.get("NATRON_HOME"):
+        return moved
+    home, usual = os.path.join(root, "var", "lib", "natron"), own_folders().state
+    is_settled = not os.path.isdir(home) and any(map(os.path.isdir, (usual, f"{usual}-master")))
+    return {**moved, "__unused_home__" if is_settled else "natron_home": home}
 
 
 def read_file(path: str, kind: type[Kind], cache: Cache) -> Kind:

@@ -35,6 +35,10 @@ class MasterOptions(Options):
     """A file of the IDs to accept: one ID, glob or regular expression a line."""
     autoreject_file: str | None = None
     """The same, of those to reject."""
+    file_recv: bool = False
+    """Minions may send files with `cp.push`."""
+    file_recv_max_size: Count = 100
+    """The largest of those, in MiB."""
     allow_minion_key_revoke: bool = True
     """A minion may leave by `saltutil.revoke_auth`."""
     preserve_minion_cache: bool = False

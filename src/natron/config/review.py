@@ -36,6 +36,10 @@ def problems(options: Options, daemon: str | None) -> Iterator[Error]:
     if daemon == "minion" and options.get("master_type") not in (None, "str", "disable", "failover"):
         ignored.append(f"master_type: {options['master_type']}")
     yield from (_unsupported(options, each) for each in ignored)
+    if home := options.get("__unused_home__"):
+        message = "natron's own files stay where they already are, and not below root_dir"
+        hint = f"to start anew there, make the folder {home}; or set natron_home"
+        yield Error(message, hint=hint, where=locate(options, "root_dir"), rule="unsupported-option")
     for key, value in options.items():
         if key not in options.declared and key not in ("config_dir", "conf_file") and not str(key).startswith("__"):
             yield from _undeclared(options, str(key), value, ["run", *filter(None, [daemon])])

@@ -38,8 +38,8 @@ WITHOUT_MEANING = {
     """,
     "The payload of salt-ssh": "min_extra_mods regen_thin ssh_merge_pillar thin_extra_mods",
     "Settings of a feature that is itself reported when it is turned on": """
-        client_acl_verify django_auth_* file_recv_max_size hgfs_* job_cache_store_endtime
-        master_stats_event_iter master_tops_first minionfs_* pass_* profiling_path range_server resource_pillar_key
+        client_acl_verify django_auth_* hgfs_* job_cache_store_endtime
+        master_stats_event_iter minionfs_* pass_* profiling_path range_server resource_pillar_key
         resources_* s3fs_update_interval snapper_states_config sudo_acl svnfs_* syndic_* winrepo_*
     """,
 }
@@ -52,7 +52,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
             append_minionid_config_dirs cython_enable enable_zip_modules git_pillar_passphrase git_pillar_proxy
             git_pillar_refspecs gitfs_passphrase gitfs_proxy gitfs_refspecs log_datefmt log_datefmt_console
             log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile log_fmt_minion_id log_granular_levels
-            log_rotate_backup_count log_rotate_max_bytes master_tops outputter_dirs pillar_mask_output
+            log_rotate_backup_count log_rotate_max_bytes outputter_dirs pillar_mask_output
             profiling_enabled resources retcode_passthrough state_compress_ids state_output_pct state_tabular
             use_master_when_local
             """.split()
@@ -61,7 +61,6 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
         "http_connect_timeout": 20,
         "http_max_body": 100 << 30,
         "http_request_timeout": 3600,
-        "root_dir": "/",
         "state_output_profile": True,
     },
     "minion": {
@@ -79,7 +78,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
         **dict.fromkeys(
             """
             api_logfile archive_jobs autosign_grains_dir cluster_id discovery eauth_acl_module enable_ssh_minions
-            ext_job_cache file_recv keep_acl_in_token key_logfile master_roots master_stats metrics
+            ext_job_cache keep_acl_in_token key_logfile master_roots master_stats metrics
             netapi_allow_raw_shell order_masters publisher_acl rest_tornado search ssh_log_file
             ssh_use_home_key syndic_master tracing
             """.split()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 
 from natron.arguments.values import flag
+from natron.drivers import local_events
 from natron.errors import Error
 from natron.host import Host
 from natron.host.link import Link
@@ -65,6 +66,7 @@ def fire_master(host: Host, data: Data, tag: str, preload: Data = None) -> bool:
     """
     if not isinstance(preload or {}, Mapping):
         raise Error("preload must be a mapping")
+    local_events.tell(host, tag, plain(data))
     if host.master:
         # By the job's ID the master tells that a reaction has come round again.
         beside = {**(preload or {}), **({"jid": jid} if (jid := host.options.get("__jid__")) else {})}

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from natron import config, journal
 from natron.compile import graph
 from natron.compile.highstate import Highstate
+from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
-from natron.compile.top import NoTop, assignments
+from natron.compile.top import NoTop
 from natron.engine.disabled import list_disabled
 from natron.engine.lock import exclusive
 from natron.engine.run import Run
@@ -99,6 +100,10 @@ def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Data:
 
 
 def _plain_run(host: Host, nodes: list[Node], request: Request) -> Run:
+    if "__jid__" in host.options:  # by which an operator can name it
+        from natron.engine.pauses import PausableRun
+
+        return PausableRun(host, nodes, mock=request.mock, disabled=list_disabled(host))
     return Run(host, nodes, mock=request.mock, disabled=list_disabled(host))
 
 

@@ -43,6 +43,14 @@ def exclusive(host: Host, *, queue: bool) -> Iterator[None]:
                 lock.truncate(0)  # from which beacons tell that the run has ended
 
 
+@contextmanager
+def waiting_for(path: str) -> Iterator[None]:
+    with _opened(path) as lock:
+        while not _acquire(lock):
+            time.sleep(_POLL_S)
+        yield
+
+
 def running(host: Host) -> list[str]:
     """Describe the state run that another process has in progress, if there is one."""
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from natron.drivers import local_events
 from natron.drivers.events import fire_master, send
 from natron.host import Host
 from natron.util.data import Data
@@ -10,9 +11,10 @@ __all__ = ["fire", "fire_master", "send"]
 
 
 def fire(host: Host, data: Data, tag: str) -> bool:
-    """Log an event on this machine, at the level `info`.
+    """Raise an event on this machine, for `state.event` and for the log at the level `info`.
 
     Example: '{version: 1.2}' myco/deployed
     """
     host.log("info", f"event {tag}: {data}")
+    local_events.tell(host, tag, data)
     return True

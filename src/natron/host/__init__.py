@@ -114,6 +114,10 @@ class Host(ABC):
         """Return a fresh pillar, and leave the host's own as it is."""
 
     @abstractmethod
+    def master_tops(self) -> dict[str, list[str]]:
+        """Return the SLS files that `master_tops` assigns to this host, by environment."""
+
+    @abstractmethod
     def variant(self, options: Mapping[str, Data], pillar: Mapping[str, Data]) -> Host:
         """Return the same machine for one state run, with some options and pillar values overridden."""
 

@@ -44,6 +44,7 @@ class PillarReply(TypedDict, total=False):
     secrets: list[str]
     errors: list[str]  # in the place of those two
     full: list[str]  # the errors for the operator, which are not sent on
+    tops: dict[str, list[str]] | str  # what `master_tops` assigns, or why it has failed
     answers: dict[str, Data]  # of external sources, which a snapshot keeps
 
 
@@ -133,6 +134,12 @@ class Link(Protocol):
     def ask(self, what: Literal["may_apply"], /, *, sls: list[tuple[str, str]]) -> None: ...
     @overload
     def ask(self, what: Literal["download"], /, *, name: str, index: int) -> bytes: ...
+    @overload
+    def ask(self, what: Literal["upload"], /, *, name: str, index: int, data: bytes) -> None: ...
+    @overload
+    def ask(self, what: Literal["may_push"], /, *, path: list[str], size: int) -> None: ...
+    @overload
+    def ask(self, what: Literal["push"], /, *, path: list[str], size: int, name: str, digest: str) -> None: ...
     @overload
     def ask(self, what: Literal["mine"], /, *, entries: Mapping[str, Data]) -> None: ...
     @overload

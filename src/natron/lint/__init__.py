@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from natron import config
 from natron.compile import graph
 from natron.compile.highstate import Highstate
-from natron.compile.top import NoTop, assignments
+from natron.compile.master_tops import assignments
+from natron.compile.top import NoTop
 from natron.config import review
 from natron.config.files import locate
 from natron.config.master import MasterOptions

@@ -55,7 +55,7 @@ class LintHost(Session):
         self, options: Mapping[str, Data], folders: Folders, core: Mapping[str, Data], facts: Data, sample: Sample
     ) -> None:
         sources = [each for each in options["ext_pillar"] if isinstance(each, dict) and "file_tree" in each]
-        overrides = {"id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "test": True}
+        overrides = {"id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "master_tops": {}, "test": True}
         super().__init__(Options({**options, **overrides}), folders)
         self.cache = Cache(None)
         self.is_elsewhere = facts is not None
@@ -63,8 +63,8 @@ class LintHost(Session):
         self.pillar_errors: list[Error] = []
         self._sample = sample
         self._skipped: dict[str, dict[str, None]] = {}  # the functions that were not run, by the file being rendered
-        remote = ("ext_pillar", "gitfs_remotes")
-        self._incomplete = [key for key in remote if (options.get(key) or []) != self.options[key]]
+        remote = ("ext_pillar", "gitfs_remotes", "master_tops")
+        self._incomplete = [key for key in remote if options.get(key) and options[key] != self.options[key]]
         given = {**core, **options["grains"], **(facts or {}), "id": sample.id}
         self.grains = merge(given, dict(sample.grains))
 

@@ -44,7 +44,13 @@ def _read(host: Host, entry: Data, pillar: dict[str, Data], pillarenv: str | Non
     if name in (host.options.get("exclude_ext_pillar") or ()):
         return {}
     keywords = given if isinstance(given, Mapping) else {}
-    values = [] if given is keywords else given if isinstance(given, list) else [given]
+    values = (
+        []
+        if given is keywords or (given is None and name == "nodegroups")
+        else given
+        if isinstance(given, list)
+        else [given]
+    )
     try:
         if custom := host.extension("pillar", f"{name}.ext_pillar"):
             if extra := host.options.get("__extra_minion_data__"):
@@ -134,9 +140,7 @@ def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
         roots = [os.path.join(root, root_dir) for root in options["pillar_roots"].get(request.pillarenv or "base", ())]
     if not any(map(os.path.isdir, roots)):
         raise Error(f"{root_dir} is not a folder")
-    groups = options.get("nodegroups") or {}
-    subject = match.Subject(options["id"], request.host.grains, request.pillar, groups)
-    below = [f"nodegroups/{group}" for group in sorted(groups) if match.matches(group, "nodegroup", subject)]
+    below = [f"nodegroups/{group}" for group in sorted(_own_groups(request))]
     for root in roots:
         yield from filter(os.path.isdir, (f"{root}/{each}" for each in [*below, f"hosts/{options['id']}"]))
 
@@ -179,9 +183,27 @@ def git(request: Request, *remotes: Data) -> dict[str, Data]:
     return pillar
 
 
+def stack(request: Request, *files: Data, **choices: Data) -> dict[str, Data]:
+    from natron.pillar.stack import compile_stack
+
+    return compile_stack(request.host, request.pillar, request.pillarenv, list(files), choices)
+
+
+def nodegroups(request: Request, pillar_name: str = "nodegroups") -> dict[str, Data]:
+    return {pillar_name: _own_groups(request)}
+
+
+def _own_groups(request: Request) -> list[str]:
+    options = request.host.options
+    subject = match.Subject(options["id"], request.host.grains, request.pillar, options.nodegroups)
+    return [group for group in options.nodegroups if match.matches(group, "nodegroup", subject)]
+
+
 SOURCES: dict[str, Callable[..., Any]] = {
     "cmd_yaml": cmd_yaml,
     "cmd_json": cmd_json,
     "file_tree": file_tree,
     "git": git,
+    "nodegroups": nodegroups,
+    "stack": stack,
 }

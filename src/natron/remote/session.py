@@ -26,6 +26,7 @@ class RemoteSession(Session):
         super().__init__(options, folders)
         self._link = link
         self._briefing = briefing
+        self._tops: dict[str, list[str]] | str = {}
         run = "" if options.get("__automatic__") else options.get("__jid__") or os.urandom(10).hex()
         self.tree = self._remote_tree = RemoteTree(
             link, folders.cache, offline="offline" in briefing, snapshot=briefing.get("snapshot", ""), run=run
@@ -42,6 +43,12 @@ class RemoteSession(Session):
 
     def log(self, level: str, text: str) -> None:
         super().log(level, self._remote_tree.with_own_names(text))
+
+    def master_tops(self) -> dict[str, list[str]]:
+        _ = self.pillar
+        if isinstance(self._tops, str):
+            raise Described(self._tops)
+        return self._tops
 
     def _like(self, options: config.Options) -> Session:
         other = type(self)(options, self.folders, self._link, self._briefing)
@@ -62,4 +69,5 @@ class RemoteSession(Session):
         if "errors" in reply:
             raise Errors(map(Described, reply["errors"]))
         self.secrets.add(reply["secrets"])
+        self._tops = reply.get("tops", {})
         into.update(data.ordered(data.merge(data.plain(beneath), reply["pillar"])))

@@ -28,6 +28,7 @@ CUSTOM_KINDS = ("beacons", "engines", "grains", "modules", "proxy", "renderers",
 _HANDED_ON = (
     *("default_top", "env_order", "failhard", "nodegroups", "renderer", "state_aggregate", "state_auto_order"),
     *("state_top", "state_top_saltenv", "top_file_merging_strategy", "jinja_env", "jinja_sls_env"),
+    "master_tops_first",
 )
 
 
@@ -188,10 +189,11 @@ def render_pillar(
         compiled = portable(pillar.pillar)
         # The host must not learn the master's own secrets, or those that a template has only looked at.
         guessed = set(configured.get("__secrets__", ())).intersection(session.secrets.within(dict(request)))
-        return {
-            "pillar": compiled,
-            "secrets": [each for each in session.secrets.within(compiled) if each not in guessed],
-        }
+        secrets = [each for each in session.secrets.within(compiled) if each not in guessed]
+        reply: PillarReply = {"pillar": compiled, "secrets": secrets}
+        if request.get("tops") and session.options.master_tops:
+            reply.update(_tops(pillar))
+        return reply
     except Error as error:
         full = [session.secrets.hide(each.describe()) for each in error.each()]
         # A pillar file's text may hold the secrets of other hosts.
@@ -199,6 +201,18 @@ def render_pillar(
         places = (each.where and each.where._replace(text="") for each in error.each())
         safe = [Error("the pillar does not compile", hint=hint, where=place).describe() for place in places]
         return {"errors": safe if configured.get("pillar_safe_render_error", True) else full, "full": full}
+
+
+def _tops(host: Session) -> PillarReply:
+    """They travel with the pillar, which a state run asks for anyway. A snapshot keeps to the first answer."""
+    answers = host.options.get("__external__", {})
+    try:
+        if "master_tops" not in answers:
+            answers["master_tops"] = host.master_tops()
+    except Error as error:
+        brief = Error("master_tops has failed", hint="the master's log says why")
+        return {"tops": brief.describe(), "full": [host.secrets.hide(error.describe())]}
+    return {"tops": answers["master_tops"]}
 
 
 def is_private(path: str) -> bool:

@@ -82,6 +82,11 @@ class Session(Host):
 
         compile_pillar(self, override, into, pillarenv=pillarenv, beneath=beneath)
 
+    def master_tops(self) -> dict[str, list[str]]:
+        from natron.compile import master_tops
+
+        return master_tops.ask(self)
+
     @cached_property
     def tree(self) -> Tree:
         options = self.options

@@ -13,7 +13,7 @@ from natron.util.data import Data
 UNKNOWN_FUNCTION = 255
 _STATE_RUNS = {
     *("apply", "high", "highstate", "single", "sls", "sls_id", "template", "template_str", "test", "top"),
-    *("plan", "apply_plan", "orchestrate", "orchestrate_high", "orchestrate_single"),
+    *("plan", "apply_plan", "request", "run_request", "orchestrate", "orchestrate_high", "orchestrate_single"),
 }
 
 

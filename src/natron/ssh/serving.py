@@ -61,7 +61,7 @@ class Server:
                 raise Error("an environment's name cannot hold '..'")
             request.update(grains=field(asked, "grains", dict), override=field(asked, "override", dict, optional=True))
             request["named"] = field(asked, "named", bool, optional=True)
-            reply["pillar"] = self._pillar(host_id, request)
+            reply["pillar"] = self._pillar(host_id, {**request, "tops": True})
             for message in reply["pillar"].pop("full", ()):
                 log(message)
         return reply

@@ -15,7 +15,7 @@ from natron.drivers.pki import bundles, details, extensions, keys, policies
 from natron.drivers.pki.extensions import Extension, Extensions, Parties
 from natron.drivers.pki.names import Subject, attribute
 from natron.drivers.pki.policies import Arguments, Authority
-from natron.drivers.pki.values import colons, moment, now, refusals, serial, shown_time
+from natron.drivers.pki.values import moment, now, refusals, serial, shown_time
 from natron.errors import Error
 from natron.host import Host
 from natron.plan import Report
@@ -111,7 +111,7 @@ class Draft(NamedTuple):
         request, key = self.request, self.parties.issuer_key
         found = signed_changes(old, request.digest, key, self.extensions)
         if request.serial_number is not None and serial(request.serial_number) != old.serial_number:
-            found["serial_number"] = colons(serial(request.serial_number))
+            found["serial_number"] = request.serial_number
         if not keys.same(old.public_key(), self.parties.subject_key):
             found["private_key"] = True
         if not keys.has_signed(key, old) and (self.parties.issuer or "private_key" not in found):

@@ -11,6 +11,7 @@ from natron.fleet.master.jobs.delivery import Dispatcher
 from natron.fleet.master.jobs.targets import Targets
 from natron.fleet.master.minions.enrolment import Enrolment
 from natron.fleet.master.minions.minion_keys import MinionKeys
+from natron.fleet.master.minions.pushed_files import PushedFiles
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.rollouts.holds import Holds
 from natron.fleet.master.rollouts.record import Rollouts
@@ -39,3 +40,4 @@ class Context(NamedTuple):
     rollouts: Rollouts
     holds: Holds
     new_secrets: NewSecrets
+    pushed_files: PushedFiles

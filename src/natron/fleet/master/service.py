@@ -28,6 +28,7 @@ from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.enrolment import Enrolment
 from natron.fleet.master.minions.minion_keys import EVERYONE, MinionKeys
 from natron.fleet.master.minions.peers import Peers
+from natron.fleet.master.minions.pushed_files import PushedFiles
 from natron.fleet.master.minions.requests import Requests
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.nats.accounts import NAMES, Accounts
@@ -110,6 +111,7 @@ class Master:
             rollouts,
             holds,
             NewSecrets(sources, pillars, records.grains),
+            PushedFiles(options, store, own_cache.cache),
         )
         self._runners = runners = Runners(context, name, folder)
         router.handlers["request"] = Requests(context, accounts, clones, pillars, Peers(context, runners)).take

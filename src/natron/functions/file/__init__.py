@@ -23,5 +23,6 @@ PARTS = {
     "searching": "contains contains_glob contains_regex grep search sed_contains",
     "finding": "find",
     "backups": "delete_backup list_backup list_backups list_backups_dir remove_backup restore_backup",
+    "managing": "check_file_meta check_managed check_managed_changes get_managed manage_file",
     "sources": "apply_template_on_contents extract_hash get_diff get_source_sum source_list",
 }

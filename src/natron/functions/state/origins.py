@@ -6,8 +6,8 @@ import os
 import time
 
 from natron.compile.highstate import Highstate
+from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
-from natron.compile.top import assignments
 from natron.engine.apply import Names, Request, answer, compiled, from_names, from_top
 from natron.errors import Error, did_you_mean
 from natron.host import Host

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from natron.compile.highstate import Highstate
+from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
-from natron.compile.top import assignments
 from natron.engine.apply import REFUSED, Names, Request, answer, compiled, from_names, from_top, named_or_top, sound
 from natron.errors import Error
 from natron.host import Host

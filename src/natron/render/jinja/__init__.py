@@ -101,7 +101,7 @@ def _checked(host: Host, given: Data, origin: str, where: Where | None = None) -
 
 
 def _environment(host: Host, settings: dict[str, Data]) -> Environment:
-    known, key = host.once(_environments), frozenset(settings.items())
+    known, key = host.once(_environments), frozenset([*settings.items(), ("lenient", host.options.allow_undefined)])
     if key not in known:
         from natron.render.jinja.environment import Environment
 

@@ -17,6 +17,7 @@ from natron.fleet.master.minions import minion_events
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import AcceptedMinion
 from natron.fleet.master.minions.peers import PeerCall, PeerJob, Peers
+from natron.fleet.master.minions.pushed_files import Offer, Push
 from natron.fleet.master.nats.accounts import Accounts
 from natron.fleet.master.storage.store import TRANSIT, TRANSIT_S
 from natron.fleet.master.tree.pool import Pillars
@@ -109,6 +110,8 @@ SCHEMAS: dict[str, type[Struct]] = {
     "may_apply": Applying,
     "download": Chunk,
     "upload": Chunk,
+    "may_push": Offer,
+    "push": Push,
     "revoke": Nothing,
     "event": minion_events.Event,
     "mine": Mine,
@@ -178,8 +181,9 @@ class Requests:
         if pillar := request.pillar:
             await self.grains(minion, pillar)
             chosen = {key: getattr(pillar, key) for key in ("saltenv", "pillarenv", "named", "override")}
+            tops = {"tops": True} if self.context.options.master_tops else {}
             render = partial(self.context.snapshots.pillar, snapshot) if snapshot else self.pillars.render
-            reply["pillar"] = await render(minion.id, pillar.grains, **chosen)
+            reply["pillar"] = await render(minion.id, pillar.grains, **chosen, **tops)
             seen_secrets.add(reply["pillar"].get("secrets"))
             for message in reply["pillar"].pop("full", ()):
                 log.error("the pillar of %s: %s", minion.id, message)
@@ -229,6 +233,13 @@ class Requests:
     async def upload(self, minion: AcceptedMinion, request: Chunk) -> None:
         self._charge(minion, len(request.data))
         await self.store.put(f"{TRANSIT}.{minion.nkey}.{request.name}.{request.index}", request.data)
+
+    async def may_push(self, minion: AcceptedMinion, request: Offer) -> None:
+        self.context.pushed_files.admit(request)
+
+    async def push(self, minion: AcceptedMinion, request: Push) -> None:
+        self._charge(minion, request.size)  # its parts were charged too, but could be used for many files
+        await self.context.pushed_files.take(minion, request)
 
     async def event(self, minion: AcceptedMinion, request: minion_events.Event) -> bool:
         if (size := len(wire.encode(request))) > MAX_EVENT:

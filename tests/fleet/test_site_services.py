@@ -1,9 +1,9 @@
-"""A minion that is a CA, and the master's NaCl runners."""
+"""A minion that is a CA, the NaCl runners, master tops, pushed files and paused jobs."""
 
 import json
 
 import pytest
-from rig import Rig
+from rig import Rig, until
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 CA = """
@@ -38,6 +38,11 @@ WWW = """
       ssh_pki.certificate_managed:
         [ca_server: ca, signing_policy: hosts, private_key: {{ own }}.key, valid_principals: www]
 """
+TOPS = """
+    def top(opts, grains):
+        assert opts["id"] != "db1", "the inventory is away"
+        return {"base": [f"role_{grains['id']}"]}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +52,9 @@ def fleet():
             write(f"{name}.sls", text.replace("W/", f"{rig.folder}/"))
         rig.pillar("top.sls", "base: {ca: [policies]}")
         peer = {".*": [r"(x509|ssh_pki)\.sign_remote_certificate"]}
-        yield rig.start("ca", "web1", "db1", peer=peer, peer_run={"ca": [r"match\.compound_matches"]})
+        rig.tree("_tops/cmdb.py", TOPS)
+        options = {"file_recv": True, "file_recv_max_size": 1, "master_tops": {"cmdb": {}}}
+        yield rig.start("ca", "web1", "db1", peer=peer, peer_run={"ca": [r"match\.compound_matches"]}, **options)
 
 
 def test_only_those_that_a_policy_names_are_certified(fleet):
@@ -78,3 +85,28 @@ def test_what_the_nacl_runners_take_is_kept_from_the_list_of_jobs(fleet):
     closed = fleet.master.json("run", "nacl.enc", "hyacinth", f"pk_file={key}.pub")
     assert fleet.master.json("run", "nacl.dec", f"data={closed}", f"sk_file={key}") == "hyacinth"
     assert "hyacinth" not in json.dumps(fleet.master.json("run", "jobs.list_jobs"))
+
+
+def test_master_tops(fleet):
+    fleet.tree("role_web1.sls", "mine: test.nop")
+    returns = fleet.master.json("exec", "-t", "120", "-L", "web1,db1", "state.apply")
+    assert list(returns["web1"]) == ["test_|-mine_|-mine_|-nop"]
+    assert "master_tops has failed" in returns["db1"][0]
+    assert "the inventory is away" in fleet.master.log()
+
+
+def test_a_job_is_paused_and_resumed(fleet):
+    began, gate, first, last = (fleet.folder / name for name in ("began", "gate", "first", "last"))
+    command = f"touch {began}; until [ -e {gate} ]; do sleep 0.1; done; touch {first}"
+    fleet.tree("slow.sls", f"a: {{cmd.run: [name: '{command}']}}\nb: {{file.touch: [name: {last}]}}")
+    fleet.master.natron("exec", "--async", "web1", "state.apply", "slow")
+    until(began.exists)
+    web1 = fleet.minions["web1"]
+    (job,) = web1.json("call", "saltutil.running")["local"]
+    web1.json("call", "state.pause", job["jid"], "b")
+    gate.touch()
+    until(first.exists)
+    assert web1.json("call", "state.get_pauses")["local"] == {job["jid"]: {"b": {}}}
+    assert not last.exists()
+    web1.json("call", "state.resume", job["jid"], "b")
+    until(last.exists)
