@@ -119,7 +119,6 @@ def test_upgrading_and_removing(box, home):
         ("saltutil.sync_resources", "resources"),
         ("saltutil.sync_serializers", "serializers"),
         ("saltutil.sync_thorium", "thorium"),
-        ("saltutil.sync_tops", "tops"),
         ("saltutil.sync_wrapper", "wrapper"),
     ],
 )
@@ -127,3 +126,8 @@ def test_syncing_a_kind_that_is_not_loaded_fails_if_the_tree_has_one(box, state,
     assert box.state(state, name="sync")["result"] is True
     box.tree(f"_{folder}/own.py", "")
     assert box.state(state, name="sync")["result"] is False
+
+
+def test_syncing_a_kind_that_is_loaded_succeeds(box):
+    box.tree("_tops/own.py", "")
+    assert box.state("saltutil.sync_tops", name="sync")["result"] is True

@@ -26,7 +26,7 @@ def sync_all(host: Host, name: str, *, refresh: bool = True) -> Plan:
     yield Note("The tree's modules are used where they lie")
 
 
-sync_beacons = sync_proxymodules = sync_engines = sync_sdb = sync_all
+sync_beacons = sync_proxymodules = sync_engines = sync_sdb = sync_tops = sync_all
 sync_grains = sync_modules = sync_pillar = sync_renderers = sync_returners = sync_states = sync_utils = sync_all
 
 
@@ -45,5 +45,5 @@ def _not_loaded(kind: str) -> Callable[..., Plan]:
 
 sync_clouds, sync_executors, sync_log_handlers = map(_not_loaded, ("clouds", "executors", "log_handlers"))
 sync_matchers, sync_resources, sync_serializers = map(_not_loaded, ("matchers", "resources", "serializers"))
-sync_thorium, sync_tops, sync_wrapper = map(_not_loaded, ("thorium", "tops", "wrapper"))
+sync_thorium, sync_wrapper = map(_not_loaded, ("thorium", "wrapper"))
 sync_output = sync_outputters = _not_loaded("output")
