@@ -38,7 +38,7 @@ def undo(host: Host, run: PastRun, restoration: Restoration, *, dry_run: bool) -
 def _steps(host: Host, run: PastRun, restoration: Restoration, dry_run: bool) -> Iterator[Step]:
     def converging(reversal: Undo) -> Step:
         module, _, function = reversal.state.partition(".")
-        low = {"name": reversal.name, "state": module, "fun": function}
+        low = {**(reversal.arguments or {}), "name": reversal.name, "state": module, "fun": function}
         return (
             function,
             reversal.name,

@@ -26,6 +26,7 @@ class Undo(NamedTuple):
     state: str
     before_files: bool = False
     triggered: bool = False
+    arguments: dict[str, Data] | None = None  # for the state; plain data, as the journal keeps it in JSON
 
 
 class Change(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from natron.drivers.files.paths import refuse_root
 from natron.host import Host
-from natron.plan import Change, Missing, Plan, Report
+from natron.plan import Change, Missing, Plan, Report, Undo
 from natron.util.data import Data
 
 if TYPE_CHECKING:
@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 
 def change(
-    summary: str, action: Callable[[], object], report: Report, *paths: str, predicted: Report | None = None
+    summary: str,
+    action: Callable[[], object],
+    report: Report,
+    *paths: str,
+    predicted: Report | None = None,
+    undo: Undo | None = None,
 ) -> Change:
     """Describe an action whose report is known beforehand. A dry run reports `predicted`, where Salt's differs."""
 
@@ -24,7 +29,7 @@ def change(
         action()
         return None if predicted is None else report
 
-    return Change(summary, act, report if predicted is None else predicted, paths)
+    return Change(summary, act, report if predicted is None else predicted, paths, undo=undo)
 
 
 def missing_user(user: str) -> Missing:
