@@ -80,11 +80,14 @@ def high(host: Host, data: Data, request: Request, **ignored: Data) -> Data:
     return execute(host, request, lambda host: _from_data(host, request, data))
 
 
-def single(host: Host, fun: str, name: str, request: Request, **arguments: Data) -> Data:
+def single(host: Host, /, fun: str, name: str, request: Request, **arguments: Data) -> Data:
     """Apply one state.
 
+    exclude: The state's own argument, as `rsync.synchronized` has.
     Example: pkg.installed name=vim
     """
+    if request.exclude is not None:
+        arguments["exclude"], request = request.exclude, request._replace(exclude=None)
 
     def select(host: Host) -> list[Node]:
         _ = host.states[fun]
