@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-pytest_plugins = ["in_beds", "selection"]
+pytest_plugins = ["in_beds", "recording", "selection"]
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and so would our children
 

@@ -44,7 +44,7 @@ def test_counters_agree_with_the_system(box):
 def test_a_file_system_is_not_overwritten_by_accident(box):
     image = box.write("image", bytes(4 << 20))
     box.call("disk.format", image)
-    with pytest.raises(Error, match="has a file system, ext4"):
+    with pytest.raises(Error, match="holds data: ext4"):
         box.call("disk.format", image)
     box.call("disk.wipe", image)
     assert box.call("disk.fstype", image) == ""

@@ -5,11 +5,17 @@ from __future__ import annotations
 import re
 import sys
 
+from natron.drivers import mounts
+from natron.drivers.storage import devices
+from natron.drivers.storage.devices import format_
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
 
-__all__ = ["blkid", "format_", "fstype", "inodeusage", "percent", "resize2fs", "usage", "wipe"]
+__all__ = ["blkid", "dump", "format_", "fstype", "get_fstype_from_path", "inodeusage", "percent", "resize2fs"]
+__all__ += ["tune", "usage", "wipe"]
+
+_QUERIES = "ro sz ss pbsz iomin ioopt alignoff maxsect size size64 ra fra"
 
 
 def usage(host: Host, args: str = "") -> dict[str, dict[str, str]]:
@@ -57,20 +63,37 @@ def fstype(host: Host, device: str) -> str:
     return blkid(host, device).get(device, {}).get("TYPE", "")
 
 
-def format_(host: Host, device: str, fs_type: str = "ext4", inode_size: int | None = None, force: bool = False) -> bool:
-    """Make a file system.
+def get_fstype_from_path(host: Host, path: str) -> str:
+    """Return the type of the file system that a path is on.
 
-    force: Even if the device has one.
-    Example: /dev/sdb1 fs_type=xfs
+    Example: /var/log
     """
-    if not force and (found := fstype(host, device)):
-        raise Error(f"{device} has a file system, {found}", hint="force=True destroys it")
-    is_ext = fs_type.startswith("ext")
-    options = ["-F" if is_ext else "-f"] * (force and (is_ext or fs_type in ("xfs", "btrfs")))
-    if inode_size:
-        options += ["-I", str(inode_size)] if is_ext else ["-i", f"size={inode_size}"]
-    host.run([f"mkfs.{fs_type}", *options, "--", device])
-    return True
+    mounted, real = mounts.active(host), f"{host.files.resolve(path)}/"
+    return mounted[max((place for place in mounted if real.startswith(f"{place.rstrip('/')}/")), key=len)].fstype
+
+
+def dump(host: Host, device: str, args: list[str] | None = None) -> dict[str, str]:
+    """Return a block device's sizes and settings.
+
+    args: Only these, such as getra.
+    Example: /dev/sdb
+    """
+    keys = [f"get{query}" for query in _QUERIES.split() if not args or f"get{query}" in args]
+    if unknown := set(args or ()).difference(keys):
+        raise Error(f"{min(unknown)} is not something that blockdev tells")
+    words = ["blockdev", *(f"--{key}" for key in keys), devices.checked(device)]
+    return dict(zip(keys, host.run(words, harmless=True).stdout.split()))
+
+
+def tune(host: Host, device: str, **settings: Data) -> dict[str, str]:
+    """Change the settings that `blockdev.tuned` keeps, and return them.
+
+    Example: /dev/sdb read-ahead=1024
+    """
+    wanted = devices.wanted_settings(settings)
+    for key, value in wanted.items():
+        devices.set_setting(host, device, key, value)
+    return dump(host, device, [f"get{devices.TUNABLES[key]}" for key in wanted])
 
 
 def resize2fs(host: Host, device: str) -> bool:
