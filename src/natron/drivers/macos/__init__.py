@@ -1,0 +1,1 @@
+"""The preferences, keychains and extended attributes of macOS."""
