@@ -56,6 +56,14 @@ def processes(host: Host) -> list[Process]:
     return running
 
 
+def others(host: Host) -> list[Process]:
+    """Return the live processes but this one and those above it, whose command lines may hold what is looked for."""
+    table, pid = {each.pid: each for each in processes(host)}, os.getpid()
+    while pid in table and (pid > 1 or pid == os.getpid()):
+        pid = table.pop(pid).ppid
+    return [each for each in table.values() if each.status != "zombie"]
+
+
 def boot_time(host: Host) -> int:
     if sys.platform == "linux":
         return next(int(row[1]) for row in proc(host, "stat") if row[0] == "btime")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
+from natron.drivers import apache_config
 from natron.drivers.apache import CONF, MODULE, SITE
+from natron.drivers.files.documents import Document
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
 
 __all__ = ["a2disconf", "a2dismod", "a2dissite", "a2enconf", "a2enmod", "a2ensite", "check_conf_enabled"]
-__all__ += ["check_mod_enabled", "check_site_enabled", "fullversion", "modules", "signal", "version"]
+__all__ += ["check_mod_enabled", "check_site_enabled", "config", "fullversion", "modules", "signal", "version"]
 
 _SIGNALS = ("start", "stop", "restart", "graceful", "graceful-stop")
 
@@ -19,6 +21,18 @@ def _control(host: Host, *words: str) -> str:
     program = "apache2ctl" if host.which("apache2ctl") else "apachectl"
     done = host.run([program, *words])
     return done.stdout.strip() or done.stderr.strip()
+
+
+def config(host: Host, name: str, config: Data, edit: bool = True) -> str:
+    """Return directives and sections as text, as `apache.configfile` writes them.
+
+    edit: Write it to the file `name` too.
+    Example: /etc/apache2/ports.conf config="[{Listen: 80}]"
+    """
+    text = apache_config.render(config)
+    if edit:
+        Document.load(host, name).save(host, f"{text}\n")
+    return text
 
 
 def version(host: Host) -> str:

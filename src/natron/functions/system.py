@@ -6,6 +6,7 @@ import re
 import sys
 from datetime import datetime, timedelta, timezone
 
+from natron.drivers import power
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
@@ -18,12 +19,12 @@ __all__ = """
 
 def reboot(host: Host, at_time: int | None = None) -> str:
     """Restart the machine, now or in some minutes."""
-    return _shutdown(host, "-r", "/r", at_time)
+    return power.shutdown(host, "-r", "/r", at_time)
 
 
 def shutdown(host: Host, at_time: int | None = None) -> str:
     """Shut the machine down, now or in some minutes."""
-    return _shutdown(host, "-h", "/s", at_time)
+    return power.shutdown(host, "-h", "/s", at_time)
 
 
 def halt(host: Host) -> str:
@@ -109,12 +110,6 @@ def set_computer_desc(host: Host, desc: str) -> bool:
     """
     host.run(["hostnamectl", "set-hostname", "--pretty", "--", desc])
     return True
-
-
-def _shutdown(host: Host, unix: str, windows: str, minutes: int | None) -> str:
-    if sys.platform == "win32":
-        return host.run(["shutdown", windows, "/t", str(60 * (minutes or 0))]).stdout
-    return host.run(["shutdown", unix, f"+{minutes}" if minutes else "now"]).stdout
 
 
 def _now(offset: str | None) -> datetime:

@@ -10,7 +10,9 @@ from natron.util.data import Data
 __all__ = ["absent", "managed"]
 
 
-def managed(host: Host, name: str, **settings: Data) -> Plan:
+def managed(
+    host: Host, name: str, *, ppa: str | None = None, copr: str | None = None, aptkey: bool = True, **settings: Data
+) -> Plan:
     """Keep a repository. For apt the name is its line of sources.list, and otherwise its ID.
 
     enabled, disabled: Whether packages come from it.
@@ -18,6 +20,7 @@ def managed(host: Host, name: str, **settings: Data) -> Plan:
     file: For apt, the .list or .sources file; `clean_file` takes all else out of it.
     dist, comps, architectures, signedby: For apt, in place of those parts of the name.
     key_url, key_text, keyid, keyserver: For apt, its key, which is stored where `signed-by` says.
+    aptkey: If false, refuse to trust the key for every source, so that `signed-by` is needed. apt-key is never run.
     allow_insecure_key: Fetch `key_url` over plain HTTP or FTP.
     ppa, ppa_auth: On Ubuntu, an archive on Launchpad, as `owner/name`.
     refresh: For apt, refresh the package lists after a change.
@@ -26,7 +29,8 @@ def managed(host: Host, name: str, **settings: Data) -> Plan:
     gpgautoimport: For zypper, trust its key.
     Example: {name: deb https://example.com/apt stable main, file: /etc/apt/sources.list.d/example.list}
     """
-    yield from repositories(host).plan_present(name, settings)
+    settings.update({key: value for key, value in (("ppa", ppa), ("copr", copr)) if value})
+    yield from repositories(host).plan_present(name, settings if aptkey else {**settings, "aptkey": False})
 
 
 def absent(host: Host, name: str, **settings: Data) -> Plan:

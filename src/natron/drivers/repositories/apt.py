@@ -74,6 +74,8 @@ class AptRepositories:
         if new.has_inline_key() and not apt_sources.has_stanzas(new.file):
             raise Error(f"{new.file} cannot hold the key that is inline in this source", hint="use a .sources file")
         if key := keys.Wanted.of(settings, self._ppa(name, settings)):
+            if not is_true(settings.get("aptkey", True)) and not key.ppa and "signed-by" not in new.options:
+                raise Error("with `aptkey: false` the key needs a file of its own", hint="name one in `signedby`")
             yield from self._plan_key(key, wanted, new, sources, differs=differs)
         if differs:
             texts = self._replaced([old] if old else [], new, clean=is_true(settings.get("clean_file")))
