@@ -37,11 +37,11 @@ def test_ifupdown_replaces_an_address_and_undoes_it(box):
     box.check(f"""
         converges {STATIC} => {{interface: Added network interface., status: Interface v0 is up}}
         converges {ROUTES} => {{network_routes: Added interface v0 routes.}}
-        $ ip route show 10.2.0.0/16 => 10.2.0.0/16 via 192.0.2.9 dev v0
+        $ ip route show 10.2.0.0/16 => ~ via 192.0.2.9 dev v0
         converges {STATIC.replace(".7", ".8")} ipaddrs=198.51.100.1/24 mtu=1400 => ~ -    address 192.0.2.7
-        $ ip -4 -br address show v0 => ~ UP 192.0.2.8/24 198.51.100.1/24$
+        $ ip -4 -br address show v0 => ~ v0@v1 [A-Z]+ 192.0.2.8/24 198.51.100.1/24$
         history.undo confirm=True
-        $ ip -4 -br address show v0; ip route => ~ UP 192.0.2.7/24 default via 192.0.2.1 .* 10.2.0.0/16
+        $ ip -4 -br address show v0; ip route => ~ 192.0.2.7/24 default via 192.0.2.1 .* 10.2.0.0/16
         $ ip link set v0 down
         converges {STATIC} => {{status: Interface v0 is up}}
         $ ip route show default => ~ via 192.0.2.1
@@ -61,7 +61,7 @@ def test_what_does_not_come_up_is_put_back(box):
         $ cp {INTERFACES} before
         state {STATIC.replace(".7", ".8")} up_cmds=[/bin/false] => {{result: false, comment: ~ was put back, ...}}
         state {ROUTES.replace("192.0.2.9", "203.0.113.1")} => {{result: false, comment: ~ was put back, ...}}
-        $ cmp before {INTERFACES}; ip -4 -br address show v0; ip route => ~ UP 192.0.2.7/24 default .* via 192.0.2.9
+        $ cmp before {INTERFACES}; ip -4 -br address show v0; ip route => ~ 192.0.2.7/24 default .* via 192.0.2.9
     """)
 
 

@@ -78,6 +78,8 @@ def test_supervisord(box, supervisor):
         history.undo confirm=True
         supervisord.status_bool web => true
         supervisord.options web => {{command: sleep 901, ...}}
+        supervisord.stop web
+        state supervisord.running name=web restart=True => {{result: true, changes: {{web: ~ Restart}}, ...}}
         supervisord.stop web => 'web: stopped'
         supervisord.remove web
         supervisord.reread => ~ available

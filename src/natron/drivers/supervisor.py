@@ -13,6 +13,7 @@ from natron.host import Host
 UP = ("RUNNING", "STARTING")
 AT_REST = ("STOPPED", "EXITED", "FATAL")
 PATIENCE_S = 120
+_FAULT = r"(?m)(^|: )ERROR\b(?! \((not running|already started)\))"
 _STATUS = r"(?m)^(\S+) +(STOPPED|STARTING|RUNNING|BACKOFF|STOPPING|EXITED|FATAL|UNKNOWN)\b *(.*)"
 
 
@@ -44,7 +45,7 @@ class Control(NamedTuple):
         said = f"{done.stdout}{done.stderr}".strip()
         if done.retcode and words == ("status",) and not re.search(_STATUS, said):
             raise Unreachable(f"supervisord does not answer: {said}")
-        if check and (done.retcode or re.search(r"(?m)(^|: )ERROR\b", said)):
+        if check and (done.retcode or re.search(_FAULT, said)):
             raise Error(f"supervisorctl {' '.join(words)}: {said}")
         return said
 
