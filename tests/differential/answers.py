@@ -10,16 +10,8 @@ cd /w; mkdir -p d/sub empty; printf 'a=1\\nb=2\\n' >f; echo x >d/x; ln -s f link
 printf '[s]\\nk = v\\n' >ini; echo 'ssh-ed25519 {KEY} old' >keys; echo 'root: ann' >aliases
 tar -C /w --mtime=2001-01-01 -cf /srv/salt/d.tar d
 """
-FILES = {
-    "/srv/salt/plain": "new\n",
-    "/srv/salt/key.pub": f"ssh-ed25519 {KEY} new\n",
-    "/srv/salt/script": "#!/bin/sh\necho $1; exit $2\n",
-}
-FILES |= {
-    "/srv/salt/main.sls": "include: [a]\nm: test.nop\n",
-    "/srv/salt/a.sls": "include: [b]\na: test.nop\n",
-    "/srv/salt/b.sls": "b: test.nop\n",
-}
+FILES = {"/srv/salt/plain": "new\n", "/srv/salt/key.pub": f"ssh-ed25519 {KEY} new\n", "/srv/salt/script": "#!/bin/sh\necho $1; exit $2\n"}
+FILES |= {"/srv/salt/main.sls": "include: [a]\nm: test.nop\n", "/srv/salt/a.sls": "include: [b]\na: test.nop\n", "/srv/salt/b.sls": "b: test.nop\n"}
 PATHS = "/w/f /w/d /w/no /w/link /w/dangling"
 WHO = "ann nobody-at-all"
 FAILING = "true 'echo o; echo e >&2; exit 3' no-such-program"
@@ -29,9 +21,9 @@ CALLS = {
     **dict.fromkeys(["group.add {}", "group.delete {}", "group.info {}", "group.chgid {} 4321", "group.chgid {} 0", "group.adduser {} root", "group.adduser users {}", "group.deluser users {}", "group.deluser {} root", "group.members {} root", "group.members users {}"], WHO),
     **dict.fromkeys(["user.add {}", "user.add {} uid=0", "user.add {} groups=absent", "user.delete {}", "user.info {}", "user.list_groups {}", "user.primary_group {}", "user.rename {} other", "user.rename {} root", "user.chuid {} 4321", "user.chuid {} 0", "user.chgid {} 100", "user.chgid {} 4321", "user.chshell {} /bin/bash", "user.chhome {} /w/home", "user.chgroups {} users", "user.chgroups {} absent", "user.chfullname {} Ann", "user.chother {} x"], WHO),
     **dict.fromkeys(["shadow.set_password {} x", "shadow.del_password {}", "shadow.lock_password {}", "shadow.unlock_password {}", "shadow.set_maxdays {} 9", "shadow.set_mindays {} 0", "shadow.set_warndays {} 3", "shadow.set_inactdays {} 3", "shadow.set_expire {} 9", "shadow.set_date {} 9"], WHO),
-    **dict.fromkeys([f"file.{name} {{}}" for name in ["file_exists", "directory_exists", "is_link", "is_hardlink", "readlink", "remove", "rmdir", "touch", "mkdir", "get_mode", "get_user", "get_group", "get_uid", "get_gid", "get_hash", "get_sum", "read", "readdir", "is_fifo", "is_blkdev", "get_devmm"]], PATHS),
+    **dict.fromkeys([f"file.{name} {{}}" for name in "file_exists directory_exists is_link is_hardlink readlink remove rmdir touch mkdir get_mode get_user get_group get_uid get_gid get_hash get_sum read readdir is_fifo is_blkdev get_devmm".split()], PATHS),
     **dict.fromkeys(["file.chown {} ann ann", "file.chown {} absent absent", "file.chgrp {} ann", "file.lchown {} ann ann", "file.set_mode {} 600", "file.access {} r", "file.contains {} a=1", "file.contains_regex {} ^b", "file.contains_glob {} a*", "file.search {} b", "file.search {} b ignore_if_missing=True", "file.append {} x", "file.prepend {} x", "file.write {} x", "file.replace {} b c backup=False", "file.replace {} z c show_changes=False", "file.comment_line {} ^a", "file.line {} content=c mode=insert location=end", "file.blockreplace {} content=c append_if_not_found=True backup=False", "file.copy {} /w/new", "file.copy /w/f {}", "file.rename {} /w/new", "file.move {} /w/empty", "file.symlink /w/f {}", "file.link /w/f {}", "file.truncate {} 2", "file.seek_read {} 2 1", "file.check_hash {} md5=00", "file.get_diff {} /w/ini", "file.find {} type=f", "file.grep {} b", "file.rmdir {} recurse=True verbose=True", "file.path_exists_glob {}*", "file.makedirs {}/x/", "file.check_perms {} None ann ann 600"], PATHS),
-    **dict.fromkeys([f"cmd.{name} {{}}" for name in ["run", "shell", "run_stdout", "run_stderr", "retcode", "run_all"]], FAILING),
+    **dict.fromkeys([f"cmd.{name} {{}}" for name in "run shell run_stdout run_stderr retcode run_all".split()], FAILING),
     **dict.fromkeys(["cmd.run {} ignore_retcode=True", "cmd.run_all {} success_retcodes=[3] python_shell=True", "cmd.run {} cwd=/w/no", "cmd.run {} runas=absent", "cmd.run_all {} redirect_stderr=True", "cmd.run {} raise_err=True", "cmd.run_all {} hide_output=True", "cmd.which {}", "cmd.has_exec {}"], FAILING),
     "cmd.run_all 'sleep 5' timeout={}": "0.1",
     **dict.fromkeys(["cmd.script {} 'a 2'", "cmd.script_retcode {} 'a 0'", "cp.get_file_str {}", "cp.hash_file {}", "cp.get_file {} /w/new", "cp.get_file {} /w/no/new", "cp.get_template {} /w/new", "cp.get_url {} /w/new", "cp.stat_file {}", "slsutil.renderer {}"], "salt://script salt://absent"),

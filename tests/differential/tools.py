@@ -18,9 +18,7 @@ class Tool:
         question = json.dumps(case)
         if question not in self._memory:
             if not self._process:
-                self._process = subprocess.Popen(
-                    self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-                )
+                self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             print(question, file=self._process.stdin, flush=True)
             if not (answer := self._process.stdout.readline()):
                 raise SystemExit(f"the worker has ended, on {question}")

@@ -22,43 +22,11 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "conformance"))
 import observation
 
 ACCOUNTS = ("passwd", "group", "shadow", "gshadow", "hosts")
-SALT_MODULES = [
-    "alternatives",
-    "aptpkg",
-    "archive",
-    "cmd",
-    "cmdmod",
-    "config",
-    "cp",
-    "debian_service",
-    "dpkg_lowpkg",
-    "environ",
-    "event",
-    "file",
-    "git",
-    "grains",
-    "group",
-    "groupadd",
-    "host",
-    "hosts",
-    "ini_manage",
-    "linux_shadow",
-    "linux_sysctl",
-    "match",
-    "module",
-    "pillar",
-    "pkg_resource",
-    "saltutil",
-    "slsutil",
-    "ssh",
-    "ssh_auth",
-    "state",
-    "sysmod",
-    "test",
-    "timezone",
-    "user",
-    "useradd",
-]
+SALT_MODULES = """
+    alternatives aptpkg archive cmd cmdmod config cp debian_service dpkg_lowpkg environ event file git grains group
+    groupadd host hosts ini_manage linux_shadow linux_sysctl match module pillar pkg_resource saltutil slsutil ssh
+    ssh_auth state sysmod test timezone user useradd
+""".split()
 LEFT_BEHIND = ("/var/cache/salt", "/var/cache/natron", "/var/lib/natron", "/home")
 
 
@@ -78,9 +46,7 @@ def salt(config):
     import salt.config
     import salt.utils.args
 
-    observation.lay_out(
-        {"config": config, "sls": "warm: {file.managed: [name: /w/warm, contents: x, unless: 'false']}"}
-    )
+    observation.lay_out({"config": config, "sls": "warm: {file.managed: [name: /w/warm, contents: x, unless: 'false']}"})
     options = salt.config.minion_config("/etc/salt/minion")
     for kind in ("modules", "states"):  # a guard has Salt load all that it has, which takes a second
         names = {each.name for each in pkgutil.iter_modules(import_module(f"salt.{kind}").__path__)}
