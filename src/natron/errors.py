@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+F = TypeVar("F", bound=Callable[..., object])
 
 LONGEST_QUOTED = 1000  # a longer line is left out whole, as a secret that is cut in two could not be hidden
 
@@ -104,6 +106,12 @@ class Interrupted(Error):
 
     def __init__(self) -> None:
         super().__init__("interrupted; this state may be half done, and those after it did not run")
+
+
+def false_on_failure(function: F) -> F:
+    """Mark a function whose callers test its answer, as Salt's is tested. To them its error is a warning and False."""
+    function.false_on_failure = True  # type: ignore[attr-defined]
+    return function
 
 
 def as_error(exception: BaseException) -> Error:

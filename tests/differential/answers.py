@@ -1,7 +1,10 @@
 """Calls of the common modules, that succeed and that fail, for what a script would read from the answer."""
 
 import shlex
+from itertools import product
+from pathlib import Path
 
+import yaml
 from hypothesis import strategies as st
 
 KEY = "AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"
@@ -10,57 +13,28 @@ cd /w; mkdir -p d/sub empty; printf 'a=1\\nb=2\\n' >f; echo x >d/x; ln -s f link
 printf '[s]\\nk = v\\n' >ini; echo 'ssh-ed25519 {KEY} old' >keys; echo 'root: ann' >aliases
 tar -C /w --mtime=2001-01-01 -cf /srv/salt/d.tar d
 """
-FILES = {"/srv/salt/plain": "new\n", "/srv/salt/key.pub": f"ssh-ed25519 {KEY} new\n", "/srv/salt/script": "#!/bin/sh\necho $1; exit $2\n"}
-FILES |= {"/srv/salt/main.sls": "include: [a]\nm: test.nop\n", "/srv/salt/a.sls": "include: [b]\na: test.nop\n", "/srv/salt/b.sls": "b: test.nop\n"}
-PATHS = "/w/f /w/d /w/no /w/link /w/dangling"
-WHO = "ann nobody-at-all"
-FAILING = "true 'echo o; echo e >&2; exit 3' no-such-program"
-
-# A call, in which {} stands for each word of the text beside it.
-CALLS = {
-    **dict.fromkeys(["group.add {}", "group.delete {}", "group.info {}", "group.chgid {} 4321", "group.chgid {} 0", "group.adduser {} root", "group.adduser users {}", "group.deluser users {}", "group.deluser {} root", "group.members {} root", "group.members users {}"], WHO),
-    **dict.fromkeys(["user.add {}", "user.add {} uid=0", "user.add {} groups=absent", "user.delete {}", "user.info {}", "user.list_groups {}", "user.primary_group {}", "user.rename {} other", "user.rename {} root", "user.chuid {} 4321", "user.chuid {} 0", "user.chgid {} 100", "user.chgid {} 4321", "user.chshell {} /bin/bash", "user.chhome {} /w/home", "user.chgroups {} users", "user.chgroups {} absent", "user.chfullname {} Ann", "user.chother {} x"], WHO),
-    **dict.fromkeys(["shadow.set_password {} x", "shadow.del_password {}", "shadow.lock_password {}", "shadow.unlock_password {}", "shadow.set_maxdays {} 9", "shadow.set_mindays {} 0", "shadow.set_warndays {} 3", "shadow.set_inactdays {} 3", "shadow.set_expire {} 9", "shadow.set_date {} 9"], WHO),
-    **dict.fromkeys([f"file.{name} {{}}" for name in "file_exists directory_exists is_link is_hardlink readlink remove rmdir touch mkdir get_mode get_user get_group get_uid get_gid get_hash get_sum read readdir is_fifo is_blkdev get_devmm".split()], PATHS),
-    **dict.fromkeys(["file.chown {} ann ann", "file.chown {} absent absent", "file.chgrp {} ann", "file.lchown {} ann ann", "file.set_mode {} 600", "file.access {} r", "file.contains {} a=1", "file.contains_regex {} ^b", "file.contains_glob {} a*", "file.search {} b", "file.search {} b ignore_if_missing=True", "file.append {} x", "file.prepend {} x", "file.write {} x", "file.replace {} b c backup=False", "file.replace {} z c show_changes=False", "file.comment_line {} ^a", "file.line {} content=c mode=insert location=end", "file.blockreplace {} content=c append_if_not_found=True backup=False", "file.copy {} /w/new", "file.copy /w/f {}", "file.rename {} /w/new", "file.move {} /w/empty", "file.symlink /w/f {}", "file.link /w/f {}", "file.truncate {} 2", "file.seek_read {} 2 1", "file.check_hash {} md5=00", "file.get_diff {} /w/ini", "file.find {} type=f", "file.grep {} b", "file.rmdir {} recurse=True verbose=True", "file.path_exists_glob {}*", "file.makedirs {}/x/", "file.check_perms {} None ann ann 600"], PATHS),
-    **dict.fromkeys([f"cmd.{name} {{}}" for name in "run shell run_stdout run_stderr retcode run_all".split()], FAILING),
-    **dict.fromkeys(["cmd.run {} ignore_retcode=True", "cmd.run_all {} success_retcodes=[3] python_shell=True", "cmd.run {} cwd=/w/no", "cmd.run {} runas=absent", "cmd.run_all {} redirect_stderr=True", "cmd.run {} raise_err=True", "cmd.run_all {} hide_output=True", "cmd.which {}", "cmd.has_exec {}"], FAILING),
-    "cmd.run_all 'sleep 5' timeout={}": "0.1",
-    **dict.fromkeys(["cmd.script {} 'a 2'", "cmd.script_retcode {} 'a 0'", "cp.get_file_str {}", "cp.hash_file {}", "cp.get_file {} /w/new", "cp.get_file {} /w/no/new", "cp.get_template {} /w/new", "cp.get_url {} /w/new", "cp.stat_file {}", "slsutil.renderer {}"], "salt://script salt://absent"),
-    **dict.fromkeys(["hosts.get_ip {}", "hosts.has_pair 127.0.0.1 {}", "hosts.add_host 127.0.0.1 {}", "hosts.rm_host 127.0.0.1 {}", "hosts.set_host 10.0.0.1 {}"], "localhost db"),
-    **dict.fromkeys(["grains.get {}", "grains.item {}", "grains.has_value {}", "grains.equals {} Linux", "grains.append {} x", "grains.remove {} x", "grains.setval {} x", "grains.set {}:a x", "grains.delval {}", "grains.delkey {}", "config.get {}", "config.option {}", "match.grain {}:Linux"], "kernel absent"),
-    **dict.fromkeys(["pillar.get {}", "pillar.item {}", "pillar.keys {}", "pillar.get {} default='{{z: 1}}' merge=True", "environ.get {}", "environ.has_value {}", "environ.item {}"], "TZ absent"),
-    **dict.fromkeys(["ini.get_option {} s k", "ini.get_section {} s", "ini.get_ini {}", "ini.remove_option {} s k", "ini.remove_option {} s z", "ini.remove_section {} s", "ini.remove_section {} z", "ini.set_option {} '{{s: {{k: w}}, t: {{a: 1}}}}'"], "/w/ini /w/no"),
-    **dict.fromkeys(["ssh.auth_keys {} config=/w/keys", f"ssh.set_auth_key {{}} {KEY} enc=ssh-ed25519 config=/w/keys", f"ssh.check_key {{}} {KEY} ssh-ed25519 old [] config=/w/keys", f"ssh.rm_auth_key {{}} {KEY} config=/w/keys", "ssh.rm_auth_key {} AAAA config=/w/keys", "ssh.set_auth_key_from_file {} salt://key.pub config=/w/keys"], "root nobody-at-all"),
-    **dict.fromkeys(["archive.list {}", "archive.tar xf {} dest=/w/empty", "archive.is_encrypted {}", "archive.gunzip {}"], "/srv/salt/d.tar /w/no"),
-    **dict.fromkeys(["pkg.version {}", "pkg.owner /bin/{}", "service.available {}", "service.missing {}", "alternatives.show_current {}", "alternatives.check_installed {} /x", "timezone.zone_compare {}", "sysctl.get kernel.{}"], "absent"),
-    **dict.fromkeys(["git.revision {}", "git.is_worktree {}", "git.config_get a.b cwd={}", "git.status {}"], "/w/d /w/no"),
-    **dict.fromkeys([f"state.{name} {{}}" for name in ("show_low_sls", "show_sls", "sls_exists", "apply")], "main absent"),
-    **dict.fromkeys(["state.sls_id {} main", "state.id_exists {} main"], "a absent"),
-    **dict.fromkeys(["state.single user.present {}", "state.single user.present {} uid=4321 shell=/bin/bash groups=[users] createhome=False", "state.single user.present {} groups=[absent]", "state.single user.absent {}", "state.single group.present {}", "state.single group.present {} gid=4321 members=[root]", "state.single group.present {} gid=0", "state.single group.present users addusers=[{}]", "state.single group.absent {}"], WHO),
-    **dict.fromkeys(["state.single cmd.run {}", "state.single cmd.run {} stateful=True", "state.single cmd.run {} hide_output=True", "state.single cmd.run {} success_retcodes=[3]", "state.single module.run cmd.run cmd={}", "state.single module.run cmd.retcode cmd={}", "state.single module.run x cmd.run_all=[{}]"], FAILING),
-    "state.single cmd.script {} args='a 2'": "salt://script salt://absent",
-    **dict.fromkeys(["state.single module.run {}", "state.single module.run x {}=[]"], "test.true test.false test.exception test.absent"),
-    **dict.fromkeys(["state.single module.run config.get key=absent default={}", "state.single module.run test.echo text={}", "state.single module.run x test.echo=[{}]"], "null \"''\" 0 [] {} x"),
-    **dict.fromkeys(["state.single host.present {} ip=127.0.0.1", "state.single host.present {} ip=10.0.0.1 clean=True", "state.single host.absent {} ip=127.0.0.1", "state.single host.only 127.0.0.1 hostnames=[{}]"], "localhost db"),
-    **dict.fromkeys(["state.single grains.present {} value=x", "state.single grains.absent {}", "state.single grains.list_present {} value=x", "state.single grains.exists {}", "state.single environ.setenv {} value=x"], "kernel absent"),
-    **dict.fromkeys(["state.single ini.options_present {} sections='{{s: {{k: w}}}}'", "state.single ini.options_absent {} sections='{{s: [k]}}'", "state.single ini.sections_absent {} sections=[s]"], "/w/ini /w/no"),
-    **dict.fromkeys([f"state.single ssh_auth.present {KEY} user={{}} enc=ssh-ed25519 config=/w/keys", f"state.single ssh_auth.absent {KEY} user={{}} config=/w/keys", "state.single ssh_auth.present x source=salt://key.pub user={} config=/w/keys", "state.single ssh_auth.manage x ssh_keys=[] user={} config=/w/keys", "state.single ssh_auth.manage x ssh_keys=\"['']\" source=salt://key.pub user={} config=/w/keys"], "root nobody-at-all"),
-    "state.single archive.extracted /w/out source=salt://d.tar {}": "trim_output=1 trim_output=True user=ann clean=True if_missing=/w/f source_hash=md5=00 options=--strip-components=1",
-    "state.single test.{} x": "succeed_with_changes fail_with_changes configurable_test_state show_notification check_pillar",
-}  # fmt: skip
+FILES = {
+    "/srv/salt/plain": "new\n",
+    "/srv/salt/key.pub": f"ssh-ed25519 {KEY} new\n",
+    "/srv/salt/script": "#!/bin/sh\necho $1; exit $2\n",
+}
+FILES |= {
+    "/srv/salt/main.sls": "include: [a]\nm: test.nop\n",
+    "/srv/salt/a.sls": "include: [b]\na: test.nop\n",
+    "/srv/salt/b.sls": "b: test.nop\n",
+}
 
 
 def _calls():
-    for call, words in CALLS.items():
-        for word in shlex.split(words):
-            yield (filled := call.format(shlex.quote(word)))
+    for group in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text()):
+        for call, word in product(group["calls"], group["words"]):
+            yield (filled := call.replace("%", shlex.quote(word)).replace("KEY", KEY))
             if call.startswith("state.single"):
                 yield f"{filled} test=True"
 
 
 def case(call):
-    return {"pillar": {"TZ": {"k": 1}}, "files": FILES, "setup": SETUP, "steps": [{"call": call, "changes": "values"}]}
+    return {"files": FILES, "setup": SETUP, "steps": [{"call": call, "changes": "values"}]}
 
 
 ANSWERS = st.sampled_from(list(_calls())).map(case)

@@ -1,17 +1,20 @@
 """Tell whether natron agrees with a Salt, or differs only as the manual says."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import yaml
-from differences import DIFFERENCES
+from differences import ALLOWANCES, REWRITES, Pair
 
-WORDING = ("diff", "comment", "pid", "Requisites with changes")
+WORDING = ("diff", "comment", "pid", "errors", "forced", "backup", "Requisites with changes")
+UNORDERED = ("removed", "deleted", "ignored")  # Salt lists them as the file system does
 
 
 class Verdict(NamedTuple):
     summary: str
     natron: dict
     salt: dict
+    reasons: tuple = ()
 
     DIFFERS = "differ"
 
@@ -21,25 +24,36 @@ class Verdict(NamedTuple):
 
 
 def compare(case, natron, salts):
-    laid_out = written(case)
-    ours = essence(natron.observe(laid_out))
-    answers = []
-    for salt in salts:
-        answers.append(theirs := essence(salt.observe(laid_out)))
-        # To refuse a tree is right only if no Salt runs it without a failure.
-        if ours == theirs and not any("error" in step for step in ours["steps"]):
+    ours = essence(natron.observe(written(case)))
+    is_refused = any("error" in step for step in ours["steps"])
+    for salt in salts if not is_refused else ():
+        if same(ours, theirs := essence(salt.observe(written(case)))):
             return Verdict("agree" if salt is salts[0] else "agree with an older Salt", ours, theirs)
-    if ours in answers and not any(succeeded(answer) for answer in answers):
+    answers = [essence(salt.observe(written(case))) for salt in salts]
+    # To refuse a tree is right only if no Salt runs it without a failure.
+    if any(same(ours, theirs) for theirs in answers) and all(
+        any(step["exit"] for step in each["steps"]) for each in answers
+    ):
         return Verdict("agree that it is refused", ours, ours)
-    for theirs in answers:
-        for difference in DIFFERENCES:
-            if ours != theirs and difference.explains(case, ours, theirs):
-                return Verdict(f"differ as {difference.page} says: {difference.words}", ours, theirs)
-    return Verdict(Verdict.DIFFERS, ours, next(answer for answer in answers if answer != ours))
+    rewritten = deepcopy(case)
+    rewrites = [rewrite for rewrite in REWRITES if changes(rewrite, rewritten)]
+    before = natron.observe(written({**case, "steps": []}))["files"]
+    for salt in salts:
+        pair = Pair(case, deepcopy(ours), essence(salt.observe(written(rewritten))), before)
+        allowances = [each for each in ALLOWANCES if not same(pair.ours, pair.theirs) and changes(each, pair)]
+        if (rewrites or allowances) and same(pair.ours, pair.theirs):
+            return Verdict("differ as the manual says", ours, pair.theirs, (*rewrites, *allowances))
+    return Verdict(Verdict.DIFFERS, pair.ours, pair.theirs)
 
 
-def succeeded(answer):
-    return not any(step["exit"] for step in answer["steps"])
+def same(ours, theirs):
+    return all(ours[part] == theirs[part] for part in ("steps", "files"))
+
+
+def changes(function, subject):
+    before = deepcopy(subject)
+    function(subject)
+    return subject != before
 
 
 def written(case):
@@ -53,17 +67,15 @@ def written(case):
 
 
 def essence(seen):
-    """Leave out what is wording."""
-    for step in seen["steps"]:
-        del step["output"]
-        if "return" in step:
-            step["return"] = _without_wording(step["return"])
-        for state in step.get("states", ()):
-            state["changes"] = _without_wording(state["changes"])
+    """Leave out what is wording, and keep the raw output apart."""
+    seen["output"] = "".join(step.pop("output") for step in seen["steps"])
+    seen["steps"] = _plain(seen["steps"])
     return seen
 
 
-def _without_wording(value):
-    if not isinstance(value, dict):
-        return value
-    return {key: "..." if key in WORDING else _without_wording(item) for key, item in value.items()}
+def _plain(value, key=None):
+    if key in WORDING:
+        return "..."
+    if isinstance(value, list):
+        return sorted(value) if key in UNORDERED else [_plain(item) for item in value]
+    return {key: _plain(item, key) for key, item in value.items()} if isinstance(value, dict) else value

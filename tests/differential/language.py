@@ -66,7 +66,7 @@ def target(draw, states, others, kind):
     name = next((item["name"] for item in arguments if "name" in item), other)
     ways = [{module: other}] * 3 + [{module: name}]
     if not kind.startswith(("listen", "use", "prereq_in")):
-        ways += [other, {"id": other}, {module: f"{other}*"}]
+        ways += [other, *[{"id": other}, {module: f"{other}*"}] * (not kind.endswith("_in"))]
         ways += [{"sls": sls}] * all(each in others for each in states if states[each][0] == sls)
     return {module: "absent"} if rarely(draw, 60) else draw(one_of(ways))
 

@@ -26,7 +26,7 @@ SALT_MODULES = """
     alternatives aptpkg archive cmd cmdmod config cp debian_service dpkg_lowpkg environ event file git grains group
     groupadd host hosts ini_manage linux_shadow linux_sysctl match module pillar pkg_resource saltutil slsutil ssh
     ssh_auth state sysmod test timezone user useradd
-""".split()
+"""
 LEFT_BEHIND = ("/var/cache/salt", "/var/cache/natron", "/var/lib/natron", "/home")
 
 
@@ -44,13 +44,16 @@ def natron():
 def salt(config):
     import salt.client
     import salt.config
+    import salt.minion
     import salt.utils.args
 
-    observation.lay_out({"config": config, "sls": "warm: {file.managed: [name: /w/warm, contents: x, unless: 'false']}"})
+    observation.lay_out(
+        {"config": config, "sls": "warm: {file.managed: [name: /w/warm, contents: x, unless: 'false']}"}
+    )
     options = salt.config.minion_config("/etc/salt/minion")
     for kind in ("modules", "states"):  # a guard has Salt load all that it has, which takes a second
         names = {each.name for each in pkgutil.iter_modules(import_module(f"salt.{kind}").__path__)}
-        options[f"disable_{kind}"] = sorted(names.difference(SALT_MODULES))
+        options[f"disable_{kind}"] = sorted(names.difference(SALT_MODULES.split()))
     caller = salt.client.Caller(mopts=options)
     if not config:
         caller.cmd("state.apply", "main")
@@ -59,7 +62,9 @@ def salt(config):
         function, *given = (word for word in words if not word.startswith("--"))
         context = caller.sminion.functions.pack["__context__"]
         context.clear()
-        positionals, keywords = salt.utils.args.parse_input(given, condition=False)
+        job = {"jid": "1", "fun": function, "tgt": "salt-call"}  # `cmd` uses a shell only for a job
+        parsed = salt.utils.args.parse_input(given)
+        positionals, keywords = salt.minion.load_args_and_kwargs(caller.sminion.functions[function], parsed, job)
         value = caller.cmd(function, *positionals, **keywords)
         print(json.dumps({"local": value}, default=str))
         denied = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))

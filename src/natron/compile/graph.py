@@ -112,6 +112,8 @@ class _Linker:
         by_id = [other for other in found or () if other.low["__id__"] == target]
         for other in by_id or found or ():
             _add(other, kind.removesuffix("_in"), node)
+            if kind == "listen_in":
+                other.listens.setdefault(node, (node.position, node.declaration.pushed.index((kind, entry))))
 
     def _find(self, module: str, target: str) -> list[Node] | None:
         """Return None for a target that does not exist. An SLS may exist and have no states."""

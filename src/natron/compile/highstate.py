@@ -17,6 +17,8 @@ MAX_INCLUDE_DEPTH = 100
 MAX_GUESSES = 20
 _SECTIONS = ("include", "extend", "exclude")
 
+Chain = tuple[str, ...]  # the files through which one was included, the nearest first
+
 
 class Highstate:
     """Errors are collected, not raised, so that all of a tree's can be reported together."""
@@ -27,23 +29,24 @@ class Highstate:
         self.extensions: list[Declaration] = []
         self.exclusions: list[Data] = []
         self.includes: dict[tuple[str, str], list[tuple[str, str]]] = {}  # for each (saltenv, sls) that was read
+        self.origins: dict[tuple[str, str], dict[str, Data]] = {}  # what Salt's data says of each file's includers
         self.errors: list[Error] = []
         self.incomplete = False  # some file could not be read, so an ID may seem missing and not be
         self._next_order = FIRST_AUTOMATIC_ORDER
 
-    def add_sls(self, pattern: str, saltenv: str, place: Place | None = None, depth: int = 0) -> list[str]:
+    def add_sls(self, pattern: str, saltenv: str, place: Place | None = None, via: Chain = ()) -> list[str]:
         """Read the files that a name or glob stands for, each once, and return their names."""
         names = expand_sls(self._host.tree, pattern, saltenv)
         for sls in names or [pattern]:
             if (saltenv, sls) not in self.includes:
-                self._read(sls, saltenv, place, depth)
+                self._read(sls, saltenv, place, via)
         return names
 
     def add_data(self, data: Data, saltenv: str) -> None:
         """Add states that were given as data, and so stand in no file."""
         self.add_document(Document(data, lambda path: Where("<argument>")), "", saltenv)
 
-    def add_document(self, document: Document, sls: str, saltenv: str, path: str = "", depth: int = 0) -> None:
+    def add_document(self, document: Document, sls: str, saltenv: str, path: str = "", via: Chain = ()) -> None:
         data, place = document.data, Place(document)
         if not data:
             return
@@ -54,7 +57,7 @@ class Highstate:
         for state_id, body in self._section(data, "extend", dict, place).items():
             self.extensions += declare(state_id, body, place.at("extend", state_id), sls, saltenv, self.errors)
         for other_env, pattern, at in self._included(self._section(data, "include", list, place), place, path, saltenv):
-            names = self.add_sls(pattern, other_env, at, depth + 1)
+            names = self.add_sls(pattern, other_env, at, (sls, *via))
             self.includes.setdefault((saltenv, sls), []).extend((other_env, name) for name in names)
         self.exclusions += self._section(data, "exclude", list, place)
         for state_id, body in data.items():
@@ -63,8 +66,8 @@ class Highstate:
 
     def as_data(self) -> dict[str, Data]:
         """Return Salt's high data: the declarations as written, before `extend` and requisites are applied."""
-        data = {state_id: _high_data(declarations) for state_id, declarations in self.declarations.items()}
-        extend = [{extension.id: _high_data([extension])} for extension in self.extensions]
+        data = {state_id: self._high_data(declarations) for state_id, declarations in self.declarations.items()}
+        extend = [{extension.id: self._high_data([extension])} for extension in self.extensions]
         sections = {"__extend__": extend, "__exclude__": self.exclusions}
         return {**data, **{key: section for key, section in sections.items() if section}}
 
@@ -72,10 +75,10 @@ class Highstate:
         """Return a hint for a misspelt word. It is compared with every known one, so only the first few get one."""
         return did_you_mean(word, known) if len(self.errors) < MAX_GUESSES else None
 
-    def _read(self, sls: str, saltenv: str, place: Place | None, depth: int) -> None:
+    def _read(self, sls: str, saltenv: str, place: Place | None, via: Chain) -> None:
         tree = self._host.tree
         found = find_sls(tree, sls, saltenv)
-        if not found or depth > MAX_INCLUDE_DEPTH:
+        if not found or len(via) > MAX_INCLUDE_DEPTH:
             if found:
                 error = Error(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep at {sls}")
             elif saltenv not in tree.environments():
@@ -89,12 +92,13 @@ class Highstate:
             return
         path, file = found
         self.includes[saltenv, sls] = []
+        self.origins[saltenv, sls] = {"__sls_included_from__": list(via)} if via else {}
         try:
             document = render.document(self._host, Source(file, tree, saltenv, path, sls))
         except Error as error:
             self._give_up(error)
         else:
-            self.add_document(document, sls, saltenv, path, depth)
+            self.add_document(document, sls, saltenv, path, via)
 
     def _included(self, items: list[Data], place: Place, path: str, saltenv: str) -> Iterator[tuple[str, str, Place]]:
         for index, item in enumerate(items):
@@ -143,14 +147,16 @@ class Highstate:
         self.errors.append(error)
         self.incomplete = True
 
-
-def _high_data(declarations: list[Declaration]) -> dict[str, Data]:
-    body: dict[str, Data] = {}
-    for declaration in declarations:
-        items = list(declaration.blocks[0][1])
-        if declaration.function and declaration.function not in items:
-            items.append(declaration.function)
-        if "order" in declaration.arguments and not any(isinstance(item, dict) and "order" in item for item in items):
-            items.append({"order": declaration.arguments["order"]})
-        body.update({declaration.module: items, "__sls__": declaration.sls, "__env__": declaration.saltenv})
-    return body
+    def _high_data(self, declarations: list[Declaration]) -> dict[str, Data]:
+        body: dict[str, Data] = {}
+        for declaration in declarations:
+            items = list(declaration.blocks[0][1])
+            if declaration.function and declaration.function not in items:
+                items.append(declaration.function)
+            if "order" in declaration.arguments and not any(
+                isinstance(item, dict) and "order" in item for item in items
+            ):
+                items.append({"order": declaration.arguments["order"]})
+            body.update({declaration.module: items, "__sls__": declaration.sls, "__env__": declaration.saltenv})
+            body.update(self.origins.get((declaration.saltenv, declaration.sls), {}))
+        return body

@@ -25,7 +25,7 @@ _FLAGS: dict[str, Callable[[Data], Data]] = {
 
 
 class Node:
-    __slots__ = ("declaration", "low", "needs", "position", "preferred", "tag")
+    __slots__ = ("declaration", "listens", "low", "needs", "position", "preferred", "tag")
 
     def __init__(self, declaration: Declaration, low: Low) -> None:
         self.declaration = declaration
@@ -33,6 +33,7 @@ class Node:
         self.tag = f"{low['state']}_|-{low['__id__']}_|-{low['name']}_|-{low['fun']}"
         self.position = 0  # by `order`, before requisites are taken into account
         self.needs: dict[str, list[Node]] = {}  # by the kind of requisite
+        self.listens: dict[Node, tuple[int, int]] = {}  # by the state with the `listen_in`: its place, and the entry's
         self.preferred: set[Node] = set()  # those that it follows only where that closes no cycle
 
     @property
@@ -134,7 +135,7 @@ def _lows(high: Highstate, declaration: Declaration) -> Iterator[tuple[int, Low]
     """Yield the low data for each name, with its number in `names`."""
     identity = {"state": declaration.module, "fun": declaration.function, "__id__": declaration.id}
     low = {"name": declaration.id, "__sls__": declaration.sls, "__env__": declaration.saltenv}
-    low = {**low, **declaration.arguments, **identity}
+    low = {**low, **high.origins.get((declaration.saltenv, declaration.sls), {}), **declaration.arguments, **identity}
     if not isinstance(low["name"], str):
         low["name"] = declaration.id
     names: dict[str, Low] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from natron import render
@@ -28,33 +28,45 @@ class NoTop(Error):
     """There is no top file to go by. Salt reports this as one failed state."""
 
 
-class _Section(NamedTuple):
-    """What one top file says about one environment, or about one of its targets."""
-
-    saltenv: str
-    targets: Data
+class _Target(NamedTuple):
+    expression: Data
+    items: Data
     place: Place
 
 
+_Top = dict[str, dict[Data, _Target]]  # by environment and expression
+_Sections = list[tuple[str, dict[Data, _Target]]]
+
+
 def assignments(host: Host, top_file: str | None = None, *, to_show: bool = False) -> list[Assignment]:
-    """Return what the top files assign to this host, each SLS once, grouped by environment.
+    """Return what the top files assign to this host, grouped by environment.
 
     A target that cannot be read stops a run, which would leave its states out. If they are only `to_show`, it warns.
     """
     path = (top_file or str(host.options["state_top"])).removeprefix("salt://").lstrip("/")
     subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
     errors: list[Error] = []
-    unreadable = host.warn if to_show else errors.append
-    by_environment: dict[str, dict[str, Assignment]] = {}
-    for section in _merged(host, path):
-        for assignment in _matching(host, section, subject, errors, unreadable):
-            by_environment.setdefault(assignment.saltenv, {}).setdefault(assignment.sls, assignment)
+    by_environment: dict[str, list[Assignment]] = {}
+    for saltenv, targets in _merged(host, path):
+        for target in targets.values():
+            try:
+                for assignment in _assigned(saltenv, target, subject):
+                    by_environment.setdefault(assignment.saltenv, []).append(assignment)
+            except NoNodegroup as error:
+                host.warn(target.place.error(f"{target.expression} matches no host: {error.message}", error.hint))
+            except BadTarget as error:
+                unread = target.place.error(
+                    f"the target {target.expression} cannot be read: {error.message}", error.hint
+                )
+                (host.warn if to_show else errors.append)(unread)
+            except Error as error:
+                errors.append(error)
     if errors:
         raise Errors(errors)
-    return [assignment for assigned in by_environment.values() for assignment in assigned.values()]
+    return [assignment for assigned in by_environment.values() for assignment in assigned]
 
 
-def _merged(host: Host, path: str) -> list[_Section]:
+def _merged(host: Host, path: str) -> _Sections:
     options = host.options
     strategy, only = options["top_file_merging_strategy"], options["saltenv"]
     if strategy not in _STRATEGIES:
@@ -76,21 +88,23 @@ def _merged(host: Host, path: str) -> list[_Section]:
             roots = " or ".join(f"the environment {name}" for name in environments[:3])
         raise NoTop(f"there is no top file {path} in {roots or 'any environment'}", hint="write one, or name an SLS")
     if only:
-        return [section for section in tops[only] if section.saltenv == only]
+        return _own(only, tops[only])
     if strategy == "same":
-        fallback = tops.get(options["default_top"], [])
-        return [section for name in environments for section in tops.get(name, fallback) if section.saltenv == name]
-    if strategy == "merge_all" or chosen:
-        return [section for sections in tops.values() for section in sections]
-    base = tops.pop("base", [])
-    spoken_for = {section.saltenv for section in base}
-    return base + [
-        each for name, top in tops.items() for each in top if each.saltenv == name and name not in spoken_for
-    ]
+        fallback = tops.get(options["default_top"], {})
+        return [section for name in environments for section in _own(name, tops.get(name, fallback))]
+    if strategy == "merge_all":
+        return [section for top in tops.values() for section in top.items()]
+    base = tops.pop("base", {})
+    return [*base.items(), *(section for name, top in tops.items() if name not in base for section in _own(name, top))]
 
 
-def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Section]:
-    sections: dict[tuple[str, Data], _Section] = {}  # one for each target, which an included file may replace
+def _own(saltenv: str, top: _Top) -> _Sections:
+    return [(saltenv, top[saltenv])] if saltenv in top else []
+
+
+def _read(host: Host, path: str, file: str, saltenv: str) -> _Top:
+    """Read a top file and those that it includes, whose targets replace its own."""
+    top: _Top = {}
     files = [(path, file)]
     for each_path, each_file in files:
         try:
@@ -101,40 +115,26 @@ def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Section]:
         if not isinstance(data, dict) or not isinstance(data.get("include") or [], list):
             raise place.error("a top file must map environments to targets, and its include must be a list")
         for name, targets in (each for each in data.items() if each[0] != "include"):
-            parts = {key: {key: value} for key, value in targets.items()} if isinstance(targets, dict) else {}
-            for key, part in (parts or {(each_file,): targets}).items():
-                sections[str(name), key] = _Section(str(name), part, place.at(name))
+            if not isinstance(targets or {}, dict):
+                raise place.at(name).error(f"the environment {name} is not a mapping of targets")
+            listed = {key: _Target(key, items, place.at(name, key)) for key, items in (targets or {}).items()}
+            top.setdefault(str(name), {}).update(listed)
         for index, pattern in enumerate(data.get("include") or ()):
             for sls in expand_sls(host.tree, str(pattern), saltenv):
                 if not (found := find_sls(host.tree, sls, saltenv)):
                     host.warn(place.at("include", index).error(f"there is no top file {sls} to include"))
                 elif found not in files:
                     files.append(found)
-    return list(sections.values())
+    return top
 
 
-def _matching(
-    host: Host, section: _Section, subject: Subject, errors: list[Error], unreadable: Callable[[Error], None]
-) -> Iterator[Assignment]:
-    if not isinstance(section.targets or {}, dict):
-        errors.append(section.place.error(f"the environment {section.saltenv} is not a mapping of targets"))
-        return
-    for target, items in (section.targets or {}).items():
-        place = section.place.at(target)
-        if not isinstance(items or [], list):
-            errors.append(place.error(f"what {target} receives is not a list", "begin each SLS with `- `"))
-            continue
-        settings = {key: value for item in items or () if isinstance(item, dict) for key, value in item.items()}
-        try:
-            if not matches(target, str(settings.get("match", "compound")), subject):
-                continue
-        except NoNodegroup as error:
-            host.warn(place.error(f"{target} matches no host: {error.message}", error.hint))
-            continue
-        except BadTarget as error:
-            unreadable(place.error(f"the target {target} cannot be read: {error.message}", error.hint))
-            continue
+def _assigned(environment: str, target: _Target, subject: Subject) -> Iterator[Assignment]:
+    expression, items, place = target
+    if not isinstance(items or [], list):
+        raise place.error(f"what {expression} receives is not a list", "begin each SLS with `- `")
+    settings = {key: value for item in items or () if isinstance(item, dict) for key, value in item.items()}
+    if matches(expression, str(settings.get("match", "compound")), subject):
         for index, item in enumerate(items or ()):
-            for saltenv, sls in item.items() if isinstance(item, dict) else [(section.saltenv, item)]:
+            for saltenv, sls in item.items() if isinstance(item, dict) else [(environment, item)]:
                 if saltenv not in ("match", "order", "subfilter") and sls is not None:
-                    yield Assignment(str(saltenv), str(sls), str(target), place.at(index))
+                    yield Assignment(str(saltenv), str(sls), str(expression), place.at(index))

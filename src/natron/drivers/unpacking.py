@@ -106,5 +106,4 @@ def refuse(obstacles: list[str], hint: str | None = None) -> None:
 
 
 def trimmed(names: list[str], trim_output: bool | int) -> list[str]:
-    count = 100 if trim_output is True else int(trim_output or len(names))
-    return names if len(names) <= count else [*names[:count], f"List trimmed after {count} files."]
+    return names[: 100 if trim_output is True else int(trim_output or len(names))]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from natron.errors import Error, as_error
+from natron.errors import Error, Errors, Interrupted, as_error
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.secrets import SECRET_DIFF
-from natron.plan import JID, Change, Diff, Missing, Note, Plan, Report, Step
+from natron.plan import JID, Change, Diff, Failure, Missing, Note, Plan, Report, Step
 from natron.plan.result import Result
 from natron.util.data import Data
 
@@ -21,6 +21,12 @@ def converge(host: Host, plan: Plan, *, dry_run: bool) -> Result:
     if not steps:
         return Result(True, "Already as declared")
     result = _predict(host, steps) if dry_run else _perform(host, steps)
+    errors = [step.error for step in steps if isinstance(step, Failure)]
+    if errors and not isinstance(result.error, Interrupted):
+        changes = dict(result.changes)
+        for error in errors:
+            _merge(host, changes, error.report or {})
+        return Result(False, result.comment, changes, Errors([*errors, *filter(None, [result.error])]))
     if JID in result.changes:
         result = _with_jid(result)
     quiet = {step.quiet for step in steps if isinstance(step, Change)} == {True}
@@ -47,7 +53,7 @@ def _predict(host: Host, steps: list[Step]) -> Result:
             lines.append(f"Would {step.summary}")
         elif isinstance(step, Missing):
             lines.append(f"Assuming that an earlier state provides {step.what}")
-        else:
+        elif isinstance(step, Note):
             lines.append(step.text)
             _merge(host, changes, step.report or {})
     return Result(True if all(isinstance(step, Note) for step in steps) else None, _comment(lines), changes)

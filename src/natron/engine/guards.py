@@ -17,14 +17,14 @@ KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", *INHERITED}
 
 def objection(host: Host, low: Low) -> str | None:
     """Return why the state is not to run, if a guard says so."""
-    if "creates" in low and (paths := as_list(low["creates"])) and all(host.files.exists(str(path)) for path in paths):
+    paths = as_list(low.get("creates"))
+    if low.get("creates") is not None and all(host.files.exists(str(path)) for path in paths):
         return f"{paths[0]} exists" if len(paths) == 1 else "All files in creates exist"
     if host.current.unsettled and ("onlyif" in low or "unless" in low) and _cannot_start(host, low):
         return None  # An earlier state may provide what is lacking, so a dry run assumes that this one runs.
-    if "onlyif" in low and not all(_passes(host, low, "onlyif", check) for check in as_list(low["onlyif"])):
+    if not all(_passes(host, low, "onlyif", check) for check in _checks(low, "onlyif")):
         return "onlyif condition is false"
-    checks = [check for check in as_list(low.get("unless")) if check != ""]  # a shell would call "" a success
-    if checks and all(_passes(host, low, "unless", check) for check in checks):
+    if (checks := _checks(low, "unless")) and all(_passes(host, low, "unless", check) for check in checks):
         return "unless condition is true"
     return None
 
@@ -41,6 +41,11 @@ def umask(low: Low) -> int:
     if not (0 < len(text) <= 4 and set(text) <= set("01234567")):
         raise BadArgument("umask", f"{text} is not a umask", hint='use octal digits, such as "022"')
     return int(text, 8)
+
+
+def _checks(low: Low, guard: str) -> list[Data]:
+    """Leave out what a template has left empty. A shell would call "" a success."""
+    return [check for check in as_list(low[guard]) if check not in ("", {}, None)] if guard in low else []
 
 
 def _cannot_start(host: Host, low: Low) -> bool:

@@ -48,6 +48,8 @@ class NativeState:
         return converge(self._host, plan(), dry_run=dry_run)
 
     def react(self, low: Low, *, dry_run: bool) -> Result:
+        if self._module == "natron.states.test" and low["fun"] != "mod_watch":
+            return self._host.states["test.mod_watch"].run({**low, "fun": "mod_watch"}, dry_run=dry_run)
         return self.run(low, dry_run=dry_run, triggered=True)
 
     def aggregate(self, low: Low, ready: Sequence[Low], lows: Sequence[Low], outcomes: Mapping[str, Outcome]) -> Low:

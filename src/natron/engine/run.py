@@ -72,9 +72,8 @@ class Run:
                 self._step(node, self._decide)
             self._await(list(self._background))
             self._stopped = self.interrupted  # what changed before a `failhard` still gets its reactions
-            for node in self._nodes:
-                if "listen" in node.needs:
-                    self._listen(node)
+            for node in sorted((node for node in self._nodes if "listen" in node.needs), key=self._first_heard):
+                self._listen(node)
         except KeyboardInterrupt:
             self.interrupted = True
         return self.outcomes
@@ -228,6 +227,12 @@ class Run:
             and _CONDITIONAL.isdisjoint(node.low)
             and all(other in self._results and self._results[other].result is not False for other in predecessors(node))
         )
+
+    def _first_heard(self, node: Node) -> tuple[int, int]:
+        """Reactions follow the order of the states that have the `listen` or `listen_in` which sets them off."""
+        own = node.position, -1
+        triggers = requisites.changed(node.needs["listen"], self._results, even_if_failed=True)
+        return min((node.listens.get(trigger, own) for trigger in triggers), default=own)
 
     def _listen(self, node: Node) -> None:
         listener = Node(node.declaration, {**node.low, "__id__": f"listener_{node.low['__id__']}", "fun": "mod_watch"})

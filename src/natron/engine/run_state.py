@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from natron.arguments import BadArgument
 from natron.engine import guards, slots
-from natron.errors import Interrupted, as_error
+from natron.errors import Error, Interrupted, as_error
 from natron.host import CurrentState, Host
 from natron.plan.result import Low, Result, State
 from natron.util.data import Data
@@ -52,9 +52,8 @@ def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_r
             return Result(True, reason, extra={"skip_watch": True})
         low = slots.fill(host, low, low.keys() - guards.KEYS)
         state = host.states[f"{low['state']}.{low['fun']}"]
-        result = act(state, low)
-        if low.get("check_cmd") and not (state.checks_itself or dry_run or isinstance(result.error, Interrupted)):
-            result = guards.verdict(host, low, result)
+        checked = low.get("check_cmd") and not (state.checks_itself or dry_run)
+        result = _checked(host, state, low, act) if checked else act(state, low)
     except Exception as exception:
         return Result.failure(as_error(exception))
     return (
@@ -62,6 +61,17 @@ def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_r
         if low["name"] is host.current.low["name"]
         else result._replace(extra={**result.extra, "name": low["name"]})
     )
+
+
+def _checked(host: Host, state: State, low: Low, act: Callable[[State, Low], Result]) -> Result:
+    try:
+        result = act(state, low)
+    except Error as error:
+        result = Result.failure(error)
+    never_ran = (
+        any(isinstance(each, (BadArgument, Interrupted)) for each in result.error.each()) if result.error else False
+    )
+    return result if never_ran else guards.verdict(host, low, result)
 
 
 def _with_retries(host: Host, low: Low, act: Callable[[State, Low], Result]) -> Result:

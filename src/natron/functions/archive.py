@@ -190,7 +190,7 @@ def unzip(
     Example: /tmp/conf.zip /srv/conf
     """
     reading = Reading.of(zip_file, "zip", options, password, extract_perms)
-    return trimmed(_unpack(host, reading, zip_file, dest, excludes, Call(template, runas)), trim_output)
+    return _listed(_unpack(host, reading, zip_file, dest, excludes, Call(template, runas)), trim_output)
 
 
 def rar(
@@ -221,7 +221,7 @@ def unrar(
 
     Example: /tmp/conf.rar /srv/conf
     """
-    return trimmed(_unpack(host, Reading("rar"), rarfile, dest, excludes, Call(template, runas)), trim_output)
+    return _listed(_unpack(host, Reading("rar"), rarfile, dest, excludes, Call(template, runas)), trim_output)
 
 
 cmd_unzip = unzip
@@ -248,3 +248,8 @@ def _sources(sources: list[str] | None, cwd: str | None) -> list[str]:
         matches = sorted(glob.glob(os.path.join(glob.escape(start), pattern)))
         found += [match if os.path.isabs(pattern) else match[len(start) :] for match in matches] or [pattern]
     return found
+
+
+def _listed(names: list[str], trim_output: Data) -> list[str]:
+    shown = trimmed(names, trim_output)
+    return shown if shown == names else [*shown, f"List trimmed after {len(shown)} files."]

@@ -99,7 +99,14 @@ def script(
     context: Variables for the template.
     Example: salt://scripts/report.sh '--since yesterday'
     """
-    outcome = execute_script(host, source, args, _with_default_shell(host, options), context or {})
+    from natron.tree.fetch import NotFound
+
+    try:
+        outcome = execute_script(host, source, args, _with_default_shell(host, options), context or {})
+    except NotFound as error:
+        host.warn(error)
+        host.retcode = 1
+        return {"pid": 0, "retcode": 1, "stdout": "", "stderr": "", "cache_error": True}
     return _noted(host, outcome, options).report()
 
 

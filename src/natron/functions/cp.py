@@ -8,7 +8,7 @@ import re
 from fnmatch import fnmatchcase
 
 from natron import render
-from natron.errors import Error
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree import sls_names, split_url
@@ -150,6 +150,7 @@ def get_file_str(host: Host, path: str, saltenv: str | None = None) -> Data:
     return file and Blob(path=file).text()
 
 
+@false_on_failure
 def get_file(
     host: Host,
     path: str,
@@ -188,6 +189,7 @@ def get_url(
     return blob.text() if dest is None else _write(host, blob, _inside(host, dest, path), makedirs)
 
 
+@false_on_failure
 def get_template(
     host: Host,
     path: str,
@@ -206,7 +208,7 @@ def get_template(
         return ""
     inside, saltenv = split_url(path if path.startswith("salt://") else "", saltenv or host.current.saltenv)
     text = render.template(host, render.Source(file, host.tree, saltenv, inside), template, variables)
-    return _write(host, Blob.of(text), dest or cache_path(host, path), makedirs or not dest)
+    return _write(host, Blob.of(text), dest or cache_path(host, path), makedirs or not dest, mode=0o600)
 
 
 def get_dir(
@@ -263,13 +265,13 @@ def _inside(host: Host, dest: str, url: str) -> str:
     return os.path.join(dest, file_name(url)) if dest.endswith(("/", os.sep)) or host.files.is_dir(dest) else dest
 
 
-def _write(host: Host, blob: Blob, dest: str, makedirs: bool) -> str:
+def _write(host: Host, blob: Blob, dest: str, makedirs: bool, mode: int | None = None) -> str:
     folder = os.path.dirname(os.path.abspath(dest))
     if makedirs:
         host.files.make_folders(folder)
     elif not host.files.is_dir(folder):
         raise Error(f"the folder {folder} does not exist", hint="use makedirs=True")
-    host.files.replace(host.files.follow(dest), blob)
+    host.files.replace(path := host.files.follow(dest), blob, mode=None if host.files.exists(path) else mode)
     return dest
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from natron.drivers.accounts import database, names
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -26,6 +27,7 @@ def getent(host: Host, refresh: bool = False, root: str | None = None) -> list[d
     return [group._asdict() for group in database(host, root).groups()]
 
 
+@false_on_failure
 def add(
     host: Host,
     name: str,
@@ -42,6 +44,7 @@ def add(
     return True
 
 
+@false_on_failure
 def delete(host: Host, name: str, root: str | None = None) -> bool:
     """Remove a group.
 
@@ -51,6 +54,7 @@ def delete(host: Host, name: str, root: str | None = None) -> bool:
     return True
 
 
+@false_on_failure
 def chgid(host: Host, name: str, gid: int, root: str | None = None, non_unique: bool = False) -> bool:
     """Change a group's gid.
 
@@ -60,6 +64,7 @@ def chgid(host: Host, name: str, gid: int, root: str | None = None, non_unique: 
     return True
 
 
+@false_on_failure
 def members(host: Host, name: str, members_list: Data, root: str | None = None) -> bool:
     """Replace a group's members.
 
@@ -69,6 +74,7 @@ def members(host: Host, name: str, members_list: Data, root: str | None = None) 
     return True
 
 
+@false_on_failure
 def adduser(host: Host, name: str, username: str, root: str | None = None) -> bool:
     """Add a member to a group.
 
@@ -77,6 +83,7 @@ def adduser(host: Host, name: str, username: str, root: str | None = None) -> bo
     return members(host, name, [*database(host, root).existing_group(name).members, username], root)
 
 
+@false_on_failure
 def deluser(host: Host, name: str, username: str, root: str | None = None) -> bool:
     """Take a member out of a group.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.ini import Ini
-from natron.drivers.files.paths import Path, existing
+from natron.drivers.files.paths import Path
 from natron.host import Host
 from natron.util.data import Data
 
@@ -86,6 +86,5 @@ def remove_section(
 
 
 def _load(host: Host, path: str, separator: str, encoding: str | None) -> tuple[Document, Ini]:
-    existing(host, path)
     document = Document.load(host, path, encoding)
     return document, Ini(document.text, separator)

@@ -6,6 +6,7 @@ from fnmatch import filter as matching
 
 from natron.drivers.services import Manager, Timeouts, has_process, manager
 from natron.drivers.services.systemd import Systemd, systemd
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -91,6 +92,7 @@ def force_reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False
     return True
 
 
+@false_on_failure
 def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = False, **ignored: Data) -> bool:
     """Have a service start at boot.
 
@@ -100,6 +102,7 @@ def enable(host: Host, name: str, unmask: bool = False, unmask_runtime: bool = F
     return True
 
 
+@false_on_failure
 def disable(host: Host, name: str, **ignored: Data) -> bool:
     """Keep a service from starting at boot.
 

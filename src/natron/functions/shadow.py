@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from natron.drivers.accounts.linux import AGEING, shadow_database
 from natron.drivers.accounts.passwords import hash_password
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -42,6 +43,7 @@ def gen_password(host: Host, password: str, crypt_salt: str | None = None, algor
     return hash_password(password, crypt_salt, algorithm)
 
 
+@false_on_failure
 def set_password(host: Host, name: str, password: str, *, root: str | None = None, **ignored: Data) -> bool:
     """Set an account's password hash.
 
@@ -52,6 +54,7 @@ def set_password(host: Host, name: str, password: str, *, root: str | None = Non
     return True
 
 
+@false_on_failure
 def del_password(host: Host, name: str, root: str | None = None) -> bool:
     """Let an account log in with no password.
 
@@ -60,6 +63,7 @@ def del_password(host: Host, name: str, root: str | None = None) -> bool:
     return set_password(host, name, "", root=root)
 
 
+@false_on_failure
 def lock_password(host: Host, name: str, root: str | None = None) -> bool:
     """Lock an account's password.
 
@@ -69,6 +73,7 @@ def lock_password(host: Host, name: str, root: str | None = None) -> bool:
     return hashed.startswith("!") or set_password(host, name, f"!{hashed}", root=root)
 
 
+@false_on_failure
 def unlock_password(host: Host, name: str, root: str | None = None) -> bool:
     """Unlock an account's password. One that has none stays locked.
 
@@ -78,6 +83,7 @@ def unlock_password(host: Host, name: str, root: str | None = None) -> bool:
     return bool(hashed) and set_password(host, name, hashed, root=root)
 
 
+@false_on_failure
 def set_date(host: Host, name: str, date: Data, root: str | None = None) -> bool:
     """Set the day of the last password change, counted from 1970.
 
@@ -86,6 +92,7 @@ def set_date(host: Host, name: str, date: Data, root: str | None = None) -> bool
     return _set(host, name, root, lstchg=date)
 
 
+@false_on_failure
 def set_expire(host: Host, name: str, expire: Data, root: str | None = None) -> bool:
     """Set the day on which an account ends, counted from 1970; -1 for never.
 
@@ -94,6 +101,7 @@ def set_expire(host: Host, name: str, expire: Data, root: str | None = None) -> 
     return _set(host, name, root, expire=expire)
 
 
+@false_on_failure
 def set_mindays(host: Host, name: str, mindays: int, root: str | None = None) -> bool:
     """Set the fewest days between password changes.
 
@@ -102,6 +110,7 @@ def set_mindays(host: Host, name: str, mindays: int, root: str | None = None) ->
     return _set(host, name, root, min=mindays)
 
 
+@false_on_failure
 def set_maxdays(host: Host, name: str, maxdays: int, root: str | None = None) -> bool:
     """Set the most days between password changes.
 
@@ -110,6 +119,7 @@ def set_maxdays(host: Host, name: str, maxdays: int, root: str | None = None) ->
     return _set(host, name, root, max=maxdays)
 
 
+@false_on_failure
 def set_warndays(host: Host, name: str, warndays: int, root: str | None = None) -> bool:
     """Set the days of warning before a password expires.
 
@@ -118,6 +128,7 @@ def set_warndays(host: Host, name: str, warndays: int, root: str | None = None) 
     return _set(host, name, root, warn=warndays)
 
 
+@false_on_failure
 def set_inactdays(host: Host, name: str, inactdays: int, root: str | None = None) -> bool:
     """Set the days for which an expired password still works.
 

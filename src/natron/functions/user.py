@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from natron.drivers.accounts import GECOS_FIELDS, Creation, database, gecos, names
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -57,6 +58,7 @@ def primary_group(host: Host, name: str) -> str:
     return min(found.primary(gid), default=str(gid))
 
 
+@false_on_failure
 def add(
     host: Host,
     name: str,
@@ -90,6 +92,7 @@ def add(
     return True
 
 
+@false_on_failure
 def delete(host: Host, name: str, remove: bool = False, force: bool = False, root: str | None = None) -> bool:
     """Remove an account, and with `remove` its home folder.
 
@@ -99,6 +102,7 @@ def delete(host: Host, name: str, remove: bool = False, force: bool = False, roo
     return True
 
 
+@false_on_failure
 def rename(host: Host, name: str, new_name: str, root: str | None = None) -> bool:
     """Rename an account.
 
@@ -108,6 +112,7 @@ def rename(host: Host, name: str, new_name: str, root: str | None = None) -> boo
     return True
 
 
+@false_on_failure
 def chuid(host: Host, name: str, uid: int, root: str | None = None) -> bool:
     """Change an account's uid.
 
@@ -116,6 +121,7 @@ def chuid(host: Host, name: str, uid: int, root: str | None = None) -> bool:
     return _change(host, name, root, uid=uid)
 
 
+@false_on_failure
 def chgid(host: Host, name: str, gid: int, root: str | None = None) -> bool:
     """Change an account's primary group.
 
@@ -141,6 +147,7 @@ def chhome(host: Host, name: str, home: str, persist: bool = False, root: str | 
     return True
 
 
+@false_on_failure
 def chgroups(host: Host, name: str, groups: Data, append: bool = False, root: str | None = None) -> bool:
     """Set an account's supplementary groups, or with `append` add to them.
 

@@ -42,8 +42,6 @@ class PillarFiles:
         layers(host).clear()
 
     def compile(self, pillarenv: str | None) -> dict[str, Data]:
-        if self._merge.strategy == "none":
-            pillarenv = pillarenv or self._host.options.saltenv or "base"
         pillar: dict[str, Data] = {}
         merged = set()
         for wanted in Top(self._host, self._tree, self._visible, self._errors).matches(pillarenv):

@@ -40,8 +40,10 @@ class Top:
 
     def matches(self, only: str | None) -> list[Wanted]:
         """Return what the top files of all environments, or of `only`, give to the host."""
-        name = self._host.options.state_top.removeprefix("salt://")
-        for saltenv in [only] if only else self._tree.environments():
+        options = self._host.options
+        name = options.state_top.removeprefix("salt://")
+        unmerged = options.pillar_source_merging_strategy == "none" and (options.saltenv or "base")
+        for saltenv in [one] if (one := only or unmerged) else self._tree.environments():
             if file := self._tree.find(name, saltenv):
                 self._add_file(render.Source(file, self._tree, saltenv, name, is_pillar=True))
         wanted: dict[tuple[str, str], Wanted] = {}

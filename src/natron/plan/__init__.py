@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Union
 
+from natron.errors import Error
 from natron.util.data import Data
 
 Report = dict[str, Data]  # Salt's `changes`
@@ -55,7 +56,13 @@ class Note(NamedTuple):
     report: Report | None = None
 
 
-Step = Union[Change, Missing, Note]
+class Failure(NamedTuple):
+    """A part that cannot be done. The other steps still are, and then the state fails."""
+
+    error: Error
+
+
+Step = Union[Change, Missing, Note, Failure]
 Plan = Iterator[Step]
 
 

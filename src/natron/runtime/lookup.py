@@ -117,7 +117,15 @@ class Function:
             if meant or not self.signature.more_keywords:
                 raise error
             self._host.warn(error)
-        return self.signature.bind(self._host, values, arguments)()
+        call = self.signature.bind(self._host, values, arguments)
+        try:
+            return call()
+        except Error as error:
+            if not hasattr(self.function, "false_on_failure"):
+                raise
+            self._host.warn(error)
+            self._host.retcode = 1
+            return False
 
 
 class Functions(_Vocabulary[Callable[..., Any]]):

@@ -130,7 +130,7 @@ def extracted(
     if_missing: Do nothing if this path exists.
     overwrite: Unpack on every run.
     source_hash_update: Unpack again when the archive has changed.
-    skip_files_list_verify: Go by the archive's checksum alone, and not by missing files.
+    skip_files_list_verify: Go by the archive's checksum, and not by missing files, unless `name` is empty or gone.
     enforce_toplevel: False accepts an archive that is not one folder.
     force: Remove what is of the wrong type for a member.
     clean: Remove the archive's top folders and files before unpacking; `clean_parent` removes `name` itself.
@@ -157,7 +157,8 @@ def extracted(
     if not (keep if keep_source is None else keep_source):
         fetch.forget_later(host, origin.url)
     last = origin.last_unpacked()
-    if (skip_files_list_verify or is_there) and last == origin.checksum and not (overwrite or unfinished):
+    trusted = is_there or (skip_files_list_verify and bool(host.files.names(name)))
+    if trusted and last == origin.checksum and not (overwrite or unfinished):
         return
     reading = Reading.of(fetch.file_name(origin.url), archive_format, options, password, extract_perms)
     members = origin.members(reading)
@@ -189,6 +190,8 @@ def extracted(
     report: Report = {"directories_created": [os.path.join(name, "")]} if absent else {}
     if gone:
         report["removed"] = [os.path.join(path, "") if host.files.is_dir(path) else path for path in gone]
+    if access.of_new_file():
+        report["updated ownership"] = True
     report["extracted_files"] = trimmed([member.name for member in members], trim_output)
 
     def unpack() -> Report:

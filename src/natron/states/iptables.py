@@ -13,7 +13,7 @@ from natron.drivers.firewall import iptables
 from natron.drivers.firewall.iptables_rules import program, rule_words, run
 from natron.errors import Error
 from natron.host import Host
-from natron.plan import Change, Missing, Note, Plan
+from natron.plan import Change, Plan, Step
 from natron.states.file.steps import change
 from natron.util.data import Data
 
@@ -134,7 +134,7 @@ def _plan(host: Host, name: str, common: Rules, given: dict[str, Data], *, wante
         yield from _saving(host, saving, family)
 
 
-def _installed(host: Host, family: str) -> Generator[Change | Missing | Note, None, bool]:
+def _installed(host: Host, family: str) -> Generator[Step, None, bool]:
     return prerequisites.installed(host, program(family))
 
 

@@ -91,7 +91,7 @@ def _call(host: Host, function: str, call: Callable[[], Data], key: str, returne
         returners.send(host, returner, [("returner", [job])])
     if value is False and key != "ret":
         raise Error(f"{function} returned false")
-    report = {} if value is None and key == "ret" else {key: value}
+    report = {key: value}
     if _failed(value) or (host.retcode and function.startswith("state.")):
         raise Error(f"{function} reported a failure", report=report)
     return report

@@ -54,7 +54,9 @@ def manage(host: Host, name: str, *, ssh_keys: list[str], login: Login) -> Plan:
 
     Example: {name: team, user: deploy, ssh_keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEB kim@laptop]}
     """
-    keys = login._replace(source="").keys(host, ssh_keys) + (login.keys(host, []) if login.source else [])
+    keys = login._replace(source="").keys(host, list(filter(None, ssh_keys))) + (
+        login.keys(host, []) if login.source else []
+    )
     yield from _plan(host, login, keys, name, exclusive=True)
 
 
@@ -85,7 +87,7 @@ def _plan(host: Host, login: Login, keys: list[Key], name: str, *, exclusive: bo
     unwanted = [key for key in have if exclusive and key not in wanted]
     if report or unwanted:
         yield from _rewrite(
-            host, file, authorized.edited(text, keys, unwanted), {**report, **dict.fromkeys(unwanted, "Removed")}
+            host, file, authorized.edited(text, keys, unwanted), {**report, **dict.fromkeys(unwanted, "Key removed")}
         )
 
 

@@ -29,6 +29,6 @@ def expand_sls(tree: Tree, pattern: str, saltenv: str) -> list[str]:
 
 
 def split_url(url: str, saltenv: str) -> tuple[str, str]:
-    """Return the path and environment of `salt://path?saltenv=name`."""
+    """Return the path and environment of `salt://path?saltenv=name`. Salt's `|` before the path escapes a `?` in it."""
     path, _, named = url.removeprefix("salt://").partition("?saltenv=")
-    return path.lstrip("/"), named or saltenv
+    return path.removeprefix("|").lstrip("/"), named or saltenv

@@ -25,11 +25,11 @@ class Block(NamedTuple):
             raise Error("choose one of append_if_not_found, prepend_if_not_found and the insert_*_match arguments")
         if not (self.marker_start.strip() and self.marker_end.strip()):
             raise Error("a marker cannot be empty")
-        content = ended(self.content) if append_newline is None else self.content + "\n" * append_newline
+        content = (ended(self.content) or "\n") if append_newline is None else self.content + "\n" * append_newline
         new = self._filled(text, content, may_add=bool(ways)) or self._added(text, content, before, after)
         if new != text and self._filled(new, content, may_add=bool(ways)) != new:
             raise Error("the content holds one of the markers, so the block would grow with every run")
-        return new
+        return ended(new) if new != text and self.marker_end in new.rpartition("\n")[2] else new
 
     def _filled(self, text: str, content: str, *, may_add: bool) -> str | None:
         lines = lines_of(text)

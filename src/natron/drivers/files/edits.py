@@ -174,11 +174,10 @@ def holds(text: str, passage: str, *, ignore_whitespace: bool) -> bool:
     """Tell whether the lines of `passage` are somewhere in `text`."""
     if not ignore_whitespace:
         return passage.rstrip("\n") in text
-    return _squeezed(passage.strip("\n") or "\n") in _squeezed(text)
-
-
-def _squeezed(text: str) -> str:
-    return "\n" + "".join("".join(line.split()) + "\n" for line in lines_of(text))
+    # As in Salt, `a = 1` is found as `a=1`, but `a=1` is not found as `a = 1`.
+    space = r"[^\S\n]*"
+    lines = (space + "".join(re.escape(word) + space for word in line.split()) for line in passage.strip("\n").split("\n"))
+    return bool(re.search("(?m)^" + "\n".join(lines) + "\n", ended(text)))
 
 
 class Assignments(NamedTuple):
@@ -214,7 +213,9 @@ class Assignments(NamedTuple):
                 kept.append((bare if is_comment else line) if same else f"{key}{self.separator}{wanted[folded]}\n")
         absent = [key for key in values if self.count_ and not seen[self._fold(key)]]
         new = "".join(self._placed(kept, (f"{key}{self.separator}{values[key]}\n" for key in absent)))
-        return text if new == ended(text) else new
+        if new == ended(text):
+            return text
+        return new[:-1] if not (absent or text.endswith("\n")) and kept[-1:] == lines[-1:] else new
 
     def _placed(self, lines: list[str], added: Iterable[str]) -> list[str]:
         if self.append_if_not_found:

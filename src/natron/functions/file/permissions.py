@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import stat
 
 from natron.drivers.files.attributes import attributes, ordered, set_attributes
@@ -16,7 +17,7 @@ def get_uid(host: Host, path: Path, follow_symlinks: bool = True) -> int:
 
     Example: /etc/passwd
     """
-    return existing(host, path, follow=follow_symlinks).st_uid
+    return _status(host, path, follow_symlinks).st_uid
 
 
 def get_gid(host: Host, path: Path, follow_symlinks: bool = True) -> int:
@@ -24,7 +25,7 @@ def get_gid(host: Host, path: Path, follow_symlinks: bool = True) -> int:
 
     Example: /etc/passwd
     """
-    return existing(host, path, follow=follow_symlinks).st_gid
+    return _status(host, path, follow_symlinks).st_gid
 
 
 def get_user(host: Host, path: Path, follow_symlinks: bool = True) -> str | int:
@@ -48,7 +49,7 @@ def get_mode(host: Host, path: Path, follow_symlinks: bool = True) -> str:
 
     Example: /etc/passwd
     """
-    return owners.octal(existing(host, path, follow=follow_symlinks).st_mode)
+    return owners.octal(_status(host, path, follow_symlinks).st_mode)
 
 
 def user_to_uid(host: Host, user: str | None) -> int | str:
@@ -100,7 +101,7 @@ def chown(host: Host, path: Path, user: str | None, group: str | None) -> None:
 
     Example: /srv/www www-data www-data
     """
-    host.files.chown(host.files.follow(path), *owners.ids(host, user, group))
+    host.files.chown(host.files.follow(path) if host.files.exists(path) else path, *owners.ids(host, user, group))
 
 
 def lchown(host: Host, path: Path, user: str | None, group: str | None) -> None:
@@ -153,5 +154,11 @@ def check_perms(
     ret.setdefault("changes", {}).update(changes)
     if changes and host.options.test:
         ret["result"] = None
-    former = {"luser": owners.user_name(info.st_uid), "lgroup": owners.group_name(info.st_gid)}
+    new = {f"c{key}": value for key, value in changes.items() if key != "attrs"}
+    former = {**new, "luser": owners.user_name(info.st_uid), "lgroup": owners.group_name(info.st_gid)}
     return [ret, {**former, "lmode": owners.octal(info.st_mode)}]
+
+
+def _status(host: Host, path: str, follow: bool) -> os.stat_result:
+    """A link that leads nowhere speaks for itself."""
+    return existing(host, path, follow=follow and host.files.exists(path))

@@ -76,6 +76,7 @@ def grep(host: Host, path: Path, pattern: str, *opts: str) -> dict[str, Data]:
     """
     options = [word for option in opts for word in str(option).split()]
     done = host.run(["grep", *options, "-e", pattern, "--", *(sorted(glob.glob(path)) or [path])], check=False)
+    host.retcode = done.retcode
     return {**done._asdict(), "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
 
 

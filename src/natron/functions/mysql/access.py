@@ -5,7 +5,7 @@ from __future__ import annotations
 from natron.drivers.mysql import Connection, Row, Server, account, grants, users
 from natron.drivers.mysql.grants import Grant
 from natron.drivers.mysql.users import Proof
-from natron.errors import Error
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -17,6 +17,7 @@ def user_list(host: Host, *, via: Connection) -> list[Row]:
     return Server(host, via).rows("SELECT User, Host FROM mysql.user")
 
 
+@false_on_failure
 def user_info(host: Host, user: str, host_: str = "localhost", *, via: Connection) -> Row | bool:
     """Return an account's row of mysql.user, or False.
 
@@ -25,6 +26,7 @@ def user_info(host: Host, user: str, host_: str = "localhost", *, via: Connectio
     return users.find(Server(host, via), user, host_) or False
 
 
+@false_on_failure
 def user_exists(
     host: Host,
     user: str,
@@ -46,6 +48,7 @@ def user_exists(
     return row is not None and (not (password or password_hash or passwordless) or proof.holds(server, row))
 
 
+@false_on_failure
 def user_create(host: Host, user: str, host_: str = "localhost", proof: Proof = _NO_PROOF, *, via: Connection) -> bool:
     """Create an account.
 
@@ -54,6 +57,7 @@ def user_create(host: Host, user: str, host_: str = "localhost", proof: Proof = 
     return _identify(host, via, "CREATE", user, host_, proof)
 
 
+@false_on_failure
 def user_chpass(host: Host, user: str, host_: str = "localhost", proof: Proof = _NO_PROOF, *, via: Connection) -> bool:
     """Change how an account logs in.
 
@@ -62,6 +66,7 @@ def user_chpass(host: Host, user: str, host_: str = "localhost", proof: Proof = 
     return _identify(host, via, "ALTER", user, host_, proof)
 
 
+@false_on_failure
 def user_remove(host: Host, user: str, host_: str = "localhost", *, via: Connection) -> bool:
     """Drop an account.
 
@@ -71,6 +76,7 @@ def user_remove(host: Host, user: str, host_: str = "localhost", *, via: Connect
     return True
 
 
+@false_on_failure
 def verify_login(host: Host, user: str, password: str = "", *, via: Connection) -> bool:
     """Return whether a user can log in.
 
@@ -79,6 +85,7 @@ def verify_login(host: Host, user: str, password: str = "", *, via: Connection) 
     return Server(host, via).as_user(user, password).admits()
 
 
+@false_on_failure
 def user_grants(host: Host, user: str, host_: str = "localhost", *, via: Connection) -> list[str] | bool:
     """Return an account's grants, or False if it does not exist.
 
@@ -87,6 +94,7 @@ def user_grants(host: Host, user: str, host_: str = "localhost", *, via: Connect
     return grants.listing(Server(host, via), user, host_) or False
 
 
+@false_on_failure
 def grant_exists(host: Host, wanted: Grant, *, via: Connection) -> bool:
     """Return whether an account has privileges.
 
@@ -96,6 +104,7 @@ def grant_exists(host: Host, wanted: Grant, *, via: Connection) -> bool:
     return lines is not None and wanted.is_in(lines)
 
 
+@false_on_failure
 def grant_add(host: Host, wanted: Grant, ssl_option: Data = False, *, via: Connection) -> bool:
     """Grant privileges.
 
@@ -108,6 +117,7 @@ def grant_add(host: Host, wanted: Grant, ssl_option: Data = False, *, via: Conne
     return True
 
 
+@false_on_failure
 def grant_revoke(host: Host, unwanted: Grant, *, via: Connection) -> bool:
     """Revoke privileges.
 

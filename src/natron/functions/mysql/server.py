@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from natron.drivers.mysql import Connection, Refused, Row, Server, identifier, literal
 from natron.drivers.mysql.queries import query
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.host.files import Blob
 from natron.tree.fetch import fetch
@@ -73,6 +74,7 @@ def plugin_status(host: Host, name: str, *, via: Connection) -> str:
     return next((each["status"] for each in plugins_list(host, via=via) if each["name"].lower() == name.lower()), "")
 
 
+@false_on_failure
 def plugin_add(host: Host, name: str, soname: str | None = None, *, via: Connection) -> bool:
     """Install a plugin.
 
@@ -82,6 +84,7 @@ def plugin_add(host: Host, name: str, soname: str | None = None, *, via: Connect
     return True
 
 
+@false_on_failure
 def plugin_remove(host: Host, name: str, *, via: Connection) -> bool:
     """Uninstall a plugin.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from natron.drivers.postgres import Connection, Row, Server, objects, roles
 from natron.drivers.postgres.privileges import Target
 from natron.drivers.postgres.roles import Abilities
-from natron.errors import Error
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.plan import Change
 from natron.util.data import Data
@@ -27,6 +27,7 @@ def role_get(host: Host, name: str, via: Connection, return_password: bool = Fal
     return user_list(host, via, return_password).get(name)
 
 
+@false_on_failure
 def user_exists(host: Host, name: str, via: Connection) -> bool:
     """Return whether a role exists.
 
@@ -35,6 +36,7 @@ def user_exists(host: Host, name: str, via: Connection) -> bool:
     return name in user_list(host, via)
 
 
+@false_on_failure
 def user_create(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None) -> bool:
     """Create a role that can log in.
 
@@ -43,6 +45,7 @@ def user_create(host: Host, username: str, via: Connection, *, abilities: Abilit
     return _set(host, via, username, abilities, rolepassword, login=True, exists=False)
 
 
+@false_on_failure
 def user_update(host: Host, username: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None) -> bool:
     """Change a role.
 
@@ -51,6 +54,7 @@ def user_update(host: Host, username: str, via: Connection, *, abilities: Abilit
     return _set(host, via, username, abilities, rolepassword, login=True, exists=True)
 
 
+@false_on_failure
 def user_remove(host: Host, username: str, via: Connection) -> bool:
     """Drop a role.
 
@@ -60,6 +64,7 @@ def user_remove(host: Host, username: str, via: Connection) -> bool:
     return True
 
 
+@false_on_failure
 def group_create(
     host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None
 ) -> bool:
@@ -70,6 +75,7 @@ def group_create(
     return _set(host, via, groupname, abilities, rolepassword, login=False, exists=False)
 
 
+@false_on_failure
 def group_update(
     host: Host, groupname: str, via: Connection, *, abilities: Abilities, rolepassword: Data = None
 ) -> bool:
@@ -80,6 +86,7 @@ def group_update(
     return user_update(host, groupname, via, abilities=abilities, rolepassword=rolepassword)
 
 
+@false_on_failure
 def group_remove(host: Host, groupname: str, via: Connection) -> bool:
     """Drop a group.
 
@@ -101,6 +108,7 @@ def privileges_list(
     return {role: any(held.values()) if target.kind == "group" else held for role, held in holders.items()}
 
 
+@false_on_failure
 def has_privileges(
     host: Host,
     name: str,
@@ -120,6 +128,7 @@ def has_privileges(
     return target.exists and not target.grants(name, privileges, grant_option)
 
 
+@false_on_failure
 def privileges_grant(
     host: Host,
     name: str,
@@ -143,6 +152,7 @@ def privileges_grant(
     return True
 
 
+@false_on_failure
 def privileges_revoke(
     host: Host,
     name: str,

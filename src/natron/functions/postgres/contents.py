@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from natron.drivers.postgres import Connection, Login, Row, Server, identifier, objects
+from natron.errors import false_on_failure
 from natron.host import Host
 
 
@@ -38,6 +39,7 @@ def schema_get(host: Host, dbname: str, name: str, login: Login) -> Row | None:
     return schema_list(host, dbname, login).get(name)
 
 
+@false_on_failure
 def schema_exists(host: Host, dbname: str, name: str, login: Login) -> bool:
     """Return whether a schema exists.
 
@@ -46,6 +48,7 @@ def schema_exists(host: Host, dbname: str, name: str, login: Login) -> bool:
     return name in schema_list(host, dbname, login)
 
 
+@false_on_failure
 def schema_create(host: Host, dbname: str, name: str, owner: str | None = None, *, login: Login) -> bool:
     """Create a schema.
 
@@ -55,6 +58,7 @@ def schema_create(host: Host, dbname: str, name: str, owner: str | None = None, 
     return True
 
 
+@false_on_failure
 def schema_remove(host: Host, dbname: str, name: str, login: Login) -> bool:
     """Drop an empty schema.
 
@@ -90,6 +94,7 @@ def get_installed_extension(host: Host, name: str, via: Connection) -> Row | Non
     return installed_extensions(host, via).get(name)
 
 
+@false_on_failure
 def is_available_extension(host: Host, name: str, via: Connection) -> bool:
     """Return whether the server has the files for an extension.
 
@@ -98,6 +103,7 @@ def is_available_extension(host: Host, name: str, via: Connection) -> bool:
     return name in available_extensions(host, via)
 
 
+@false_on_failure
 def is_installed_extension(host: Host, name: str, via: Connection) -> bool:
     """Return whether a database has an extension.
 
@@ -106,6 +112,7 @@ def is_installed_extension(host: Host, name: str, via: Connection) -> bool:
     return name in installed_extensions(host, via)
 
 
+@false_on_failure
 def create_extension(
     host: Host,
     name: str,
@@ -125,6 +132,7 @@ def create_extension(
     return True
 
 
+@false_on_failure
 def drop_extension(
     host: Host, name: str, if_exists: bool = True, restrict: bool = False, cascade: bool = False, *, via: Connection
 ) -> bool:
@@ -145,6 +153,7 @@ def language_list(host: Host, via: InDatabase) -> dict[str, str]:
     return {name: name for name in via.server(host).by_name(objects.LANGUAGES)}
 
 
+@false_on_failure
 def language_exists(host: Host, name: str, via: InDatabase) -> bool:
     """Return whether a database has a language.
 
@@ -153,6 +162,7 @@ def language_exists(host: Host, name: str, via: InDatabase) -> bool:
     return name in language_list(host, via)
 
 
+@false_on_failure
 def language_create(host: Host, name: str, via: InDatabase) -> bool:
     """Install a language in a database.
 
@@ -162,6 +172,7 @@ def language_create(host: Host, name: str, via: InDatabase) -> bool:
     return True
 
 
+@false_on_failure
 def language_remove(host: Host, name: str, via: InDatabase) -> bool:
     """Drop a language from a database.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from natron.drivers.postgres import Connection, Row, Server, identifier, literal, objects
 from natron.drivers.postgres.objects import Database
+from natron.errors import false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -33,6 +34,7 @@ def db_list(host: Host, via: Connection) -> dict[str, Row]:
     return Server(host, via).by_name(objects.DATABASES)
 
 
+@false_on_failure
 def db_exists(host: Host, name: str, via: Connection) -> bool:
     """Return whether a database exists.
 
@@ -41,6 +43,7 @@ def db_exists(host: Host, name: str, via: Connection) -> bool:
     return name in db_list(host, via)
 
 
+@false_on_failure
 def db_create(host: Host, name: str, via: Connection, database: Database) -> bool:
     """Create a database.
 
@@ -50,6 +53,7 @@ def db_create(host: Host, name: str, via: Connection, database: Database) -> boo
     return True
 
 
+@false_on_failure
 def db_alter(
     host: Host,
     name: str,
@@ -67,6 +71,7 @@ def db_alter(
     return owner_to(host, name, owner, via) if owner and owner_recurse else True
 
 
+@false_on_failure
 def db_remove(host: Host, name: str, via: Connection) -> bool:
     """Drop a database.
 
@@ -76,6 +81,7 @@ def db_remove(host: Host, name: str, via: Connection) -> bool:
     return True
 
 
+@false_on_failure
 def owner_to(host: Host, dbname: str, ownername: str, via: Connection) -> bool:
     """Give a role the schemas, tables, views, sequences and routines of a database.
 
@@ -91,6 +97,7 @@ def tablespace_list(host: Host, via: Connection) -> dict[str, Row]:
     return Server(host, via).by_name(objects.TABLESPACES)
 
 
+@false_on_failure
 def tablespace_exists(host: Host, name: str, via: Connection) -> bool:
     """Return whether a tablespace exists.
 
@@ -99,6 +106,7 @@ def tablespace_exists(host: Host, name: str, via: Connection) -> bool:
     return name in tablespace_list(host, via)
 
 
+@false_on_failure
 def tablespace_create(
     host: Host,
     name: str,
@@ -116,6 +124,7 @@ def tablespace_create(
     return True
 
 
+@false_on_failure
 def tablespace_alter(
     host: Host,
     name: str,
@@ -137,6 +146,7 @@ def tablespace_alter(
     return True
 
 
+@false_on_failure
 def tablespace_remove(host: Host, name: str, via: Connection) -> bool:
     """Drop a tablespace.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from natron.drivers.ssh.authorized import CONFIG, Key, edited, from_source, listed
 from natron.drivers.ssh.keys import KeyFile, fingerprint
 from natron.host import Host
+from natron.host.owners import user_id
 from natron.util.data import Data
 
 
@@ -21,6 +22,8 @@ def auth_keys(
         users = user or [account.pw_name for account in pwd.getpwall()]
         return {name: keys for name in users if (keys := auth_keys(host, [name], config, fingerprint_hash_type))}
     found: dict[str, Data] = {}
+    if user_id(host, user[0]) is None:
+        return found
     for key, enc, comment, options in listed(KeyFile.load(host, user[0], config).document.text).values():
         digest = fingerprint(key, fingerprint_hash_type)
         found[key] = {"enc": enc, "comment": comment, "options": list(options), "fingerprint": digest}
@@ -85,6 +88,8 @@ def rm_auth_key(host: Host, user: str, key: str, config: str = CONFIG) -> str:
 
     Example: deploy AAAAC3Nza...
     """
+    if user_id(host, user) is None:
+        return "Key not present"
     return _remove(host, KeyFile.load(host, user, config), [Key.given(key, None, None, None)])
 
 

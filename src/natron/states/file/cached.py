@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 
 from natron.host import Host
-from natron.host.files import Files
+from natron.host.files import Blob, Files
 from natron.host.urls import shown
 from natron.plan import Change, Note, Plan, Report
-from natron.states.file.contents import Download
+from natron.states.file.contents import Download, Fetched
 from natron.states.file.steps import change
 from natron.tree import fetch
 from natron.tree.signatures import Signing
+from natron.util.folders import private
 
 
 def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Plan:
-    """Keep a download in the cache. Any other source is only checked.
+    """Keep a download in the cache. Of a file of the tree, it reports each new version.
 
     Example: {name: "https://example.com/app.tgz", source_hash: "https://example.com/SHA256SUMS"}
     """
     given = None if download.skip_verify else download.source_hash
     if not fetch.is_remote(name):
-        yield Note(f"{name} is at {download.first(host, name, signing=signing).file}")
+        yield from _plan_local(host, name, download.first(host, name, signing=signing))
         return
     present = Files().blob(fetch.cache_path(host, name))
     old = present.digest() if present else None
@@ -37,6 +39,20 @@ def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Pl
                 download.first(host, name, signing=signing)
             return
     yield Change(f"download {shown(name)}", refresh, {})
+
+
+def _plan_local(host: Host, name: str, fetched: Fetched) -> Plan:
+    """A file of the tree is used in place. Its digest is kept, so that a new version triggers other states."""
+    yield Note(f"{name} is at {fetched.file}")
+    record = fetch.cache_path(host, f"salt://{fetched.saltenv}/{Blob.of(name).digest()}")
+    old, new = Files().text(record), fetched.blob(host).digest()
+
+    def keep() -> None:
+        private(os.path.dirname(record))
+        Files().replace(record, Blob.of(new))
+
+    if name.startswith("salt://") and old != new:
+        yield change(f"note the digest of {name}", keep, {"hash": {"old": old, "new": new}}, predicted={})
 
 
 def not_cached(host: Host, name: str, *, saltenv: str | None = None) -> Plan:

@@ -35,7 +35,8 @@ def plan_clearing(
             yield removal(host, backup, {})
         yield from plan_parent(host, backup, Access(), create=makedirs)
         move = partial(move_entry, host, path, backup, may_copy=may_copy)
-        yield change(f"move {path} to {backup}", move, {}, path, backup)
+        predicted = {"backup": f"{path} would be renamed to {backupname}"} if wanted == "a folder" else {}
+        yield change(f"move {path} to {backup}", move, {}, path, backup, predicted=predicted)
     elif force:
         yield removal(host, path, {"forced": f"{path} was forcibly replaced"})
     else:

@@ -147,24 +147,28 @@ class Inline(NamedTuple):
             value = self._looked_up("grain", host.grains, self.contents_grains)
         if isinstance(value, bytes):
             return value
-        text = _text(value)
-        if not text and not self.allow_empty:
+        if isinstance(value, str) and "\0" in value:
+            return value
+        lines = _lines(value)
+        if not any(lines) and not self.allow_empty:
             raise Error("the contents are empty, and allow_empty is False")
-        return text + "\n" if self.contents_newline and text and not text.endswith("\n") else text
+        return os.linesep.join([*lines, ""] if lines and self.contents_newline else lines)
 
     def _looked_up(self, kind: str, data: Data, key: Data) -> Data:
         if isinstance(key, list):
-            return [self._looked_up(kind, data, each) for each in key]
+            values = [self._looked_up(kind, data, each) for each in key]
+            return "\n".join(values) if all(isinstance(value, str) for value in values) else values
         value = traverse(data, key, _ABSENT, self.contents_delimiter)
         if value is _ABSENT or value is None:
             raise Error(f"the {kind} {key} {'is null' if value is None else 'does not exist'}")
         return value
 
 
-def _text(value: Data) -> str:
+def _lines(value: Data) -> list[str]:
+    """Return the lines of a text, or of each in a list, without their ends. As in Salt, an empty item has none."""
     if isinstance(value, Mapping):
         raise Error("the contents are a mapping, not text", hint="quote a line with a colon, or use file.serialize")
     if isinstance(value, (list, tuple)):
-        lines = [_text(item) for item in value]
-        return "".join(line.removesuffix("\n") + "\n" for line in lines[:-1]) + "".join(lines[-1:])
-    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+        return [line for item in value for line in _lines(item)]
+    data = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+    return [line.decode(errors="surrogateescape") for line in data.splitlines()]  # text would split at a form feed too

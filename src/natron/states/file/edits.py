@@ -134,7 +134,7 @@ def blockreplace(
     Example: {name: /etc/hosts, content: 10.0.0.1 db, append_if_not_found: true}
     """
     extra = [str(item) for items in gathered(host, name, awaited=True).values() for item in items]
-    parts = [part for part in (block.content, *extra, *passages.texts(host, name)) if part]
+    parts = [part for part in (block.content, *extra, "".join(passages.texts(host, name))) if part]
     block = block._replace(content="".join([*map(edits.ended, parts[:-1]), *parts[-1:]]))
     edit = partial(block.apply, append_newline=append_newline, before=insert_before_match, after=insert_after_match)
     yield from _plan(host, Document.load(host, name), edit, backup, show_changes)
@@ -197,10 +197,16 @@ def comment(
     """
 
     def edit(text: str) -> str:
-        new = edits.commented(text, regex, char)
+        bare = [each for each in edits.lines_of(text) if not each.lstrip().startswith(char)]
+        begins = edits.regex(regex).match
+        # As in Salt, a match within a line counts only if some line begins with one.
+        new = (
+            edits.commented(text, regex, char) if any(begins(each) or begins(each.lstrip()) for each in bare) else text
+        )
         comments = "".join(each for each in edits.lines_of(text) if each.lstrip().startswith(char))
         if new == text and not ignore_missing and not edits.regex(regex.lstrip("^"), "M").search(comments):
-            raise Error(f"no line of {name} matches {regex}", hint="`ignore_missing: True` accepts that")
+            hint = "a match within a line needs `.*` before it; `ignore_missing: True` accepts that there is none"
+            raise Error(f"no line of {name} begins with {regex}", hint=hint)
         return new
 
     yield from _plan(host, Document.load(host, name), edit, backup, predicted={name: "updated"})
@@ -249,8 +255,10 @@ def keyvalue(
         raise Error("key_values must be a mapping with at least one key")
     edit = partial(assignments.apply, values={str(k): str(v) for k, v in (key_values or {key: value}).items()})
     document = Document.load(host, name)
-    if search_only:
+    if search_only and (document.old or ignore_if_missing or create_if_missing):
         yield Note(f"{name} {'has' if document.old and edit(document.text) == document.text else 'lacks'} the values")
+    elif search_only:
+        raise Error(f"{name} does not exist")
     elif document.old is None and create_if_missing:
         yield from _plan_new(host, document, edit(""), Access(), show_changes)
     elif document.old or not ignore_if_missing:
@@ -295,10 +303,12 @@ def _diff(document: Document, new: str, show: bool) -> Report:
 
 
 def _passages(host: Host, name: str, text: Data, passages: Passages) -> list[str]:
-    given = passages.texts(host, name) or as_list(text)
+    if sourced := passages.texts(host, name):
+        return [edits.ended(each) for each in sourced if each]
+    given = [] if text == "" else as_list(text)
     if any(isinstance(each, Mapping) for each in given):
         raise Error("the text holds a mapping", hint="quote a line that has a colon")
-    if text is None and not given:
+    if text is None:
         raise Error("give one of text, source and sources")
     return [edits.ended(str(each)) or "\n" for each in given]
 

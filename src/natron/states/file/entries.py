@@ -46,7 +46,7 @@ def absent(host: Host, name: AbsPath) -> Plan:
     Example: {name: /etc/nginx/sites-enabled/default}
     """
     if host.files.exists(name, follow=False):
-        yield removal(host, name, {"removed": name})
+        yield removal(host, name, {"removed": name + "/" * str(host.current.low.get("name")).endswith("/")})
 
 
 def touch(

@@ -115,4 +115,5 @@ def hardlink(
         raise Error(f"{name} is a folder")
     elif info.st_nlink == 1 and not force:
         raise Error(f"{name} exists and is not a hard link", hint="`force: True` replaces it")
-    yield change(f"link {name} to {target}", partial(host.files.hardlink, name, target), {"new": name}, name)
+    forced = {"forced": "File for hard link was forcibly replaced"} if info and info.st_nlink == 1 else {}
+    yield change(f"link {name} to {target}", partial(host.files.hardlink, name, target), {"new": name, **forced}, name)

@@ -71,11 +71,11 @@ def managed(
         raise Error(f"{name}/ is the name of a folder", hint="name the file itself, or use file.directory")
     keeps_mode = mode == ModeOrKeep.KEEP  # type: ignore[comparison-overlap]
     if keeps_mode and not source:
-        raise Error("`mode: keep` needs a source")
-    path, info = locate(host, name, follow=follow_symlinks)
-    if info is None and not create:
-        yield Note(f"{name} is absent, and create is False")
+        host.warn(f"{name}: `mode: keep` has no source to take the mode from, so it is ignored")
+    if not create and not host.files.is_file(name):
+        yield Note(f"there is no file {name}, and create is False")
         return
+    path, info = locate(host, name, follow=follow_symlinks)
     access = yield from owner.resolve(host, None if keeps_mode else mode)  # type: ignore[arg-type]
     new = fetched = None
     if source and (replace or info is None or keeps_mode):

@@ -14,7 +14,7 @@ from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.host.process import Completed
-from natron.plan import Change, Missing, Note, Plan, Report
+from natron.plan import Failure, Missing, Note, Plan
 from natron.states.file.access import Access, plan_parent
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import assumed, change, removal
@@ -78,8 +78,9 @@ def patch(
             error = Error(f"the patch does not apply: {(done.stdout + done.stderr).strip()}")
             if not (reject_file and (rejected := Files().blob(rejects))):
                 raise error
-            refuse = partial(_refuse, host, reject_file, Blob(rejected.read()), error)
-            yield Change(f"fail to patch {name}, and write {reject_file}", refuse, {}, (reject_file,))
+            write = partial(host.files.replace, reject_file, Blob(rejected.read()))
+            yield change(f"write {reject_file}", write, {}, reject_file)
+            yield Failure(error)
             return
         new = {
             os.path.relpath(path, work).replace(os.sep, "/"): Blob(Blob(path=path).read())
@@ -109,8 +110,3 @@ def _named(difference: str) -> list[str]:
 
 def _unchanged(work: str, old: dict[str, Blob]) -> bool:
     return all((now := Files().blob(f"{work}/{inner}")) and now.same_as(blob) for inner, blob in old.items())
-
-
-def _refuse(host: Host, path: str, rejected: Blob, error: Error) -> Report:
-    host.files.replace(path, rejected)
-    raise error

@@ -13,7 +13,7 @@ from natron.drivers.files.sources import candidates, none_found
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import Mode
-from natron.plan import Plan, nested
+from natron.plan import Failure, Plan, nested
 from natron.states.file.access import Access, ModeOrKeep, Owner, correction, new_folder, plan_parent
 from natron.states.file.clean import matcher, strays
 from natron.states.file.conflicts import plan_clearing
@@ -97,18 +97,18 @@ def recurse(
         yield new_folder(host, name, for_folders, {}, predicted={name: {name: {"directory": "new"}}})
     else:
         yield from nested(name, _plan_folder(host, name, for_folders, fresh, may_clear=False))
-    for inner, entry in sorted(entries.items()):
-        path = places[inner]
+
+    def plan_entry(inner: str, entry: Entry, path: str) -> Plan:
         is_fresh = os.path.dirname(path) in fresh
         if entry.kind == stat.S_IFDIR:
             access = for_folders if sym_mode is None or inner in with_files else for_folders.with_mode(sym_mode)
-            yield from nested(path, _plan_folder(host, path, access, fresh, may_clear=clean))
+            yield from _plan_folder(host, path, access, fresh, may_clear=clean)
         elif entry.kind == stat.S_IFLNK:
             info = None if is_fresh else host.files.stat(path, follow=False)
             if info and not stat.S_ISLNK(info.st_mode):
-                yield from nested(path, plan_clearing(host, path, "a link", force=force_symlinks, backupname=None))
+                yield from plan_clearing(host, path, "a link", force=force_symlinks, backupname=None)
                 info = None
-            yield from nested(path, plan_symlink(host, path, info, entry.origin, for_folders))
+            yield from plan_symlink(host, path, info, entry.origin, for_folders)
         else:
             if clean and not is_fresh and host.files.link_target(path) is None and host.files.is_dir(path):
                 yield removal(host, path, {})
@@ -122,8 +122,17 @@ def recurse(
                 new = template.blob(host, fetched, partial(variables, host, path, url, access))
                 if template.engine():
                     fetched.refuse_as_target(host, place, new)
-            yield from nested(path, plan_file(host, place, info, new, access, writing, from_source=True))
-    if clean and name not in fresh:
+            yield from plan_file(host, place, info, new, access, writing, from_source=True)
+
+    blocked: set[str] = set()
+    for inner, entry in sorted(entries.items()):
+        try:
+            if not blocked or blocked.isdisjoint(_above(inner)):
+                yield from list(nested(places[inner], plan_entry(inner, entry, places[inner])))
+        except Error as error:
+            blocked.add(inner)
+            yield Failure(error)
+    if clean and name not in fresh and not blocked:
         replaced = {path for inner, path in places.items() if entries[inner].kind != stat.S_IFDIR}
         unwanted = strays(host, name, places.values(), selection.exclude_pat)
         unwanted = [path for path in unwanted if os.path.dirname(path) not in replaced]

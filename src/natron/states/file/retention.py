@@ -13,7 +13,7 @@ from natron.drivers.files.operations import DAY_S, empty_folders
 from natron.drivers.files.paths import AbsPath, parse_size, refuse_root
 from natron.errors import Error, did_you_mean
 from natron.host import Host
-from natron.plan import Change, Note, Plan, Report
+from natron.plan import Failure, Note, Plan, Report
 from natron.states.file.steps import removal
 from natron.util.data import Data
 
@@ -105,11 +105,8 @@ def pruned(
     empty, full = empty_folders(host, name, recurse or ignore_errors, older_than)
     yield from _plan_removals(host, empty, {"deleted": empty})
     if full and not ignore_errors:
-
-        def fail() -> Report:
-            raise Error(f"{full[0]} is not empty", hint="`ignore_errors: True` accepts that")
-
-        yield Change(f"fail to remove {full[0]}, which is not empty", fail, {})
+        report = {"deleted": empty, "errors": [[path, "Directory not empty"] for path in full]}
+        yield Failure(Error(f"{full[0]} is not empty", hint="`ignore_errors: True` accepts that", report=report))
 
 
 def retention_schedule(
