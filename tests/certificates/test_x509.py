@@ -47,6 +47,21 @@ def test_a_new_site_is_planned_made_and_undone(box):
     assert box.snapshot() == before
 
 
+def test_a_plan_sees_that_a_new_key_needs_a_new_certificate(site):
+    site.tree("main.sls", SITE.replace("W/", f"{site.work}/").replace("algo: ec", "algo: ed25519"))
+    for function in ("state.test", "state.plan"):
+        assert [each["result"] for each in site.call(function, "main").values()] == [None] * 3
+
+
+def test_a_key_is_rotated_only_with_its_certificate(site):
+    sls = f"""
+        key: {{x509.private_key_managed: [name: {site.path("www.key")}, algo: ec, new: true, prereq: [x509: crt]]}}
+        crt: {{x509.certificate_managed: [name: {site.path("www.crt")}, signing_private_key: {site.path("www.key")}]}}
+    """
+    assert [bool(each["changes"]) for _ in range(2) for each in site.apply(sls).values()] == [True, True, False, False]
+    assert site.call("x509.verify_private_key", site.path("www.key"), site.path("www.crt"))
+
+
 def test_private_keys(box):
     key = "x509.private_key_managed name=$W/k"
     box.check(f"""
@@ -98,7 +113,7 @@ def test_certificates(site):
         converges {WWW} not_before='2020-01-01 00:00:00' not_after='2021-01-01 00:00:00' serial_number=0A:BC
         x509.expires $W/www.crt => true
         $ cat www.key >> www.crt; chmod 644 www.crt
-        converges {WWW} O=Shop
+        converges {WWW} O=Shop SERIALNUMBER=12
         $ stat -c %a www.crt; openssl pkey -in www.crt | cmp - www.key => 600
         x509.verify_signature $W/www.crt $W/ca.crt => true
         x509.verify_signature $W/www.crt => false
@@ -110,6 +125,8 @@ def test_certificates(site):
         x509.create_certificate signing_private_key=$W/www.key signing_cert=$W/ca.crt => ! not the key of
         x509.create_certificate signing_private_key=$W/ca.key keyUsage=keyCertSing => ! keyUsage: keyCertSing is not
         x509.create_certificate signing_private_key=$W/ca.key subjectAltName=www => ! what kind of name
+        converges {WWW} organizationName=Other algorithm=sha384 => {{digest: sha384, subject_name: 'CN=www,O=Other'}}
+        state {WWW} subjectaltname=DNS:www => {{result: false, comment: ~ write subjectAltName, ...}}
         state {WWW} C=Germany test=True => {{result: false, comment: ~ the subject, ...}}
     """)
     hashed = subprocess.check_output(["openssl", "x509", "-in", site.path("ca.crt"), "-noout", "-hash"], text=True)
@@ -162,7 +179,7 @@ def test_a_policy_decides_what_a_peer_gets(site):
         site.options["__peer__"] = peer
         return site.call("x509.sign_remote_certificate", "www", {"public_key": public, **request})
 
-    issued = ask("web1", CN="../www", O="Other", days_valid=900)["data"]
+    issued = ask("web1", CN="../www", O="Other", organizationName="Other", days_valid=900)["data"]
     assert site.call("x509.read_certificate", issued)["subject"] == {"O": "Shop", "CN": "../www"}
     assert site.call("x509.expires", issued, days=31)
     for peer, request, refusal in [

@@ -13,7 +13,7 @@ from cryptography import x509
 from natron.drivers.files.private import write_output
 from natron.drivers.pki import bundles, details, extensions, keys, policies
 from natron.drivers.pki.extensions import Extension, Extensions, Parties
-from natron.drivers.pki.names import Subject, attribute
+from natron.drivers.pki.names import OLDER_WORDS, Subject, attribute
 from natron.drivers.pki.policies import Arguments, Authority
 from natron.drivers.pki.values import moment, now, refusals, serial, shown_time
 from natron.errors import Error
@@ -22,7 +22,7 @@ from natron.plan import Report
 from natron.util.data import Data
 
 _SIGNERS_OWN = ("signing_private_key", "signing_private_key_passphrase", "signing_cert", "copypath", "prepend_cn")
-_MAIL = ("MAIL", "Email", "emailAddress")
+_NOT_OF_POLICIES = (*bundles.Packing._fields, "days_remaining", "serial_bits", "version")  # nor are they in Salt
 _HOLDERS_OWN = ("private_key", "private_key_passphrase")
 
 
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     serial_number: A number, or hexadecimal text. By default it is random.
     not_before, not_after: A time in UTC, such as 2030-01-31 12:00:00.
     days_valid: 365 by default.
-    digest: sha256 by default.
+    digest, algorithm: The hash, sha256 by default. The second is an older word.
     copypath: A folder on the signer that gets a copy, named by the serial number and, with `prepend_cn`, the CN.
     """
 
@@ -54,16 +54,22 @@ class Request(NamedTuple):
     digest: str | None = None
     copypath: str | None = None
     prepend_cn: bool = False
+    algorithm: str | None = None
 
-    def under(self, policy: Arguments) -> Request:
+    def under(self, host: Host, policy: Arguments) -> Request:
         """Return what a policy makes of this."""
         asked = policies.flattened(self)
         fixed = {key: value for key, value in policy.items() if key not in ("minions", "signing_public_key")}
+        for key in fixed.keys() & set(_NOT_OF_POLICIES):
+            host.warn(f"a signing policy does not decide {key}, so it is ignored there")
+            del fixed[key]
+        if "algorithm" in fixed:
+            fixed.setdefault("digest", fixed["algorithm"])
         ours, theirs = fixed.get("subject"), asked.get("subject")
         if fixed.keys() & set(Subject._fields):
             asked.pop("subject", None)
-        if fixed.keys() & set(_MAIL):
-            asked = {key: value for key, value in asked.items() if key not in _MAIL}
+        decided = {OLDER_WORDS.get(key, key) for key in fixed}
+        asked = {key: value for key, value in asked.items() if OLDER_WORDS.get(key, key) not in decided}
         if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
             taken = set(map(attribute, ours))
             fixed["subject"] = {**{key: it for key, it in theirs.items() if attribute(key) not in taken}, **ours}
@@ -167,7 +173,8 @@ def draft(host: Host, request: Request, authority: Authority = Authority()) -> D
     policy = authority.policy(host, "x509")
     if authority.ca_server:
         request = _outgoing(host, request)
-    request = request.under(policy) if policy else request
+    request = request.under(host, policy) if policy else request
+    request = request._replace(digest=request.digest or request.algorithm)
     issuer = bundles.certificate(host, request.signing_cert) if request.signing_cert else None
     if authority.ca_server:
         signer, issuer_key = None, keys.public(host, policy["signing_public_key"])
@@ -238,7 +245,7 @@ def sign_for_peer(host: Host, policy: Arguments, asked: Data) -> str:
         if (text := getattr(request, key)) and not str(text).startswith("-----BEGIN "):
             raise Error(f"{key} must be PEM text")
     _issuer(host, policy)
-    drafted = draft(host, request.under(policy))
+    drafted = draft(host, request.under(host, policy))
     _refuse_new_authority(drafted, policy)
     return bundles.as_text(drafted.sign(host))
 

@@ -118,7 +118,9 @@ def _items(value: Data) -> tuple[bool, Items]:
         return flag(value.get("critical")), [{key: each} for key, each in value.items() if key != "critical"]
     if isinstance(value, str):
         value = [part.strip() for part in re.sub(r"^\s*critical\s", "critical,", value).split(",") if part.strip()]
-    return "critical" in as_list(value), [item for item in as_list(value) if item != "critical"]
+    marks = "critical", {"critical": True}
+    rest = [item for item in as_list(value) if item not in (*marks, {"critical": False})]
+    return any(item in marks for item in as_list(value)), rest
 
 
 def _pairs(items: Items, separator: str = ":") -> list[tuple[str, Data]]:

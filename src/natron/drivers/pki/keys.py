@@ -102,7 +102,7 @@ def stored(data: bytes, passphrase: str | None, what: str) -> Stored:
             except UnsupportedAlgorithm as error:
                 raise Error(f"{what} cannot be read: {error}", hint=INSTALL) from None
             except (TypeError, ValueError) as error:
-                locked |= isinstance(error, TypeError) or "password" in str(error).lower()
+                locked |= not password and (isinstance(error, TypeError) or "password-protected" in str(error))
     if locked:
         raise Locked(
             f"{what} is encrypted, and {'the passphrase is wrong' if passphrase else 'there is no passphrase'}"

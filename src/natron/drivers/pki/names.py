@@ -29,14 +29,28 @@ ATTRIBUTES = {  # in the order that a name has them
     "UID": NameOID.USER_ID,
     "SERIALNUMBER": NameOID.SERIAL_NUMBER,
 }
-_SPELLINGS = {**ATTRIBUTES, "Email": NameOID.EMAIL_ADDRESS, "emailAddress": NameOID.EMAIL_ADDRESS}
+OLDER_WORDS = {
+    "countryName": "C",
+    "stateOrProvinceName": "ST",
+    "localityName": "L",
+    "streetAddress": "STREET",
+    "organizationName": "O",
+    "organizationalUnitName": "OU",
+    "commonName": "CN",
+    "Email": "MAIL",
+    "emailAddress": "MAIL",
+    "surname": "SN",
+    "givenName": "GN",
+    "serialNumber": "SERIALNUMBER",
+}
+_SPELLINGS = {**ATTRIBUTES, **{word: ATTRIBUTES[short] for word, short in OLDER_WORDS.items()}}
 
 
 class Subject(NamedTuple):
     """Whom a certificate names.
 
     subject: The whole name: RFC 4514 text, a list of its parts, or a mapping. It takes the place of C, CN and so on.
-    Email, emailAddress: Other words for MAIL.
+    Email, emailAddress: Older words for MAIL. The other long names stand for short ones too.
     """
 
     subject: Data = None
@@ -48,12 +62,22 @@ class Subject(NamedTuple):
     OU: list[str] | None = None
     CN: list[str] | None = None
     MAIL: list[str] | None = None
-    Email: list[str] | None = None
-    emailAddress: list[str] | None = None
     SN: list[str] | None = None
     GN: list[str] | None = None
     UID: list[str] | None = None
     SERIALNUMBER: list[str] | None = None
+    countryName: list[str] | None = None
+    stateOrProvinceName: list[str] | None = None
+    localityName: list[str] | None = None
+    streetAddress: list[str] | None = None
+    organizationName: list[str] | None = None
+    organizationalUnitName: list[str] | None = None
+    commonName: list[str] | None = None
+    Email: list[str] | None = None
+    emailAddress: list[str] | None = None
+    surname: list[str] | None = None
+    givenName: list[str] | None = None
+    serialNumber: list[str] | None = None
 
     def name(self) -> x509.Name:
         with refusals("the subject"):

@@ -18,7 +18,7 @@ _LONGEST_PATH = 1024
 
 
 class Absent(Error):
-    """A file that an earlier state may yet make."""
+    """A file that an earlier state may yet make, or make anew."""
 
     def __init__(self, path: str) -> None:
         super().__init__(f"{path} does not exist")
@@ -30,6 +30,11 @@ class Block(NamedTuple):
     text: str
 
 
+def to_be_renewed(host: Host) -> set[str]:
+    """Through `host.once`: the files whose next contents a dry run cannot know, so that it must not go by the old."""
+    return set()
+
+
 def contents(host: Host, reference: Data) -> bytes:
     """Read a path, or take PEM, an OpenSSH line, hexadecimal digits or base64."""
     if isinstance(reference, bytes):
@@ -37,7 +42,8 @@ def contents(host: Host, reference: Data) -> bytes:
     if not isinstance(reference, str):
         raise Error("a key or certificate is given as a path or as text")
     if is_path(host, reference):
-        if blob := host.files.blob(reference):
+        is_outdated = host.current.unsettled and host.files.resolve(reference) in host.once(to_be_renewed)
+        if not is_outdated and (blob := host.files.blob(reference)):
             return blob.read()
         raise Absent(reference)
     packed = "".join(reference.removeprefix("b64:").split())

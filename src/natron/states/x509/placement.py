@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.private import closed_mode
 from natron.drivers.pki import keys
-from natron.drivers.pki.pem import Absent
+from natron.drivers.pki.pem import Absent, to_be_renewed
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
@@ -67,6 +67,7 @@ class Placement(NamedTuple):
                 decide(old) if self.replace or info is None else Renewal({}, bytes, b"PRIVATE KEY" in (old or b""))
             )
         except Absent as absent:
+            host.once(to_be_renewed).add(host.files.resolve(path))
             yield Missing(absent.path, hint="require the state that makes it", is_path=True)
             yield assumed(f"write the {what} {path}")._replace(expected={"replaced" if old else "created": name})
             return
@@ -84,6 +85,8 @@ class Placement(NamedTuple):
             steps = iter(())
         else:  # It names no paths, so that a plan makes no key and has nothing signed.
             report = renewal.changes if old else {"created": name}
+            if report.keys() - {"expiration", "encoding"}:
+                host.once(to_be_renewed).add(host.files.resolve(path))
             steps = iter([Change(f"{'renew' if old else 'create'} the {what} {path}", write, report)])
         yield from self.marked(host, path, steps)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from datetime import timedelta
 
+from natron.arguments import BadArgument
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.pki import bundles, certificates, crls, keys, pem
 from natron.drivers.pki.bundles import Bundle, Packing
@@ -40,6 +42,8 @@ def certificate_managed(
         [packing.pkcs12_passphrase, request.private_key_passphrase, request.signing_private_key_passphrase]
     )
 
+    _refuse_other_spellings(host)
+
     def decide(data: bytes | None) -> Renewal:
         chain, draft = packing.chain(host), certificates.draft(host, request, authority)
         key = request.holders_key(host) if packing.encoding == "pkcs12" else None
@@ -63,6 +67,14 @@ def certificate_managed(
         return Renewal({**changes, **(_repacking(old, packing, chain, key) if old else {})}, make, bool(key or kept))
 
     return placement.plan(host, name, "certificate", decide)
+
+
+def _refuse_other_spellings(host: Host) -> None:
+    """To ignore one, as other unknown arguments are, would replace a good certificate with one that lacks it."""
+    known = {word.lower(): word for word in (*Subject._fields, *Extensions._fields)}
+    for key in host.current.low.keys() - {*Subject._fields, *Extensions._fields, *Request._fields}:
+        if meant := known.get(re.sub(r"^(x509v3|ocsp)|[ _]|(?<=alt)ernative|rmation", "", str(key).lower())):
+            raise BadArgument(key, f"there is no argument {key}", hint=f"write {meant}")
 
 
 def _read(host: Host, name: str, data: bytes | None, packing: Packing) -> tuple[Bundle | None, Report]:
@@ -111,6 +123,7 @@ def csr_managed(
     Example: {name: /etc/pki/www.csr, private_key: /etc/pki/www.key, CN: www.example.com}
     """
     form = bundles.pem_or_der(encoding)
+    _refuse_other_spellings(host)
 
     def decide(data: bytes | None) -> Renewal:
         draft = CsrDraft.of(
