@@ -138,7 +138,10 @@ def pillar_cycle(pair):
         return next(iter(entry)) if isinstance(entry, dict) else entry
 
     files = {path: body for path, body in pair.case["files"].items() if path.startswith("/srv/pillar/")}
-    graph = {path: [f"{path.rpartition('/')[0]}/{name(each)}.sls" for each in body.get("include", ())] for path, body in files.items()}
+    graph = {
+        path: [f"{path.rpartition('/')[0]}/{name(each)}.sls" for each in body.get("include", ())]
+        for path, body in files.items()
+    }
     try:
         TopologicalSorter(graph).prepare()
     except CycleError:

@@ -9,17 +9,37 @@ from language import calls, one_of, rarely, some
 F, D = "/w/f", "/w/d"
 TEXTS = (
     *("a=1\nb=2\nc=3\n", "a=1\nb=2\nc=3", "a=1\r\nb=2\r\nc=3\r\n", "a=1\r\nb=2\nc=3\n", "", "\n", "a=1\n\n\nb=2\n\n"),
-    *("  a = 1\n\tb = 2\n  c = 3\n", "#a=1\n# b=2\nc=3\n", "a=1\nb=2\na=3\n", "A=1\nb=é\n", "\ufeffa=1\nb=2\n", "new\n"),
+    *(
+        "  a = 1\n\tb = 2\n  c = 3\n",
+        "#a=1\n# b=2\nc=3\n",
+        "a=1\nb=2\na=3\n",
+        "A=1\nb=é\n",
+        "\ufeffa=1\nb=2\n",
+        "new\n",
+    ),
 )
 BLOCKS = (
-    *("a=1\n# start\nold\n# end\nb=2\n", "# start\n# end\n", "a=1\r\n# start\r\nold\r\n# end\r\n", "# start\nold\n# end"),
-    *("  # start\n  old\n  # end\n", "# start\nold\n", "# start\nnew\n# end\n", "# start\nx\n# end\n# start\ny\n# end\n"),
+    *(
+        "a=1\n# start\nold\n# end\nb=2\n",
+        "# start\n# end\n",
+        "a=1\r\n# start\r\nold\r\n# end\r\n",
+        "# start\nold\n# end",
+    ),
+    *(
+        "  # start\n  old\n  # end\n",
+        "# start\nold\n",
+        "# start\nnew\n# end\n",
+        "# start\nx\n# end\n# start\ny\n# end\n",
+    ),
 )
 DOCUMENTS = ('{"a": 1, "z": {"y": [1]}}', '{"a": {"b": 1}}\n', "", "[1]\n")
 TREE = f"mkdir -p {D}/sub/deep {D}/empty; echo old >{D}/one; echo x >{D}/sub/extra.log; echo y >{D}/sub/deep/three"
 FOLDERS = (
     *(TREE, TREE, "", f"mkdir {D}", f"echo x >{D}", f"{TREE}; chown -R ann:ann {D}; chmod -R 700 {D}"),
-    *(f"{TREE}; echo o >/w/outside; ln -s /w/outside {D}/link; ln -s nowhere {D}/dangling", f"mkdir -p {D}/one; echo x >{D}/sub"),
+    *(
+        f"{TREE}; echo o >/w/outside; ln -s /w/outside {D}/link; ln -s nowhere {D}/dangling",
+        f"mkdir -p {D}/one; echo x >{D}/sub",
+    ),
     *(f"{TREE}; mv {D} /w/real; ln -s real {D}", f"ln -s nowhere {D}"),
 )
 AGED = f"{TREE}; ln -s one {D}/link; touch -h -d 2001-01-01 {D}/one {D}/empty {D}/sub/deep/three {D}/link"
@@ -42,15 +62,36 @@ PILLAR = {"text": "x\ny", "ended": "x\n", "list": ["x\n", "y", 3], "deep": {"n":
 NEW_HASH = hashlib.sha256(b"new\n").hexdigest()
 
 YES, NO = (True,), (False,)
-URLS = (*(f"salt://{name}" for name in ("plain", "unended", "dos", "empty", "template", "absent", "|a?b")), ["salt://absent", "salt://plain"])
-CONTENTS = ("new", "new\n", "", "x\r\ny", ["x", "y"], ["x\n", "y\n"], ["x", "", 1], [], 0, 1.5, False, "é", "{{ '{{' }} 1 + 1 }}")
+URLS = (
+    *(f"salt://{name}" for name in ("plain", "unended", "dos", "empty", "template", "absent", "|a?b")),
+    ["salt://absent", "salt://plain"],
+)
+CONTENTS = (
+    "new",
+    "new\n",
+    "",
+    "x\r\ny",
+    ["x", "y"],
+    ["x\n", "y\n"],
+    ["x", "", 1],
+    [],
+    0,
+    1.5,
+    False,
+    "é",
+    "{{ '{{' }} 1 + 1 }}",
+)
 OWNER = {"user": ("ann", "root", "absent", 0), "group": ("ann", "absent")}
 MODES = ("0640", 600, "4755", "0644")
 TEMPLATE = {"template": ("jinja",), "context": ({"v": 1},), "defaults": ({"v": 2},)}
 BACKUP = {"backup": (False, ".orig"), "show_changes": NO}
 NOT_FOUND = {"append_if_not_found": YES, "prepend_if_not_found": YES}
 PATTERNS = ("*.log", "sub/*", "E@^o", "sub", ["one", "*three"])
-PASSAGES = [{"text": ("new", "b=2", "b = 2", "b", ["new", "a=1"], "x\ny\n", "a=1\nb=2", "", 5, ["x\n", "y"])}, {"source": URLS}, {"sources": (["salt://unended", "salt://plain"], ["salt://template", "salt://dos"])}]
+PASSAGES = [
+    {"text": ("new", "b=2", "b = 2", "b", ["new", "a=1"], "x\ny\n", "a=1\nb=2", "", 5, ["x\n", "y"])},
+    {"source": URLS},
+    {"sources": (["salt://unended", "salt://plain"], ["salt://template", "salt://dos"])},
+]
 FORCE = {"force": YES, "makedirs": YES}
 CHECKED = {"check_cmd": ("true", "false", "grep -q new"), "tmp_dir": ("/tmp",), "tmp_ext": (".x",)}
 
@@ -328,7 +369,13 @@ OFTEN = ("managed", "managed", "managed", "directory", "directory", "recurse", "
 def file_setup(draw, function):
     texts = {"blockreplace": BLOCKS + TEXTS[:3], "serialize": DOCUMENTS}.get(function, TEXTS)
     write = f"printf %s {shlex.quote(draw(one_of(texts)))}"
-    others = ("", f"{write} >{F}; chown ann:ann {F}; chmod 600 {F}", f"{write} >/w/real; ln -s real {F}", f"ln -s /w/nowhere {F}", f"mkdir {F}; echo x >{F}/x")
+    others = (
+        "",
+        f"{write} >{F}; chown ann:ann {F}; chmod 600 {F}",
+        f"{write} >/w/real; ln -s real {F}",
+        f"ln -s /w/nowhere {F}",
+        f"mkdir {F}; echo x >{F}/x",
+    )
     setup = draw(one_of((f"{write} >{F}",) * (12 if function in EDITS else 3) + others))
     return f"echo real >/w/real\n{setup}" if function.endswith("link") else setup
 
@@ -339,7 +386,10 @@ def file_states(draw, functions=(*ARGUMENTS, *OFTEN)):
     function = draw(one_of(functions))
     ways, optional = ARGUMENTS[function]
     chosen = draw(some(list(optional), 2)) if optional else []
-    arguments = {key: draw(one_of(values)) for key, values in {**draw(one_of(ways)), **{key: optional[key] for key in chosen}}.items()}
+    arguments = {
+        key: draw(one_of(values))
+        for key, values in {**draw(one_of(ways)), **{key: optional[key] for key in chosen}}.items()
+    }
     if function in OF_FOLDERS or (function in ("absent", "copy") and rarely(draw, 3)):
         name, setup = D + "/" * rarely(draw), draw(one_of(FOLDERS + (AGED,) * 10 * (function in OF_FOLDERS[2:])))
     else:

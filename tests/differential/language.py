@@ -47,7 +47,9 @@ def calls(draw, call):
 def action(draw, state_id):
     """Return a function, and the arguments that it needs."""
     text = draw(one_of(SLOTS)) if rarely(draw) else state_id
-    choices = [(f"test.{function}", [{"name": f"{state_id}-name"}] * rarely(draw, 3)) for function in TEST_FUNCTIONS[:2]]
+    choices = [
+        (f"test.{function}", [{"name": f"{state_id}-name"}] * rarely(draw, 3)) for function in TEST_FUNCTIONS[:2]
+    ]
     choices += [(f"test.{function}", []) for function in TEST_FUNCTIONS[2:]]
     choices += [
         ("file.managed", [{"name": f"/w/{state_id}"}, {"contents": text}]),
@@ -89,7 +91,9 @@ def option(draw, states, state_id):
     if kind == "names" and module == "test":
         return {"names": draw(some((f"{state_id}2", f"{state_id}1", {f"{state_id}3": [{"order": 1}]}), 3))}
     checked = [{"check_cmd": ["false"]}, {"check_cmd": ["true"]}] * (module != "file")
-    return draw(one_of(({"failhard": True}, {"retry": {"attempts": 2, "interval": 0}}, {"reload_modules": True}, *checked)))
+    return draw(
+        one_of(({"failhard": True}, {"retry": {"attempts": 2, "interval": 0}}, {"reload_modules": True}, *checked))
+    )
 
 
 def one_key(key, values):
@@ -123,7 +127,9 @@ def states(draw):
             changed = draw(some(({"name": "extended"}, "fail_with_changes"), 1)) if module == "test" else []
             files[sls]["extend"] = {state_id: {module: [*changed, *options(draw, declared, state_id)]}}
         if rarely(draw, 12):
-            files[sls]["exclude"] = [draw(one_key("id", one_of(ids)) | one_key("sls", one_of(SLS[1:])) | one_of(SLS[1:]))]
+            files[sls]["exclude"] = [
+                draw(one_key("id", one_of(ids)) | one_key("sls", one_of(SLS[1:])) | one_of(SLS[1:]))
+            ]
     others = [f"state.apply {names[-1]},main", "state.sls_id q main", "state.apply main exclude=b"]
     steps = calls(draw, draw(one_of(["state.apply main"] * 12 + others)))
     return {"files": {f"/srv/salt/{sls}.sls": body for sls, body in files.items()}, "steps": steps}
@@ -149,7 +155,9 @@ def top(draw, environments, names, extras=()):
     sections = {}
     for environment in draw(some(environments, 3, least=1)):
         sections[environment] = {
-            expression: [{"match": kind}] * bool(kind) + draw(some(extras, 1) if extras else st.just([])) + draw(some(names, 2, least=1))
+            expression: [{"match": kind}] * bool(kind)
+            + draw(some(extras, 1) if extras else st.just([]))
+            + draw(some(names, 2, least=1))
             for expression, kind in draw(some(TARGETS[:2] * 3 + TARGETS, 3, least=1))
         }
     return sections
@@ -192,7 +200,9 @@ def pillars(draw):
     for environment in ENVIRONMENTS[: draw(one_of((1, 1, 2)))]:
         extras = ({"order": 1}, {"order": 5}, {"ignore_missing": True})
         names = SLS[1:] + ("absent",) * rarely(draw, 10)
-        files[f"/srv/pillar/{environment}/top.sls"] = top(draw, ENVIRONMENTS[:2] if rarely(draw) else [environment], names, extras)
+        files[f"/srv/pillar/{environment}/top.sls"] = top(
+            draw, ENVIRONMENTS[:2] if rarely(draw) else [environment], names, extras
+        )
         for sls in SLS[1:]:
             body = draw(st.dictionaries(KEYS, VALUES, max_size=3))
             if rarely(draw, 3):
@@ -203,4 +213,8 @@ def pillars(draw):
     files["/srv/salt/main.sls"] = "/w/pillar: {file.managed: [contents: {{ pillar | json | yaml_dquote }}]}"
     roots = "pillar_roots: {base: [/srv/pillar/base], dev: [/srv/pillar/dev]}\n"
     given = draw(one_of(("", "", "", """ pillar='{"k": {"l": [2]}}'""", """ pillar='{"k": [2], "l": null}'""")))
-    return {"config": roots + NODEGROUPS + draw(one_of(MERGING)), "files": files, "steps": [{"call": f"state.apply main{given}"}]}
+    return {
+        "config": roots + NODEGROUPS + draw(one_of(MERGING)),
+        "files": files,
+        "steps": [{"call": f"state.apply main{given}"}],
+    }

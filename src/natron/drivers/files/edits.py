@@ -176,7 +176,9 @@ def holds(text: str, passage: str, *, ignore_whitespace: bool) -> bool:
         return passage.rstrip("\n") in text
     # As in Salt, `a = 1` is found as `a=1`, but `a=1` is not found as `a = 1`.
     space = r"[^\S\n]*"
-    lines = (space + "".join(re.escape(word) + space for word in line.split()) for line in passage.strip("\n").split("\n"))
+    lines = (
+        space + "".join(re.escape(word) + space for word in line.split()) for line in passage.strip("\n").split("\n")
+    )
     return bool(re.search("(?m)^" + "\n".join(lines) + "\n", ended(text)))
 
 
