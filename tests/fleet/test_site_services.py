@@ -1,9 +1,13 @@
 """A minion that is a CA, the NaCl runners, master tops, pushed files and paused jobs."""
 
 import json
+import os
 
 import pytest
 from rig import Rig, until
+
+from natron.errors import Error
+from natron.util.ipc import Client
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 CA = """
@@ -93,6 +97,27 @@ def test_master_tops(fleet):
     assert list(returns["web1"]) == ["test_|-mine_|-mine_|-nop"]
     assert "master_tops has failed" in returns["db1"][0]
     assert "the inventory is away" in fleet.master.log()
+
+
+def test_pushed_files_stay_in_their_minions_folder(fleet):
+    web1, kept = fleet.minions["web1"], fleet.master.folder / "home/cache/master/minions/web1/files"
+    (folder := fleet.folder / "out").mkdir()
+    for name, size in {"large.bin": 700_000, "empty.bin": 0, "huge": 2 << 20}.items():
+        (folder / name).write_bytes(os.urandom(size))
+    (folder / "link.bin").symlink_to("huge")
+    assert web1.json("call", "cp.push_dir", str(folder), "*.bin", "/saved")["local"] is True
+    assert sorted(path.name for path in (kept / "saved").iterdir()) == ["empty.bin", "large.bin"]
+    assert (kept / "saved/large.bin").read_bytes() == (folder / "large.bin").read_bytes()
+    assert (kept / "saved/large.bin").stat().st_mode & 0o777 == 0o600
+    assert "file_recv_max_size" in web1.natron("call", "cp.push", f"{folder}/huge", "remove_source=True").stderr
+    assert (folder / "huge").exists()
+    daemon, fields = Client(str(web1.state), "minion"), {"size": 0, "name": "a" * 32, "digest": "a" * 64}
+    for path in (["..", "db1"], ["a/b"], ["a\0"], ["a" * 256], []):
+        with pytest.raises(Error, match="path"):
+            daemon.ask("push", path=path, **fields)
+    with pytest.raises(Error, match="whole"):
+        daemon.ask("push", path=["a"], **fields)
+    assert [path.name for path in kept.iterdir()] == ["saved"]
 
 
 def test_a_job_is_paused_and_resumed(fleet):

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import stat
 from fnmatch import fnmatchcase
 
 from natron import render
+from natron.drivers.files.paths import AbsPath
 from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.host.files import Blob
@@ -18,8 +20,8 @@ from natron.util.folders import private
 
 __all__ = """
     cache_dest cache_dir cache_file cache_files cache_local_file cache_master envs get_dir get_file get_file_str
-    get_template get_url hash_file is_cached list_master list_master_dirs list_master_symlinks list_states receive
-    stat_file
+    get_template get_url hash_file is_cached list_master list_master_dirs list_master_symlinks list_states push
+    push_dir receive stat_file
 """.split()
 
 
@@ -300,3 +302,36 @@ def receive(host: Host, files: dict[str, Data], dest: str, into_folder: bool = F
             os.unlink(local)
         placed[path] = True
     return placed
+
+
+def push(
+    host: Host, path: AbsPath, keep_symlinks: bool = False, upload_path: str | None = None, remove_source: bool = False
+) -> bool:
+    """Send a file to `master/minions/ID/files` in the master's cache folder. The master needs `file_recv: true`.
+
+    keep_symlinks: Name it there by this path, and not by the one that its links lead to.
+    upload_path: Another name for it there.
+    Example: /etc/fstab
+    """
+    from natron.drivers import push as pushing
+
+    named = os.path.normpath(path) if keep_symlinks else host.files.resolve(path)
+    pushing.push(host, path, upload_path or named)
+    if remove_source:
+        host.files.remove(named)
+    return True
+
+
+def push_dir(host: Host, path: AbsPath, glob: str | None = None, upload_path: str | None = None) -> bool:
+    """Send the files below a folder, as `cp.push` does. Links within it are left out.
+
+    glob: Only the files whose names match.
+    upload_path: Another name for the folder there.
+    Example: /etc/nginx glob='*.conf'
+    """
+    if not host.files.is_dir(folder := host.files.resolve(path)):
+        return push(host, path, upload_path=upload_path)
+    for file, info in host.files.walk(folder):
+        if stat.S_ISREG(info.st_mode) and fnmatchcase(os.path.basename(file), glob or "*"):
+            push(host, AbsPath(file), True, upload_path and os.path.join(upload_path, os.path.relpath(file, folder)))
+    return True

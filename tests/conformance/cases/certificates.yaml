@@ -94,3 +94,34 @@ nacl:
     - call: nacl.secretbox_decrypt 1m7P4o2vBN14DCwPoNNlN1DZtVRTmyxIx/xGN+AH9wJZ5mS1BA5meq+Y
       want: {exit: 0, return: hi}
   why: Salt returns bytes, which its outputters print as Python does
+
+gpg:
+  files:
+    /srv/salt/ann.asc: |
+      -----BEGIN PGP PUBLIC KEY BLOCK-----
+
+      mDMEazY4SxYJKwYBBAHaRw8BAQdA2P66dOjNT1X2E0LUZezjiVX7lI9MxHBcqIng
+      JRV+APG0D2FubkBleGFtcGxlLmNvbYiQBBMWCAA4FiEE5Y2kN3s6dgl2D64Uq0YZ
+      PAqOLDMFAms2OEsCGwMFCwkIBwIGFQoJCAsCBBYCAwECHgECF4AACgkQq0YZPAqO
+      LDMR6wD9FDCoRbLJbqcXLYqmVbuuG/u5sEFVSh6Bwo27UqqzHLQBAPve+rsUzC9Q
+      J2q3hUiKY3whYFToKuvrjf6/df/fzdgL
+      =ICa7
+      -----END PGP PUBLIC KEY BLOCK-----
+  setup: mkdir -m 700 /k
+  sls: |
+    {% if pillar.get('later') %}
+    "AB46193C0A8E2C33": {gpg.absent: [gnupghome: /k]}
+    {% else %}
+    "AB46193C0A8E2C33": {gpg.present: [gnupghome: /k, source: salt://ann.asc, skip_keyserver: true, trust: fully]}
+    {% endif %}
+  steps:
+    - {call: state.apply main test=True, changes: values}
+    - {call: state.apply main, changes: values}
+    - call: state.apply main
+      want:
+        exit: 0
+        states: [{changes: [], result: true, tag: gpg_|-AB46193C0A8E2C33_|-AB46193C0A8E2C33_|-present}]
+    - call: gpg.list_keys gnupghome=/k
+    - call: gpg.import_key filename=/srv/salt/ann.asc gnupghome=/k
+    - {call: "state.apply main pillar='{later: 1}'", changes: values}
+  why: "Salt reports a change in every run with `trust: fully`"
