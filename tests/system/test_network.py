@@ -54,6 +54,18 @@ def test_ifupdown_replaces_an_address_and_undoes_it(box):
     """)
 
 
+def test_undo_leaves_down_what_was_down(box):
+    box.apply("""
+        v0: {network.managed: [ipaddr: 192.0.2.7/24]}
+        routes: {network.routes: [name: v0, routes: [{ipaddr: 10.2.0.0/16, gateway: 192.0.2.9}]]}
+    """)
+    box.check("""
+        ip.restart v0 => restarted v0
+        history.undo confirm=True
+        ip.restart v0 => v0 is down
+    """)
+
+
 def test_what_does_not_come_up_is_put_back(box):
     box.check(f"""
         converges {STATIC}

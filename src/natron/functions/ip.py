@@ -10,7 +10,7 @@ from natron.host import Host
 from natron.util.data import Data
 
 __all__ = ["apply_network_settings", "build_interface", "build_network_settings", "build_routes", "down"]
-__all__ += ["get_interface", "get_network_settings", "get_routes", "up"]
+__all__ += ["get_interface", "get_network_settings", "get_routes", "restart", "up"]
 
 
 def get_interface(host: Host, iface: str) -> list[str]:
@@ -114,3 +114,17 @@ def down(host: Host, iface: str, iface_type: str | None = None) -> bool:
     if iface_type != "slave":
         network.backend(host).down(device_name(iface))
     return True
+
+
+def restart(host: Host, iface: str) -> str:
+    """Give an interface that is up the settings in its files. One that is down stays down.
+
+    Example: eth0
+    """
+    backend = network.backend(host)
+    if not backend.is_up(device_name(iface)):
+        return f"{iface} is down"
+    if backend.restarts:
+        backend.down(iface)
+    backend.up(iface)
+    return f"restarted {iface}"

@@ -93,10 +93,8 @@ def routes(host: Host, name: str, *, routes: Data, require_reboot: bool = False)
 
     if not require_reboot and backend.is_up(name):
         act = partial(_or_else, partial(backend.apply_routes, name, was), put_back)
-        calls = {"ip.down": [name], "ip.up": [name]} if backend.restarts else {"ip.up": [name]}
-        yield change(
-            f"put the routes of {name} into force", act, {}, undo=Undo(name, "routes", "module.run", arguments=calls)
-        )
+        back = Undo(name, "routes", "module.run", arguments={"ip.restart": [name]})
+        yield change(f"put the routes of {name} into force", act, {}, undo=back)
 
 
 def system(
