@@ -238,6 +238,22 @@ def test_openssh(box):
     """)
 
 
+def test_openssh_with_another_backend(box):
+    backend = """
+        def get_signing_policy(signing_policy, ca_server, key):
+            return {"cert_type": signing_policy, "signing_public_key": __salt__["ssh_pki.get_public_key"](key)}
+
+        def create_certificate(signing_policy, ca_server, key, **request):
+            return __salt__["ssh_pki.create_certificate"](signing_private_key=key, cert_type=signing_policy, **request)
+    """
+    box.tree("_modules/safe.py", backend)
+    own = "backend=safe backend_args='{key: $W/ca}' signing_policy=host"
+    box.check(f"""
+        ssh_pki.create_private_key ed25519 path=$W/ca
+        converges ssh_pki.certificate_managed name=$W/cert {own} public_key=$W/ca.pub valid_principals=www
+    """)
+
+
 def test_a_ca_in_a_folder(box):
     box.options["ca.cert_base_path"] = str(box.work)
     box.check("""

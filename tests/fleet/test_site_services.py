@@ -127,7 +127,7 @@ def test_a_job_is_paused_and_resumed(fleet):
     fleet.master.natron("exec", "--async", "web1", "state.apply", "slow")
     until(began.exists)
     web1 = fleet.minions["web1"]
-    (job,) = web1.json("call", "saltutil.running")["local"]
+    job = max(web1.json("call", "saltutil.running")["local"], key=lambda each: each["jid"])
     web1.json("call", "state.pause", job["jid"], "b")
     gate.touch()
     until(first.exists)

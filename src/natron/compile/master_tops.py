@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 
 from natron.compile import top
@@ -62,6 +61,8 @@ def ask(host: Host) -> Tops:
 
 def _classified(host: Host, command: str) -> Tops:
     """Read what an external node classifier prints: `classes`, and perhaps `environment`."""
+    import shlex
+
     from natron.host.shell import run_shell
 
     done = run_shell(host, f"{command} {shlex.quote(host.options['id'])}", harmless=True)

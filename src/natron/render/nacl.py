@@ -79,7 +79,7 @@ class Keys(NamedTuple):
 
 
 def _configured(host: Host) -> Mapping[str, Data]:
-    found: Mapping[str, Data] = host.options.get("nacl.config") or {}
+    found: Mapping[str, Data] = host.options.get("nacl.config") or host.pillar.get("nacl.config") or {}
     return found
 
 

@@ -100,19 +100,19 @@ gpg:
     /srv/salt/ann.asc: |
       -----BEGIN PGP PUBLIC KEY BLOCK-----
 
-      mDMEazY4SxYJKwYBBAHaRw8BAQdA2P66dOjNT1X2E0LUZezjiVX7lI9MxHBcqIng
-      JRV+APG0D2FubkBleGFtcGxlLmNvbYiQBBMWCAA4FiEE5Y2kN3s6dgl2D64Uq0YZ
-      PAqOLDMFAms2OEsCGwMFCwkIBwIGFQoJCAsCBBYCAwECHgECF4AACgkQq0YZPAqO
-      LDMR6wD9FDCoRbLJbqcXLYqmVbuuG/u5sEFVSh6Bwo27UqqzHLQBAPve+rsUzC9Q
-      J2q3hUiKY3whYFToKuvrjf6/df/fzdgL
-      =ICa7
+      mDMEXtTtwBYJKwYBBAHaRw8BAQdAD4i9LedUG9UiA5Wg9t4ZA7Q1FJq+ZjUdZx3A
+      vpDZXQK0D2FubkBleGFtcGxlLmNvbYiQBBMWCAA4FiEEPsLPUPXVF0uBq3jwrxzL
+      wcuqIKQFAl7U7cACGwMFCwkIBwIGFQoJCAsCBBYCAwECHgECF4AACgkQrxzLwcuq
+      IKSIiQD/WiGxPUPq9MKrwHSWx7FkyW76+vUf1aiQ6OkXHR4fWnYA/1+LaqtUjJoM
+      rA5nug6rO1kmZI7xIPqGzjob6W6aAP8G
+      =evRJ
       -----END PGP PUBLIC KEY BLOCK-----
   setup: mkdir -m 700 /k
   sls: |
     {% if pillar.get('later') %}
-    "AB46193C0A8E2C33": {gpg.absent: [gnupghome: /k]}
+    "AF1CCBC1CBAA20A4": {gpg.absent: [gnupghome: /k]}
     {% else %}
-    "AB46193C0A8E2C33": {gpg.present: [gnupghome: /k, source: salt://ann.asc, skip_keyserver: true, trust: fully]}
+    "AF1CCBC1CBAA20A4": {gpg.present: [gnupghome: /k, source: salt://ann.asc, skip_keyserver: true, trust: fully]}
     {% endif %}
   steps:
     - {call: state.apply main test=True, changes: values}
@@ -120,7 +120,7 @@ gpg:
     - call: state.apply main
       want:
         exit: 0
-        states: [{changes: [], result: true, tag: gpg_|-AB46193C0A8E2C33_|-AB46193C0A8E2C33_|-present}]
+        states: [{changes: [], result: true, tag: gpg_|-AF1CCBC1CBAA20A4_|-AF1CCBC1CBAA20A4_|-present}]
     - call: gpg.list_keys gnupghome=/k
     - call: gpg.import_key filename=/srv/salt/ann.asc gnupghome=/k
     - {call: "state.apply main pillar='{later: 1}'", changes: values}
