@@ -62,6 +62,19 @@ class Pair(NamedTuple):
                 if each["tag"] in by_tag
             )
 
+    def first_difference(self):
+        """Return whether it is in a dry run, and the two results. All that follows may well differ too."""
+        return next((each for each in self.states() if each[1] != each[2]), (False, None, None))
+
+    def uses(self, *keys):
+        return any(
+            key in item
+            for items in argument_lists(self.case)
+            for item in items
+            if isinstance(item, dict)
+            for key in keys
+        )
+
     def is_untouched(self):
         return self.ours["files"] == self.before
 
@@ -130,6 +143,75 @@ def refused_whole(pair):
     if all("error" in ours and theirs["exit"] for _, ours, theirs in pair.steps()) and not pair.ours["files"]:
         if "ecursive requisite" in pair.theirs["output"] or "not found" in pair.theirs["output"]:
             pair.accept()
+
+
+@allowance("language", "A state whose `prereq` preparation failed has the result false")
+def failed_preparation(pair):
+    _, ours, theirs = pair.first_difference()
+    if ours and pair.uses("prereq", "prereq_in") and ours["result"] is False and not theirs["changes"]:
+        if "One or more requisite failed" in pair.ours["output"]:
+            pair.accept()
+
+
+@allowance("language", "`check_cmd` does not run in a dry run, or after a guard has skipped the state")
+def check_cmd_needs_a_run(pair):
+    if len(re.findall("check_cmd determined", pair.theirs["output"])) > len(
+        re.findall("check_cmd determined", pair.ours["output"])
+    ) or (pair.uses("check_cmd") and pair.uses("prereq", "prereq_in")):
+        if pair.uses("onlyif", "unless", "creates", "prereq", "prereq_in") or pair.first_difference()[0]:
+            pair.accept()
+
+
+@allowance("language", "A state may wait for one that has a `prereq` on it")
+def prereq_is_no_cycle(pair):
+    if (
+        pair.uses("prereq", "prereq_in")
+        and "ecursive requisite" in pair.theirs["output"]
+        and "states" in pair.ours["steps"][0]
+    ):
+        pair.accept()
+
+
+@allowance("language", "A `prereq` is predicted only for a state that its other requisites let run")
+def skipped_state_predicts_nothing(pair):
+    _, ours, theirs = pair.first_difference()
+    if (
+        ours
+        and pair.uses("prereq", "prereq_in")
+        and (ours["result"], ours["changes"], theirs["result"]) == (True, {}, False)
+    ):
+        if "State was not run because" in pair.ours["output"]:
+            pair.accept()
+
+
+@allowance("language", "`listen` works on every state")
+def listener_without_a_reaction(pair):
+    _, ours, theirs = pair.first_difference()
+    if ours and ours["tag"].startswith("file_|-listener_") and theirs["result"] is False:
+        pair.accept()
+
+
+@allowance("language", "`onfail` holds a state back even if its `watch` and `onchanges` are both met")
+def onfail_always_counts(pair):
+    if pair.first_difference()[1] and "onfail req did not change" in pair.ours["output"]:
+        if pair.uses("watch", "watch_in", "watch_any") and pair.uses("onchanges", "onchanges_in", "onchanges_any"):
+            pair.accept()
+
+
+@allowance("language", "`use` passes on no requisite")
+def use_passes_no_requisite(pair):
+    if pair.uses("use", "use_in") and pair.uses(
+        "onfail_all", "onfail_any", "onchanges_any", "watch_any", "require_any", "listen", "listen_in"
+    ):
+        if pair.first_difference()[1] or "states" not in pair.theirs["steps"][0]:
+            pair.accept()
+
+
+@allowance("language", "an unknown state, a missing argument or a bad value fails that state alone")
+def place_of_an_unknown_state(pair):
+    for _, *answers in pair.steps():
+        for answer in answers:
+            answer.get("states", []).sort(key=lambda state: not state["tag"].startswith(("test_", "cmd_", "file_")))
 
 
 @allowance("pillar", "a cycle stops at the first file that repeats")

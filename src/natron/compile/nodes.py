@@ -50,9 +50,10 @@ def expand(high: Highstate) -> list[Node]:
     for extension in high.extensions:
         if not _excluded(high, extension, by_id=False):
             _extend(high, named, extension)
-    declarations = [each for declared in high.declarations.values() for each in declared if not _excluded(high, each)]
+    declarations = [each for declared in high.declarations.values() for each in declared]
     _share_arguments(declarations, named)
-    numbered = [(number, Node(each, low)) for each in declarations for number, low in _lows(high, each)]
+    kept = (each for each in declarations if not _excluded(high, each))
+    numbered = [(number, Node(each, low)) for each in kept for number, low in _lows(high, each)]
     for _, node in numbered:
         _read_flags(high, node)
     return _in_order(numbered)

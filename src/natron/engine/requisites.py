@@ -31,9 +31,9 @@ def obstacle(node: Node, results: Results) -> Result | None:
         targets = kind in node.needs and _settled(node, kind, results)
         if targets and not enough(_may_fail(results[target]) for target in targets):
             return not_run("State was not run because onfail req did not change")
-    for kind in ("onchanges", "onchanges_any"):
-        if kind in node.needs and node.low.get(kind) and not changed(node.needs[kind], results):
-            return not_run("State was not run because none of the onchanges reqs changed")
+    awaited = [node.needs[kind] for kind in ("onchanges", "onchanges_any") if kind in node.needs and node.low.get(kind)]
+    if awaited and not any(changed(targets, results) for targets in awaited):
+        return not_run("State was not run because none of the onchanges reqs changed")
     return None
 
 

@@ -154,3 +154,18 @@ sources-of-a-block-are-joined-as-they-are:
   sls: |
     /w/a: {file.blockreplace: [sources: ["salt://a", "salt://b"], append_if_not_found: true, backup: false]}
     /w/b: {file.managed: [contents: x, create: false]}
+
+triggers-in-pairs:
+  sls: |
+    changed: test.succeed_with_changes
+    same: test.succeed_without_changes
+    failed: test.fail_without_changes
+    a: {cmd.run: [name: touch /w/a, onchanges: [changed], onfail: [same]]}
+    b: {cmd.run: [name: touch /w/b, onchanges: [same], onfail: [failed]]}
+    c: {cmd.run: [name: touch /w/c, onchanges: [same], onchanges_any: [changed]]}
+
+an-excluded-state-still-lends-its-arguments:
+  sls: |
+    exclude: [id: model]
+    model: {file.managed: [name: /w/model, mode: '0600', use_in: [file: /w/a]]}
+    /w/a: {file.managed: [contents: x]}
