@@ -198,6 +198,56 @@ def onfail_always_counts(pair):
             pair.accept()
 
 
+@allowance("language", "`state.sls_id` heeds `extend`, `exclude` and `listen`, and runs the targets of a `prereq` too")
+def sls_id_is_like_any_run(pair):
+    sections = {key for body in pair.case["files"].values() for key in body}
+    if "sls_id" in pair.case["steps"][0]["call"]:
+        if sections & {"extend", "exclude"} or pair.uses("listen", "listen_in", "prereq", "prereq_in"):
+            pair.accept()
+
+
+@allowance("language", "`failhard` stops a run only when its own state fails")
+def failhard_after_onfail(pair):
+    if pair.uses("failhard") and pair.uses("onfail", "onfail_any", "onfail_all", "onfail_in"):
+        for _, *answers in pair.steps():  # 3007 cannot tell the order, and 3008 has another
+            for answer in answers:
+                answer.get("states", []).sort(key=repr)
+
+
+@allowance("language", "A `prereq` also fires for a target that only a `watch` will set off")
+def prereq_foresees_a_watch(pair):
+    _, ours, theirs = pair.first_difference()
+    if ours and ours["changes"] and not theirs["changes"] and pair.uses("prereq", "prereq_in"):
+        if pair.uses("watch", "watch_in", "watch_any"):
+            pair.accept()
+
+
+@allowance("language", "It does not react if a state that it requires has failed")
+def listener_needs_its_requisites(pair):
+    _, ours, _ = pair.first_difference()
+    if ours and "_|-listener_" in ours["tag"] and ours["result"] is False and "requisite failed" in pair.ours["output"]:
+        pair.accept()
+
+
+@allowance("language", "A `listen` whose target is not there fails under the name of its own state")
+def unheard_listener(pair):
+    for _, *answers in pair.steps() if "Listen_Error" in pair.theirs["output"] else ():
+        for answer in answers:
+            answer["states"] = [
+                each for each in answer.get("states", ()) if not re.match(r"listen_|\w+\|-listener_", each["tag"])
+            ]
+
+
+@allowance("language", "An `sls:` requisite covers all that the file includes, except states that would close a cycle")
+def sls_requisite_is_no_cycle(pair):
+    if (
+        "'sls': " in repr(pair.case)
+        and "ecursive requisite" in pair.theirs["output"]
+        and "states" in pair.ours["steps"][0]
+    ):
+        pair.accept()
+
+
 @allowance("language", "`use` passes on no requisite")
 def use_passes_no_requisite(pair):
     if pair.uses("use", "use_in") and pair.uses(

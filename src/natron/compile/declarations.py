@@ -95,6 +95,10 @@ def entries(value: Data) -> list[Data]:
     return [{module: target} for module, target in value.items()] if isinstance(value, dict) else value or []
 
 
+# Given twice, `names` add up in Salt, and to drop an `onlyif` is not safe.
+_ADDED_UP = {"names": entries, "onlyif": as_list}
+
+
 def declare(state_id: Data, body: Data, place: Place, sls: str, saltenv: str, errors: list[Error]) -> list[Declaration]:
     """Read what stands under one ID. What is wrong with it goes to `errors`."""
     if not isinstance(state_id, str):
@@ -141,8 +145,8 @@ def _read_items(declaration: Declaration, place: Place, items: list[Data]) -> It
                 elif key == "names" and not isinstance(value, (list, dict)):
                     yield place.at(index, key).error(f"{state_id}: names is not a list", "use `name` for a single one")
                     continue
-                if key == "onlyif" and arguments.get(key, value) != value:  # to drop one is not safe
-                    value = [*as_list(arguments[key]), *as_list(value)]
+                if key in _ADDED_UP and arguments.get(key, value) != value:
+                    value = [*_ADDED_UP[key](arguments[key]), *_ADDED_UP[key](value)]
                 elif key in arguments and key not in PUSHED and arguments[key] != value:
                     declaration.repeated.append(key)
                 arguments[key] = value

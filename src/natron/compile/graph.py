@@ -57,6 +57,7 @@ class _Linker:
         self._by_sls: dict[str, list[Node]] = {sls: [] for _, sls in high.includes}
         self._includes: dict[str, list[str]] = {}
         self._globbed: dict[str, list[Node]] = {}
+        self._excluded = {word for each in high.excluded for word in (each.id, str(each.arguments.get("name")))}
         for node in nodes:
             for word in {node.low["__id__"], str(node.low["name"])}:
                 self._by_word.setdefault(word, []).append(node)
@@ -106,7 +107,7 @@ class _Linker:
     def _push(self, node: Node, kind: str, entry: Data) -> None:
         module, target = reference(entry)
         found = self._find(module, target)
-        if found is None:
+        if found is None and target not in self._excluded:
             self._report_missing(node, kind, entry)
         # Unlike its plain form, an `_in` requisite that names an ID does not also mean states of that name.
         by_id = [other for other in found or () if other.low["__id__"] == target]

@@ -28,6 +28,7 @@ class Highstate:
         self.declarations: dict[str, list[Declaration]] = {}  # by ID
         self.extensions: list[Declaration] = []
         self.exclusions: list[Data] = []
+        self.excluded: set[Declaration] = set()  # known once the nodes are made
         self.includes: dict[tuple[str, str], list[tuple[str, str]]] = {}  # for each (saltenv, sls) that was read
         self.origins: dict[tuple[str, str], dict[str, Data]] = {}  # what Salt's data says of each file's includers
         self.errors: list[Error] = []

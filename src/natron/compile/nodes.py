@@ -52,7 +52,8 @@ def expand(high: Highstate) -> list[Node]:
             _extend(high, named, extension)
     declarations = [each for declared in high.declarations.values() for each in declared]
     _share_arguments(declarations, named)
-    kept = (each for each in declarations if not _excluded(high, each))
+    high.excluded = {each for each in declarations if _excluded(high, each)} if high.exclusions else set()
+    kept = (each for each in declarations if each not in high.excluded)
     numbered = [(number, Node(each, low)) for each in kept for number, low in _lows(high, each)]
     for _, node in numbered:
         _read_flags(high, node)

@@ -169,3 +169,18 @@ an-excluded-state-still-lends-its-arguments:
     exclude: [id: model]
     model: {file.managed: [name: /w/model, mode: '0600', use_in: [file: /w/a]]}
     /w/a: {file.managed: [contents: x]}
+
+an-in-requisite-may-name-an-excluded-state:
+  sls: |
+    exclude: [id: gone]
+    gone: {cmd.run: [name: touch /w/gone]}
+    a: {test.nop: [watch_in: [cmd: gone], require_in: [cmd: touch /w/gone]]}
+
+names-given-twice-add-up:
+  sls: "a: {test.nop: [names: [x, y], names: [z, x]]}"
+
+added-text-gets-the-line-ends-of-its-file:
+  setup: echo a | tee /w/a >/w/b
+  sls: |
+    /w/a: {file.blockreplace: [content: "x\r\ny\r\n", append_if_not_found: true, backup: false]}
+    /w/b: {file.append: [text: "x\r\ny\r\n"]}

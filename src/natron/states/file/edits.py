@@ -135,7 +135,7 @@ def blockreplace(
     """
     extra = [str(item) for items in gathered(host, name, awaited=True).values() for item in items]
     parts = [part for part in (block.content, *extra, "".join(passages.texts(host, name))) if part]
-    block = block._replace(content="".join([*map(edits.ended, parts[:-1]), *parts[-1:]]))
+    block = block._replace(content="".join([*map(edits.ended, parts[:-1]), *parts[-1:]]).replace("\r\n", "\n"))
     edit = partial(block.apply, append_newline=append_newline, before=insert_before_match, after=insert_after_match)
     yield from _plan(host, Document.load(host, name), edit, backup, show_changes)
 
@@ -310,7 +310,7 @@ def _passages(host: Host, name: str, text: Data, passages: Passages) -> list[str
         raise Error("the text holds a mapping", hint="quote a line that has a colon")
     if text is None:
         raise Error("give one of text, source and sources")
-    return [edits.ended(str(each)) or "\n" for each in given]
+    return [edits.ended(str(each).replace("\r\n", "\n")) or "\n" for each in given]
 
 
 def _lacking(text: str, passages: list[str], ignore_whitespace: bool) -> str:
