@@ -12,6 +12,7 @@ import pytest
 
 BEDS = Path(__file__).parent / "beds"
 BUILT_WITH = {"with-packages": ["apt-get"], "booted": ["apt-get"], "windows": ["apt-get", "micromamba"]}
+BUILT_WITH["packaged"] = ["apt-get", "micromamba"]
 BED_FAILED = 125
 IN_BED = "NATRON_TEST_BED"
 OUTCOME = "natron-test-outcome: "
@@ -26,8 +27,8 @@ def obstacle(bed):
         done = subprocess.run([BEDS / bed, "true"], capture_output=True, text=True)
         why = done.stderr.strip().partition("\n")[0]
         return f"needs root or a user namespace for a sandbox ({why})" if done.returncode else None
-    if bed in ("booted", "windows") and os.geteuid() != 0:
-        return "needs root for an init system or Wine"
+    if bed in ("booted", "packaged", "windows") and os.geteuid() != 0:
+        return "needs root for an init system, a package or Wine"
     missing = (f"needs {program} to build its bed" for program in BUILT_WITH[bed] if not shutil.which(program))
     return obstacle("sandbox") or next(missing, None)
 

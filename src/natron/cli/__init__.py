@@ -29,6 +29,7 @@ COMMANDS = {
     "key": "list, accept, reject and delete the keys of minions",
     "run": "run a function on the master, such as jobs.list_jobs or manage.up",
     "rollout": "apply a tree to minions in waves, from a canary on, and take it back if it fails",
+    "upgrade": "replace the minions' own package in waves; a host that does not come back takes it back",
     "master": "run the master and its broker",
     "minion": "run a minion",
     "proxy": "run proxy minions, which front devices through the tree's _proxy modules",

@@ -27,7 +27,7 @@ def main(words: list[str]) -> int:
     found = [pair for source in sources for pair in _files(source)]
     if len(dict(found)) < len(set(found)):
         raise Error("two sources have the same name, so one would overwrite the other")
-    files = {name: _stage(master, path) for name, path in found}
+    files = {name: stage(master, path) for name, path in found}
     into_folder = len(sources) > 1 or os.path.isdir(sources[0]) or destination.endswith("/")
     return execute.send(args, options, target, [["cp.receive", [files, destination, into_folder], {}]])
 
@@ -41,7 +41,7 @@ def _files(source: str) -> Iterator[tuple[str, str]]:
     yield from ((os.path.relpath(path, os.path.dirname(source)), path) for path in paths if os.path.isfile(path))
 
 
-def _stage(master: MasterSocket, path: str) -> dict[str, object]:
+def stage(master: MasterSocket, path: str) -> dict[str, object]:
     name, digest, count = os.urandom(16).hex(), hashlib.sha256(), 0
     with open(path, "rb") as stream:
         while data := stream.read(CHUNK):

@@ -7,6 +7,7 @@ import shlex
 import sys
 
 from natron.cli.common import Parser
+from natron.drivers import agent
 from natron.errors import Error
 from natron.host.files import Blob, Files
 from natron.util.folders import is_root
@@ -36,10 +37,14 @@ def main(words: list[str]) -> int:
     if foreign and not args.remove:
         hint = "name a folder earlier on the PATH"
         raise Error(f"{foreign[0]} exists and is not ours, so nothing was written", hint=hint)
+    # A package's own interpreter goes with its version.
+    natron = (
+        f"{agent.TOP}/current/bin/natron" if agent.running_version() else f"{shlex.quote(sys.executable)} -I -m natron"
+    )
     for path, command in paths.items():
         if not args.remove:
             files.make_folders(args.folder)
-            script = f'#!/bin/sh\n{_MARK}\nexec {shlex.quote(sys.executable)} -I -m natron {command} "$@"\n'
+            script = f'#!/bin/sh\n{_MARK}\nexec {natron} {command} "$@"\n'
             files.replace(path, Blob.of(script), mode=0o755)
             print(f"{path} runs `natron {command}`")
         elif path not in foreign and files.exists(path):
