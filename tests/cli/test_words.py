@@ -24,3 +24,14 @@ def test_text_changes_only_where_it_is_quoted(word):
 
 def test_keywords_can_be_left_as_text():
     assert parse_words(["1", "a=010", "b=010"], ["b"]) == ([1], {"a": 10, "b": "010"})
+
+
+def test_an_argument_may_be_named_host(box):
+    assert box.call("test.kwarg", host="db") == {"host": "db"}
+    assert box.call("slsutil.renderer", string="at: {{ host }}", host="db") == {"at": "db"}
+    outcomes = box.apply("""
+        plain: {test.nop: [host: db]}
+        passed-on: {module.wait: [name: test.kwarg, host: db, watch: [test: changed]]}
+        changed: test.succeed_with_changes
+        """)
+    assert [each["result"] for each in outcomes.values()] == [True] * 3

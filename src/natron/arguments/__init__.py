@@ -19,6 +19,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import filterfalse, takewhile
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from natron.arguments.values import CONVERTERS, flag_or
@@ -55,7 +56,7 @@ class Signature:
         rest = iter(code.co_varnames[len(names) :])
         self.more_positionals = next(rest) if code.co_flags & _TAKES_MORE_POSITIONALS else None
         self.more_keywords = next(rest) if code.co_flags & _TAKES_MORE_KEYWORDS else None
-        self._function = function
+        self._function = _positional_only(function) if self.more_keywords else function
         self._order = [parameter.key for parameter in _flatten(parameters[: count - 1])]
         self._positional = [parameter.key for parameter in parameters[: count - 1]]
         self._keyword_names = [parameter.name for parameter in parameters[count - 1 :]]
@@ -120,6 +121,14 @@ class BadArgument(Error):
     def __init__(self, key: str, message: str, *, hint: str | None = None, rule: str | None = None) -> None:
         super().__init__(message, hint=hint, rule=rule)
         self.key = key
+
+
+def _positional_only(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a copy as if its signature had a `/`, so that a user's `host=` lands in its `**keywords`."""
+    code = function.__code__.replace(co_posonlyargcount=function.__code__.co_argcount)
+    copy = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
 
 
 def _parameter(name: str, annotation: Any, default: Data, scope: Mapping[str, Data]) -> Parameter:

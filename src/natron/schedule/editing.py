@@ -11,7 +11,7 @@ from natron.schedule import definitions
 from natron.schedule.stored import Stored, as_stored
 
 
-def build_schedule_item(host: Host, name: str, **options: Any) -> dict[str, Any]:
+def build_schedule_item(host: Host, /, name: str, **options: Any) -> dict[str, Any]:
     """Check a job, and return it as it would stand in the schedule.
 
     Example: nightly function=state.apply cron='0 3 * * *'

@@ -15,7 +15,7 @@ from natron.util.data import Data, as_list
 __all__ = ["run", "wait", "watch"]
 
 
-def run(host: Host, name: str, *, returner: str | None = None, **arguments: Data) -> Plan:
+def run(host: Host, /, name: str, *, returner: str | None = None, **arguments: Data) -> Plan:
     """Call the functions given as arguments, each with its own list of arguments.
 
     In the older form, `name` is the function and the other arguments are its own. There, write

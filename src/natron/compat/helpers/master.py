@@ -44,7 +44,7 @@ def verify_signature(host: Host, pubkey_path: Data, message: Data, signature: by
     return message == host.peer and str(pubkey_path) == os.path.join(pki_dir(host), "minions", str(host.peer))
 
 
-def runner(host: Host, name: str, arg: Data = None, kwarg: Data = None, **keywords: Data) -> Data:
+def runner(host: Host, /, name: str, arg: Data = None, kwarg: Data = None, **keywords: Data) -> Data:
     """A custom runner is called in place: so a token for a pillar enters no history, and SSH needs no master."""
     from natron.compat.runners import Runners
 

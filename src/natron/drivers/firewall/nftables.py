@@ -171,7 +171,7 @@ def save(host: Host, filename: str | None = None) -> str:
     return rules
 
 
-def build_rule(host: Host, family: str = "ipv4", **options: Data) -> str:
+def build_rule(host: Host, /, family: str = "ipv4", **options: Data) -> str:
     """Return the text of a rule, from the arguments that a state takes.
 
     Example: proto=tcp dport=22 jump=accept

@@ -138,7 +138,7 @@ def lvdisplay(host: Host, lvname: str = "", quiet: bool = False) -> Display:
     return _display(host, "lvdisplay", lvname, _LOGICAL)
 
 
-def pvcreate(host: Host, devices: list[str], override: bool = True, force: bool = False, **options: Data) -> bool:
+def pvcreate(host: Host, /, devices: list[str], override: bool = True, force: bool = False, **options: Data) -> bool:
     """Make physical volumes. Other arguments are options of pvcreate.
 
     override: Pass over a device that is one already.
@@ -180,7 +180,7 @@ def pvresize(host: Host, devices: list[str], override: bool = True, force: bool 
     return True
 
 
-def vgcreate(host: Host, vgname: str, devices: list[str], force: bool = False, **options: Data) -> dict[str, Data]:
+def vgcreate(host: Host, /, vgname: str, devices: list[str], force: bool = False, **options: Data) -> dict[str, Data]:
     """Make a volume group. Other arguments are options of vgcreate.
 
     force: Even on a device that holds data.
@@ -212,6 +212,7 @@ def vgremove(host: Host, vgname: str, force: bool = False) -> str:
 
 def lvcreate(
     host: Host,
+    /,
     lvname: str,
     vgname: str,
     size: str | None = None,

@@ -70,6 +70,7 @@ def examine(host: Host, device: str, quiet: bool = False) -> dict[str, str]:
 
 def create(
     host: Host,
+    /,
     name: str,
     level: str,
     devices: list[str],

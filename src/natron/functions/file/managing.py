@@ -185,6 +185,7 @@ def check_file_meta(
 
 def check_managed_changes(
     host: Host,
+    /,
     name: str,
     source: Data,
     source_hash: Data,

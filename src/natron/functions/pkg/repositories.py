@@ -14,7 +14,7 @@ def list_repos(host: Host) -> dict[str, Data]:
     return repositories(host).listing()
 
 
-def get_repo(host: Host, repo: str, **settings: Data) -> dict[str, Data]:
+def get_repo(host: Host, /, repo: str, **settings: Data) -> dict[str, Data]:
     """Return a repository's settings, or nothing if it is absent.
 
     Example: 'deb https://example.com/apt stable main'

@@ -17,7 +17,7 @@ def revoke_auth(host: Host) -> bool:
 
 
 def runner(
-    host: Host, name: str, arg: Data = None, kwarg: Data = None, full_return: bool = False, **keywords: Data
+    host: Host, /, name: str, arg: Data = None, kwarg: Data = None, full_return: bool = False, **keywords: Data
 ) -> Data:
     """On the master, call a runner.
 
