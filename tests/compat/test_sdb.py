@@ -78,6 +78,11 @@ def test_the_configuration(box):
     assert "id cannot be read from sdb: there is nothing at" in box.natron("call", "test.ping").stderr
 
 
+def test_an_empty_address_does_not_unpin_the_master(box):
+    box.options["master_finger"] = "sdb://osenv/NOT_SET"
+    assert "master_finger cannot be read from sdb: there is nothing at" in box.natron("call", "test.ping").stderr
+
+
 def test_a_minion_cannot_read_the_masters_sdb(box):
     box.pillar("""
         role: {{ salt['config.get']('role') }}

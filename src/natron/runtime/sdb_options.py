@@ -8,6 +8,7 @@ from typing import TypeVar
 from natron import config
 from natron.config import Options
 from natron.config.files import locate
+from natron.config.minion import MinionOptions
 from natron.drivers import sdb
 from natron.errors import Error
 from natron.host.secrets import Secrets
@@ -44,8 +45,10 @@ def _host(options: Options, role: str) -> Session:
 
 
 def _reader(host: Session, options: Options, key: str, secrets: Secrets, built_in: bool) -> Callable[[str], Data]:
-    is_option = key in options.declared
-    has_master = host.options["__role"] != "master" and options.get("master") and options.get("file_client") != "local"
+    is_master = host.options["__role"] == "master"
+    # `natron call` reads only a run's options at first, but it connects with a minion's, such as master_finger.
+    is_option = key in options.declared or (not is_master and key in MinionOptions.declared)
+    has_master = not is_master and options.get("master") and options.get("file_client") != "local"
 
     def read(uri: str) -> Data:
         profile = options.get(uri.removeprefix(config.SDB).partition("/")[0])
