@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from natron.compat.calls import Guarded, giving_secrets, parameters
+from natron.compat.calls import Guarded, parameters
 from natron.compat.catalogue import Catalogue
 from natron.compat.dunders import Dunders
 from natron.compat.importer import Importer
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from natron.host.extensions import Extension
 
 _CHOSEN_BY_NAME = ("pillar", "renderers", "returners", "beacons", "sdb", "engines", "tops")  # so never merely absent
-_GIVE_SECRETS = {("pillar", "vault.ext_pillar"), ("modules", "vault.read_secret")}
 
 
 class Extensions:
@@ -57,8 +56,10 @@ class Extensions:
                 )
             if kind != "beacons":  # where a built-in one of that name may take over
                 raise Error(reason)
-        if found and (kind, dotted) in _GIVE_SECRETS:
-            return Guarded(dotted, giving_secrets(found.function, self._host.secrets))
+        if found and dotted.startswith("vault"):
+            from natron.compat import vault
+
+            return Guarded(dotted, vault.adapted(kind, dotted, found.function, self._host.secrets))
         return Guarded(dotted, found.function) if found else None
 
     def state(self, dotted: str) -> State | None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import update_wrapper, wraps
+from functools import update_wrapper
 from typing import Any, NamedTuple
 
 from natron.errors import Error, Where
-from natron.host.secrets import Secrets
 from natron.util.data import Data
 
 SOURCE = "__natron_source__"  # the global that holds the text of each of the tree's modules
@@ -64,13 +63,3 @@ def with_peer(function: Callable[..., Any], keywords: Mapping[str, Data], peer: 
     """A function written for Salt learns from `**kwargs` which minion has asked."""
     wants_it = isinstance(function, Guarded) and parameters(function).takes_more
     return {**keywords, "__pub_id": peer} if wants_it else keywords
-
-
-def giving_secrets(function: Callable[..., Any], secrets: Secrets) -> Callable[..., Any]:
-    @wraps(function)
-    def call(*args: Data, **keywords: Data) -> Data:
-        secrets.add(value := function(*args, **keywords))
-        secrets.read_secret = True
-        return value
-
-    return call
