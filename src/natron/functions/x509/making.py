@@ -30,11 +30,18 @@ class Output(NamedTuple):
 
     def deliver(self, host: Host, data: bytes, what: str, *, private: bool = False) -> str | bytes:
         if not self.path:
-            return pem.returned(data, raw=self.raw)
+            return _returned(host, data, raw=self.raw, private=private)
         if data.startswith(b"-----"):
             return write_pem(host, data, self.path)
         write_output(host, self.path, data, private=private)
         return f"{what} written to {self.path}"
+
+
+def _returned(host: Host, data: bytes, *, raw: bool, private: bool) -> str | bytes:
+    value = pem.returned(data, raw=raw)
+    if private and not data.startswith(b"-----"):  # only a key in PEM is known by its form
+        host.secrets.add(value)
+    return value
 
 
 def create_private_key(
@@ -113,7 +120,8 @@ def encode_certificate(
     Example: /etc/pki/www.crt pem /etc/pki/ca.crt
     """
     key = keys.private(host, private_key, private_key_passphrase) if private_key else None
-    return pem.returned(packing.pack(bundles.certificate(host, certificate), packing.chain(host), key), raw=raw)
+    packed = packing.pack(bundles.certificate(host, certificate), packing.chain(host), key)
+    return _returned(host, packed, raw=raw, private=bool(key))
 
 
 def encode_crl(host: Host, crl: Data, encoding: str = "pem", raw: bool = False) -> str | bytes:
@@ -149,7 +157,8 @@ def encode_private_key(
     """
     key = keys.private(host, private_key, private_key_passphrase)
     encoding = one_of("an encoding of keys", encoding, keys.ENCODINGS)
-    return pem.returned(keys.encoded(key, encoding, passphrase, legacy=pkcs12_encryption_compat), raw=raw)
+    data = keys.encoded(key, encoding, passphrase, legacy=pkcs12_encryption_compat)
+    return _returned(host, data, raw=raw, private=True)
 
 
 def write_pem(host: Host, text: Data, path: str, overwrite: bool = True, pem_type: str | None = None) -> str:

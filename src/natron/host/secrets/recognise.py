@@ -16,7 +16,7 @@ _AT_THE_END = r"""(token|(^|_)(pass|pw|pwd|psk)|(root|bind|admin|db)(pw|pass)
     |(ssl|tls|auth|encrypt(ion)?|signing|master|licen[cs]e|shared|client|server|account|app|session|hmac|jwt|priv)_?key
     )s?(_(hash|base|value|data|contents?|b64|base64|pem|\d+))?$"""
 _INNOCENT = r"(proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass$|server_?tokens$"
-_PATH = r"(salt:/|/(etc|home|opt|root|run|srv|usr|var))/[\w./@-]+|/[\w./@-]+\.(der|key|p12|pem)"
+_PATH = r"(salt:/|/(data|etc|home|mnt|opt|root|run|srv|usr|var))/[\w./@-]+|/[\w./@-]+\.(der|key|p12|pem)"
 _ASSIGNMENT = r"""(?<![\w.-])([\w.-]{2,80})["']?[ \t]*(?:=>?|:(?!/))[ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&,]+))"""
 _FLAG = r"""(?<!\S)--([\w-]{2,80})[ =](?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&-][^\s"';&]*))"""
 _OTHER_FORMS = (

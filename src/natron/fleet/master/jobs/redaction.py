@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 
 from natron.fleet import daemon, wire
@@ -13,6 +13,7 @@ from natron.report import is_state_run
 from natron.util.data import Data
 
 _LARGEST_SEARCHED = 1 << 20  # for all the secrets of a fleet, which would hold the master up
+_STORE_SECRETS = ("sdb.set", "vault.write_secret", "vault.patch_secret", "vault.write_raw", "vault.patch_raw")
 # Who has called the runner in hand through the API. Those at the master's socket could read the pillar's files anyway.
 api_user: ContextVar[str | None] = ContextVar("api_user", default=None)
 
@@ -32,7 +33,16 @@ def extras_of(job: wire.Job) -> dict[str, Data]:
 
 def typed_secrets(job: wire.Job) -> list[str]:
     (secrets := Secrets(job.secrets)).learn_typed([[*positionals, keywords] for _, positionals, keywords in job.calls])
+    for function, positionals, keywords in job.calls:
+        secrets.add(_entrusted(function.removeprefix("runner."), positionals, keywords))
     return secrets.values()
+
+
+def _entrusted(function: str, positionals: Sequence[Data], keywords: Mapping[str, Data]) -> list[Data]:
+    """Return what a function is given to store or encrypt, which no name marks as a secret."""
+    if function in _STORE_SECRETS:
+        return [*positionals[1:], *(value for key, value in keywords.items() if key not in ("uri", "path"))]
+    return [*positionals, *keywords.values()] if function.startswith("nacl.") else []
 
 
 def return_of(job: wire.Job, returned: Returned) -> Data:

@@ -27,7 +27,6 @@ from natron.fleet.master.runners.registry import FAMILIES, Runner
 from natron.fleet.master.storage.history import JobRecord, Returned, stamp
 from natron.fleet.master.storage.store import TRANSIT
 from natron.host.link import Call
-from natron.host.secrets import texts_in
 from natron.remote import portable
 from natron.util.data import Data
 
@@ -72,8 +71,6 @@ class Runners:
         extras.update(family=family, user=user, tgt=master_id(self.context.options), tgt_type="list")
         gives_secrets = "peer" in extras or function.startswith(("nacl.", "sdb.", "vault."))
         extras.update(private=gives_secrets or bool(runner and runner.private))
-        if function.startswith("nacl."):  # and it takes them
-            secrets = [*secrets, *texts_in([positionals, keywords])]
         calls = [(f"{_PREFIXES[family]}.{function}", positionals, keywords)]
         if positionals or keywords:
             await self.context.new_secrets.learn()
