@@ -303,3 +303,18 @@ def test_a_private_key_is_in_no_report(site):
     )
     assert outcome["result"] is False
     assert body not in json.dumps(outcome)
+
+
+@pytest.mark.parametrize("encoding", ["der", "pkcs12"])
+def test_a_key_in_base64_is_a_secret(site, encoding):
+    calls = (f"create_private_key']('ec', encoding='{encoding}')", f"encode_private_key']('W/ca.key', '{encoding}')")
+    for call in calls:
+        sls = "say: {cmd.run: [name: \"echo {{ salt['x509." + call.replace("W/", f"{site.work}/") + ' }}"]}'
+        assert site.apply(sls)["say"]["changes"]["stdout"] == "<hidden>"
+
+
+def test_a_forgotten_signing_cert_does_not_certify_the_cas_own_key(site):
+    site.check("""
+        x509.create_certificate signing_private_key=$W/ca.key private_key=$W/www.key CN=www => ! no signing_cert
+        x509.create_certificate signing_private_key=$W/ca.key public_key=$W/ca.crt CN=ca
+        """)

@@ -95,6 +95,13 @@ class Request(NamedTuple):
             return keys.public(host, self.public_key or self.csr)
         raise Error("there is no key to certify", hint="give private_key, public_key or csr")
 
+    def refuse_another_key(self, host: Host, own: Data) -> None:
+        """A certificate that signs itself is of the signer's key, whichever other has been asked for."""
+        asked = self.private_key or self.public_key or self.csr
+        if asked and asked != self.signing_private_key and not keys.same(self.key_to_certify(host), own):
+            hint = "give the CA's certificate, or use one key for both to have it sign itself"
+            raise Error("there is no signing_cert, and the key to certify is not signing_private_key", hint=hint)
+
 
 def _request(host: None, request: Request) -> Request:
     return request
@@ -181,6 +188,8 @@ def draft(host: Host, request: Request, authority: Authority = Authority()) -> D
     else:
         signer = signing_key(host, request.signing_private_key, request.signing_private_key_passphrase, issuer)
         issuer_key = signer.public_key()
+    if not issuer:
+        request.refuse_another_key(host, issuer_key)
     parties = Parties(request.key_to_certify(host) if issuer else issuer_key, issuer_key, issuer)
     wanted = extensions.build(request.extensions.given(), parties)
     if request.csr:
