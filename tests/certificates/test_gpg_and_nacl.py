@@ -117,6 +117,7 @@ def test_nacl(box):
     box.options["nacl.config"] = {"sk_file": box.path("k"), "pk_file": box.path("k.pub")}
     box.check("""
         nacl.enc tulip => ! no NaCl key
+        nacl.keygen sk_file=$W/pki/master/nacl
         nacl.keygen sk_file=$W/k
         nacl.keygen sk_file=$W/k => ! exists already
         nacl.keygen sk_file=$W/k pk_file=$W/again

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import os
 
 from natron.drivers.files.private import write_output
 from natron.errors import Error
@@ -42,6 +43,7 @@ def keygen(host: Host, sk_file: str | None = None, pk_file: str | None = None) -
     if host.files.exists(pk_file := pk_file or f"{sk_file}.pub"):
         raise Error(f"{pk_file} exists already")
     if not exists:
+        host.files.make_folders(os.path.dirname(os.path.abspath(sk_file)))
         write_output(host, sk_file, secret, private=True)
     write_output(host, pk_file, public)
     return f"saved pk_file: {pk_file}" if exists else f"saved sk_file:{sk_file}  pk_file: {pk_file}"

@@ -79,8 +79,9 @@ class Keys(NamedTuple):
 
 
 def _configured(host: Host) -> Mapping[str, Data]:
-    found: Mapping[str, Data] = host.options.get("nacl.config") or host.pillar.get("nacl.config") or {}
-    return found
+    is_runner = host.options["__cli"] == "salt-run"  # which must work while the pillar does not compile
+    found: Data = host.options.get("nacl.config") or ({} if is_runner else host.pillar.get("nacl.config"))
+    return found or {}
 
 
 def library() -> Data:
