@@ -91,6 +91,19 @@ def test_what_the_nacl_runners_take_is_kept_from_the_list_of_jobs(fleet):
     assert "hyacinth" not in json.dumps(fleet.master.json("run", "jobs.list_jobs"))
 
 
+def test_what_is_stored_is_kept_from_others(fleet):
+    fleet.master.natron("exec", "web1", "sdb.set", "sdb://absent/key", "snowdrop")
+    fleet.master.natron("exec", "web1", "vault.write_secret", "secret/app", "word=snowdrop")
+    fleet.master.natron("run", "sdb.set", "sdb://absent/key", "value=snowdrop")
+    jobs = json.dumps(fleet.master.json("run", "jobs.list_jobs"))
+    assert ["snowdrop" in jobs, "sdb://absent/key" in jobs, "secret/app" in jobs] == [False, True, True]
+
+
+def test_a_peer_call_that_matches_nobody_says_so(fleet):
+    done = fleet.minions["web1"].natron("call", "publish.publish", "nobody", "x509.sign_remote_certificate")
+    assert "no minion matches nobody" in done.stderr
+
+
 def test_master_tops(fleet):
     fleet.tree("role_web1.sls", "mine: test.nop")
     returns = fleet.master.json("exec", "-t", "120", "-L", "web1,db1", "state.apply")

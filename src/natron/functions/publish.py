@@ -44,6 +44,8 @@ def full_data(
         tgt, tgt_type = (" ".join(tgt), tgt_type) if tgt_type == "compound" else (",".join(map(str, tgt)), "list")
     call = _call(host, fun, arg, timeout)
     job = _master(host).ask("publish", target=str(tgt), kind=tgt_type, returners=parted([returner]), **call)
+    if not job["hosts"]:
+        host.warn(f"no minion matches {tgt}")
     answers = {}
     for name, ending in job["hosts"].items():
         if "return" in ending:
