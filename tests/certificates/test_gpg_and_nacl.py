@@ -137,3 +137,6 @@ def test_nacl(box):
     box.pillar("#!yaml|nacl\nflower: NACL[aGk=]")
     with pytest.raises(Error, match="cannot decrypt"):
         box.call("pillar.get", "flower")
+    box.options["__cli"] = "salt-run"
+    del box.options["nacl.config"]
+    assert box.call("nacl.enc", "tulip", pk_file=box.path("k.pub"))  # a runner needs no pillar
