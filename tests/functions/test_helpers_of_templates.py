@@ -18,8 +18,8 @@ def test_cp_copies_a_folder_and_renders_a_template(box):
 
 def test_cp_makes_folders_only_when_asked(box):
     box.tree("a", "a")
-    with pytest.raises(Error, match="does not exist"):
-        box.call("cp.get_file", "salt://a", box.path("new/a"))
+    assert box.call("cp.get_file", "salt://a", box.path("new/a")) is False
+    assert box.snapshot() == {}
     assert box.call("cp.get_file", "salt://a", box.path("new") + "/", makedirs=True) == box.path("new/a")
 
 

@@ -87,7 +87,7 @@ def test_natron_describes_itself(box):
         test.versions => ~ Jinja2: 3
         test.provider file => file
         test.provider none => ''
-        sys.list_state_modules apache* => [apache_conf, apache_module, apache_site]
+        sys.list_state_modules apache* => [apache, apache_conf, apache_module, apache_site]
         sys.state_doc host.absent => {{host.absent: ~ ip}}
         sys.argspec test.fib => {{test.fib: {{args: [num], defaults: null, ...}}}}
         sys.state_argspec host.absent => {{host.absent: {{args: [name, ip, ...], ...}}}}
