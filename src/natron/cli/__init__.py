@@ -30,6 +30,7 @@ COMMANDS = {
     "run": "run a function on the master, such as jobs.list_jobs or manage.up",
     "rollout": "apply a tree to minions in waves, from a canary on, and take it back if it fails",
     "upgrade": "replace the minions' own package in waves; a host that does not come back takes it back",
+    "move": "move a running Salt fleet to natron, some hosts at a time, or back",
     "master": "run the master and its broker",
     "minion": "run a minion",
     "proxy": "run proxy minions, which front devices through the tree's _proxy modules",

@@ -24,6 +24,8 @@ class Options(Schema):
     """Globs of more configuration files; by default `minion.d/*.conf` or `master.d/*.conf`."""
     include: list[str] = []
     """Globs of yet more."""
+    salt_config_dir: str | None = None
+    """The folder of Salt's configuration, which is read beneath this one in place of `/etc/salt`."""
     natron_home: str | None = None
     """A folder for keys, store and cache, so that several daemons can share a machine."""
     root_dir: str = "/"

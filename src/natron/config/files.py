@@ -16,6 +16,7 @@ from natron.util.data import Data, merge
 from natron.util.folders import is_root, own_folders, refuse_shared
 
 Kind = TypeVar("Kind", bound=Options)
+_SALT = "/etc/salt"
 
 
 def folders(named: str | None = None) -> list[str]:
@@ -26,7 +27,7 @@ def folders(named: str | None = None) -> list[str]:
         usual = [rf"{shared}\natron\conf", rf"{shared}\Salt Project\Salt\conf"]
     else:
         own = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "natron")
-        usual = ["/etc/natron", "/etc/salt"] if is_root() else [own, "/etc/natron", "/etc/salt"]
+        usual = ["/etc/natron", _SALT] if is_root() else [own, "/etc/natron", _SALT]
     if named and os.path.abspath(named) not in usual:
         return [named]
     usual = usual[usual.index(os.path.abspath(named)) :] if named else usual
@@ -37,6 +38,12 @@ def places(folders: Sequence[str]) -> dict[str, Data]:
     """Return the entries by which `Options.config_path` finds the files beside a configuration."""
     first, *lower = map(os.path.abspath, folders)
     return {"config_dir": first, **({"__lower_config_dirs__": lower} if lower else {})}
+
+
+def salt_folder(options: Mapping[str, Data]) -> str | None:
+    """Return the folder of Salt's configuration, if `options` were read from it too."""
+    is_read = _SALT in (options.get("config_dir"), *options.get("__lower_config_dirs__", ()))
+    return options.get("salt_config_dir") or (_SALT if is_read else None)
 
 
 def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> Kind:
@@ -51,6 +58,11 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
         if name == "minion" and not own.get("id") and (found := _cached_id(os.path.join(folder, "minion_id"))):
             own["id"] = found
         options = merge(options, own) if options else own
+    if (salts := options.get("salt_config_dir")) and salts not in folders:
+        if not os.path.isabs(salts) or not os.path.isdir(salts):
+            where = locate({"__config_files__": files}, "salt_config_dir")
+            raise Error(f"salt_config_dir must be the full path of a folder, and {salts} is not", where=where)
+        return read([folders[0], *(each for each in folders[1:] if each != _SALT), salts], name, kind, cache)
     main = os.path.abspath(os.path.join(folders[0], name))
     options.update(_below_root(options) if options.get("root_dir") else {})
     return kind({**options, **places(folders), "conf_file": main, "__config_files__": files})

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from natron.errors import Error
-from natron.host import Host
+from natron.host import Host, salt_minion
 from natron.util.folders import private
 
 FILE = "run.lock"
@@ -36,11 +36,26 @@ def exclusive(host: Host, *, queue: bool) -> Iterator[None]:
             lock.write(b"%d\n" % os.getpid())
         _held.add(holder)
         try:
-            yield
+            with _apart_from_salt(host, queue=queue):
+                yield
         finally:
             _held.remove(holder)
             with suppress(OSError):
                 lock.truncate(0)  # from which beacons tell that the run has ended
+
+
+@contextmanager
+def _apart_from_salt(host: Host, *, queue: bool) -> Iterator[None]:
+    """Each tool shows its run before it looks for the other's, so at least one of two sees the other."""
+    while True:
+        with salt_minion.told_of_run(host.options):
+            if not (jids := salt_minion.jobs(host.options, only_states=True)):
+                yield
+                return
+        if not queue:
+            raise Error(f"Salt has a state run in progress, as job {jids[0]}", hint="pass queue=True to wait for it")
+        while salt_minion.jobs(host.options, only_states=True):
+            time.sleep(_POLL_S)
 
 
 @contextmanager

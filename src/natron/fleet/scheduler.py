@@ -47,6 +47,12 @@ class Scheduler:
             self._tasks[name] = spawn(self._keep(name, jobs[name]))
         self.jobs = jobs
 
+    def carry_on(self, due_times: Mapping[str, float], stopped: float) -> None:
+        """Keep the rhythm of another scheduler, which has run whatever was due until it `stopped`."""
+        for name, job in self.jobs.items():
+            since = (stopped - due_times.get(name, stopped)) % job.interval if job.interval else 0
+            self.previous[name] = stopped - since
+
     async def _keep(self, name: str, job: Job) -> None:
         now = time.time()
         at_once = job.starts_at_once and name not in self.previous

@@ -83,6 +83,12 @@ def valid(host: Host) -> dict[str, Data]:
     return {name: it for name, it in configured if _arguments(it)[1].get("mine_function", name) in host.functions}
 
 
+def inherit(host: Host) -> None:
+    """Begin with what the master has of this host, which Salt's minion may have sent."""
+    if host.master:
+        _write(host, host.master.ask("own_mine"))
+
+
 def _configured(host: Host) -> Mapping[str, Data]:
     return config.merge(host, "mine_functions") or {}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from natron import config
 from natron.compile import graph
@@ -39,8 +39,12 @@ def lint(
     names: Sequence[str],
     *,
     chosen_id: bool = False,
+    also: Callable[[LintHost], Iterable[Finding]] = lambda host: (),
 ) -> list[Finding]:
-    """`machines` maps a label to the facts that it has in place of this machine's; to None for this machine."""
+    """`machines` maps a label to the facts that it has in place of this machine's; to None for this machine.
+
+    `also` is one more check of each host.
+    """
     own = Session(config.with_defaults({**_of_the_master(options), **options}), folders)
     findings, rendered = Findings(), Rendered()
     reached: set[str] = set()
@@ -62,6 +66,7 @@ def lint(
             is_for_all |= not (names or chosen_id or saved_id)
             for host in (first, *(imagined(facts, each) for each in others)):
                 note(label, host, _check(host, names, reached))
+                note(label, host, also(host))
         note("", first, top_files.check(first, reached if not names else None))
         note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
         if is_for_all:

@@ -10,6 +10,7 @@ from natron.fleet.master.identity import Identity
 from natron.fleet.master.jobs.delivery import Dispatcher
 from natron.fleet.master.jobs.targets import Targets
 from natron.fleet.master.minions.enrolment import Enrolment
+from natron.fleet.master.minions.mine import Mine
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.minions.pushed_files import PushedFiles
 from natron.fleet.master.minions.router import Router
@@ -34,6 +35,7 @@ class Context(NamedTuple):
     enrolment: Enrolment
     router: Router
     targets: Targets
+    mine: Mine
     dispatcher: Dispatcher
     site: Site
     snapshots: Snapshots

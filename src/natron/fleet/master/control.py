@@ -15,17 +15,21 @@ from natron.fleet.keys import PublicKey
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs.delivery import Pace
 from natron.fleet.master.jobs.targets import named
+from natron.fleet.master.storage.history import chain
 from natron.fleet.master.storage.store import TRANSIT
 from natron.util.data import Data
 
 
 async def resolve(context: Context, target: str, kind: str, delimiter: str = ":", subset: int = 0) -> list[str]:
     found = await context.targets.resolve(target, kind, delimiter)
+    # Salt's master has the same reactions and the same schedule, and runs them on the hosts that are still its own.
+    salts = context.records.standby.keys() if chain.get() else set()
+    found = [name for name in found if name not in salts]
     if subset:
         present = await context.router.present(found)
         return sorted(random.sample(present, min(subset, len(present))))
     # A listed name with no key is a target too, so that a typo does not pass as a success.
-    return sorted(named(target)) if kind == "list" else found
+    return sorted(named(target) - salts) if kind == "list" else found
 
 
 async def submit(context: Context, minions: list[str], queue_for: float = 0, once: str = "", **fields: object) -> str:
@@ -93,9 +97,21 @@ async def move_keys(context: Context, shown: dict[str, dict[str, str]], state: s
     await context.enrolment.push_revocations()
 
 
-async def preseed(context: Context, minion_id: str, key: str) -> None:
+async def preseed(context: Context, minion_id: str, key: str, standby: bool = False) -> None:
     application = wire.convert({"id": minion_id, "key": key}, wire.Application)
+    if standby and application.id not in context.keys.accepted:  # first, so that its key sets off no reaction
+        await context.mine.set_standby(application.id, True)
     await context.keys.preseed(application.id, str(PublicKey.read(key)))
+
+
+async def on_standby(context: Context) -> list[str]:
+    await context.records.catch_up()
+    return sorted(context.records.standby)
+
+
+async def share_mine(context: Context) -> None:
+    """Bring the mine up to date with Salt's, or say why that cannot be done."""
+    await context.mine.exchange()
 
 
 async def rotate(context: Context) -> str:
@@ -113,5 +129,7 @@ HANDLERS: list[Callable[..., Awaitable[object]]] = [
     keys,
     move_keys,
     preseed,
+    on_standby,
+    share_mine,
     rotate,
 ]

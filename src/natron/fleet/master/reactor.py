@@ -93,7 +93,7 @@ class Reactor:
             """The cursor moves last. A master that takes the events again starts only what has not been started."""
             for index, event in enumerate(events):
                 files = [file for glob, files in self._rules if fnmatchcase(event.tag, glob) for file in files]
-                for turn, file in enumerate(files):
+                for turn, file in enumerate([] if self._is_about_standby(event) else files):
                     once = f"{new} {index} {event.data['_stamp']} {file} {files[:turn].count(file)}"
                     await self._react_with(file, event, once)
             await self._advance("reactor", old, new)
@@ -102,6 +102,11 @@ class Reactor:
         async for place, events in self.events.follow(position):
             await self._uninterrupted(take(position, place, events))
             position = place
+
+    def _is_about_standby(self, event: Event) -> bool:
+        """Salt's master reacts for the hosts that are still its own."""
+        named = as_list(event.data.get("id") or event.data.get("minions") or [])
+        return bool(named) and all(str(name) in self.records.standby for name in named)
 
     async def _react_with(self, file: str, event: Event, once: str) -> None:
         if time.monotonic() - self._counted_since > 60:
@@ -135,9 +140,8 @@ class Reactor:
             """The cursor marks the turn in hand, and the registers the last that has ended."""
             await self._advance(_THORIUM, old, new)
             registers = self.records[_THORIUM]["turn"]["registers"]
-            if batch := [
-                (each.tag, each.data) for each in events if _THORIUM not in each.chain and not _is_stale(each)
-            ]:
+            fresh = (each for each in events if _THORIUM not in each.chain and not _is_stale(each))
+            if batch := [(each.tag, each.data) for each in fresh if not self._is_about_standby(each)]:
                 link = automation.connect(self.options, _THORIUM, (_THORIUM,))
                 link.once = f"{_THORIUM} {new} {batch[0][1]['_stamp']}"
                 registers, problems = await self._pool.call(thorium.turn, link, batch, registers)

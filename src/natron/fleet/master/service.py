@@ -26,6 +26,7 @@ from natron.fleet.master.jobs.targets import Targets
 from natron.fleet.master.minions import presence
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.enrolment import Enrolment
+from natron.fleet.master.minions.mine import Mine
 from natron.fleet.master.minions.minion_keys import EVERYONE, MinionKeys
 from natron.fleet.master.minions.peers import Peers
 from natron.fleet.master.minions.pushed_files import PushedFiles
@@ -105,6 +106,7 @@ class Master:
             enrolment,
             router,
             targets,
+            Mine(options, records, targets),
             dispatcher,
             site,
             snapshots,
@@ -167,6 +169,7 @@ class Master:
             context.records.follower.keep(),
             context.history.follower.keep(),
             context.enrolment.enforce(),
+            context.mine.keep(),
             self._reactor.keep(),
             forwarding.keep(context.options, context.events, context.records["cursors"], self._leader, first),
             engines.keep(context.options),

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import asyncio
 import math
+import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,7 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
 from natron.fleet.minion import worker
 from natron.fleet.minion.jobs import Jobs
+from natron.fleet.minion.standby import Standby
 from natron.fleet.minion.uplink import AnyUplink
 from natron.host import Host, restrictions
 from natron.host.secrets import Secrets
@@ -47,13 +50,17 @@ class PillarSettings(Struct):
 
 
 class Background:
-    def __init__(self, workers: worker.Workers, uplink: AnyUplink, jobs: Jobs) -> None:
-        self._workers, self._uplink, self._jobs = workers, uplink, jobs
+    def __init__(self, workers: worker.Workers, uplink: AnyUplink, jobs: Jobs, standby: Standby) -> None:
+        self._workers, self._uplink, self._jobs, self._standby = workers, uplink, jobs, standby
+        self._stood_by = os.path.join(workers.folder, "stood-by")  # a file, until the mine has been taken over
+        self._salts_rhythm: tuple[Mapping[str, float], float] | None = (
+            None  # when its jobs were due, and when it stopped
+        )
         self._options = workers.options
         self._changes = {kind: Changes(workers.folders.state, kind) for kind in ("schedule", "beacons")}
         self._settings = PillarSettings()
         self._secrets = Secrets()
-        self._started = self._has_ended = False
+        self._started = self._has_ended = self._has_stood_by = False
         self._again: asyncio.TimerHandle | None = None
         self._scheduler: Scheduler | None = None
         self._last_runs: dict[str, float] = {}
@@ -67,6 +74,7 @@ class Background:
             "run_scheduled": self._run_scheduled,
             "scheduled_times": self._scheduled_times,
             "beacons": self._beacons_for,
+            "standby": self._look_at_standby,
         }
 
     async def begin(self) -> None:
@@ -75,6 +83,7 @@ class Background:
                 changes.revert()
             except (Error, OSError) as exception:
                 log.error("%s", as_error(exception).describe())
+        self._note_standby()
         await self._reread()
 
     def end(self) -> None:
@@ -83,6 +92,32 @@ class Background:
             self._again.cancel()
         if self._scheduler:
             self._scheduler.set({})
+
+    async def follow_standby(self) -> None:
+        await self._standby.keep(lambda: self._change_hands({}, time.time()))
+
+    async def _look_at_standby(self, due_times: Mapping[str, float] | None = None, stopped: float = 0) -> str:
+        """Return why the minion is on standby now; empty if it is not."""
+        if self._standby.look(patient=False):
+            await self._change_hands(due_times or {}, stopped or time.time())
+        return self._standby.reason or ""
+
+    async def _change_hands(self, due_times: Mapping[str, float], stopped: float) -> None:
+        """The host has not started, so there is no start event, and no job runs for being due at a start."""
+        self._note_standby()
+        self._salts_rhythm = None if self._standby.reason else (due_times, stopped)
+        if self._standby.reason:
+            await self._reread()
+        await self._uplink.tell_standby()
+        if self._uplink.up.is_set() and not self._standby.reason:
+            await self.review(connecting=True)
+        await self._reread()
+
+    def _note_standby(self) -> None:
+        if self._standby.reason:
+            self._has_stood_by = True
+            with suppress(OSError):
+                os.close(os.open(self._stood_by, os.O_CREAT, 0o600))
 
     async def review(self, *, connecting: bool) -> None:
         def read() -> None:
@@ -93,8 +128,14 @@ class Background:
             wanted = self._options.start_event_grains
             grains = {name: host.grains[name] for name in wanted if name in host.grains}
             self._workers.link.ask("surveyed", found=(found := _read_settings(host)), grains=grains)
-            if connecting and found and self._options.mine_enabled:
-                host.functions["mine.update"]()
+            if connecting and not self._standby.reason:
+                if os.path.exists(self._stood_by):
+                    from natron.functions.mine import inherit
+
+                    inherit(host)
+                    os.unlink(self._stood_by)
+                if found and self._options.mine_enabled:
+                    host.functions["mine.update"]()
 
         if self._again:
             self._again.cancel()
@@ -116,8 +157,9 @@ class Background:
             self._workers.restrictions = self._settings.restrictions
         if not self._started:
             self._started = True
-            spawn(self._say_started(grains))
-            self._run_startup_states()
+            if not (self._has_stood_by or self._standby.holds()):
+                spawn(self._say_started(grains))
+                self._run_startup_states()
         await self._reread()
 
     async def _say_started(self, grains: dict[str, Data]) -> None:
@@ -137,7 +179,9 @@ class Background:
     async def _reread(self) -> bool:
         for kind, early, take in (("schedule", "scheduler", self._set_schedule), ("beacons", "beacons", self._watch)):
             try:
-                if not self._has_ended and (self._started or self._options.get(f"{early}_before_connect")):
+                if self._standby.reason:
+                    take({})
+                elif not self._has_ended and (self._started or self._options.get(f"{early}_before_connect")):
                     take(self._changes[kind].over(self._options, getattr(self._settings, kind)))
             except Error as error:
                 log.error("%s", error.describe())
@@ -148,9 +192,17 @@ class Background:
             from natron.fleet.scheduler import Scheduler
             from natron.schedule import definitions
 
-            self._scheduler = self._scheduler or Scheduler(self._start_scheduled, self._secrets.hide)
-            mine = definitions.for_mine(self._options) if self._settings.has_mine else {}
+            self._scheduler = self._scheduler or Scheduler(self._tick, self._secrets.hide)
+            has_mine = self._settings.has_mine and not self._standby.reason
+            mine = definitions.for_mine(self._options) if has_mine else {}
             self._scheduler.read(schedule, self._settings.whens, mine)
+            if self._salts_rhythm:
+                self._scheduler.carry_on(*self._salts_rhythm)
+        self._salts_rhythm = None
+
+    async def _tick(self, name: str, job: Job, functions: list[str], tick: float) -> None:
+        if not self._standby.holds():
+            await self._start_scheduled(name, job, functions, tick)
 
     async def _start_scheduled(self, name: str, job: Job, functions: list[str], tick: float) -> bool:
         if sum(other.get("schedule") == name for other in self._jobs.running()) >= job.maxrunning:

@@ -15,6 +15,7 @@ from natron.fleet.bus import Down
 from natron.fleet.daemon import log, seen_secrets, spawn, wait
 from natron.fleet.minion import worker
 from natron.fleet.minion.journal import Journal
+from natron.fleet.minion.standby import Standby
 from natron.fleet.minion.uplink import AnyUplink
 from natron.host.link import Briefing
 from natron.host.secrets import Secrets
@@ -30,8 +31,8 @@ _MARGIN_S = 24 * 3600  # a job is remembered for this long past its start_by, in
 
 
 class Jobs:
-    def __init__(self, workers: worker.Workers, uplink: AnyUplink) -> None:
-        self._workers, self._uplink = workers, uplink
+    def __init__(self, workers: worker.Workers, uplink: AnyUplink, standby: Standby) -> None:
+        self._workers, self._uplink, self._standby = workers, uplink, standby
         self._journal = Journal(workers.folder)
         self._resend: dict[str, asyncio.Event] = {}  # of each job that is being followed
         self._following: set[asyncio.Task[None]] = set()
@@ -64,6 +65,9 @@ class Jobs:
             log.debug("job %s has run already", job.jid)
         elif (seconds_left := job.start_by - self._uplink.now()) < 0:
             log.warning("job %s came %.0f seconds too late, and is not run", job.jid, -seconds_left)
+        elif job.automatic and self._standby.holds():
+            refusal = wire.Return(job.jid, "The job was not run, since this host is still Salt's.", 1)
+            await self._uplink.send("return", refusal)
         else:
             log.info("job %s: %s", job.jid, ",".join(call[0] for call in job.calls))
             try:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import signal
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,7 @@ from natron.fleet import daemon, engines, wire
 from natron.fleet.daemon import Emit, spawn
 from natron.fleet.minion.background import Background
 from natron.fleet.minion.jobs import Jobs
+from natron.fleet.minion.standby import Standby
 from natron.fleet.minion.uplink import AnyUplink, NoMaster, Uplink, UplinkHandler
 from natron.fleet.minion.worker import Workers
 
@@ -26,8 +29,9 @@ class Minion(UplinkHandler):
         if self._engines and self._options.get("__proxy__"):
             daemon.log.warning("a proxy runs no engines, so the option is ignored")
             self._engines = []
-        self._jobs = Jobs(workers, self._uplink)
-        self._background = Background(workers, self._uplink, self._jobs)
+        self._standby = Standby(self._options, workers.folders.state)
+        self._jobs = Jobs(workers, self._uplink, self._standby)
+        self._background = Background(workers, self._uplink, self._jobs, self._standby)
 
     async def serve(self) -> None:
         try:
@@ -35,7 +39,7 @@ class Minion(UplinkHandler):
                 self._jobs.resume()
                 await self._background.begin()
                 kept = (engines.supervise(each.name, partial(self._run_engine, each)) for each in self._engines)
-                await asyncio.gather(self._uplink.keep(), self._jobs.tidy(), *kept)
+                await asyncio.gather(self._uplink.keep(), self._jobs.tidy(), self._background.follow_standby(), *kept)
         finally:  # a proxy goes on without this one
             self._background.end()
             self._jobs.end()
@@ -49,7 +53,22 @@ class Minion(UplinkHandler):
             engine.run(self._workers.open_host())
 
         await self._uplink.up.wait()  # the tree's engines come from the master
-        await self._workers.start(work).ended
+        await self._standby.ended.wait()
+        pid, ended = self._workers.start(work)
+
+        async def stop_for_standby() -> None:
+            await self._standby.began.wait()
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+
+        stopping = spawn(stop_for_standby())
+        try:
+            await ended
+        finally:
+            stopping.cancel()
+
+    def is_on_standby(self) -> bool:
+        return bool(self._standby.reason)
 
     async def connected(self) -> None:
         self._jobs.resend()

@@ -32,6 +32,9 @@ _ALIVE_S = 15  # the least time between two answers to probes
 class UplinkHandler:
     """What the daemon does with the messages that are not replies."""
 
+    def is_on_standby(self) -> bool:
+        return False
+
     async def connected(self) -> None: ...
 
     async def take_job(self, job: wire.Job) -> None: ...
@@ -133,6 +136,12 @@ class Uplink:
             raise Down(f"no master: {self.trouble}", hint="pass --local to use this machine's own tree")
         return cast("Hello", await self.ask("hello", {"protocol": wire.PROTOCOL}, seconds))
 
+    async def tell_standby(self) -> None:
+        """A hello says it. One that is under way may still say the opposite."""
+        if self._greeting:
+            await asyncio.shield(self._greeting)
+        await self._greet_again()
+
     async def brief(self) -> Briefing:
         """Return a briefing for work that no master has sent, and that should not wait for one."""
         with suppress(Down):
@@ -204,6 +213,7 @@ class Uplink:
     async def _greet(self, master: KnownMaster, connection: Connection, *, first: bool) -> None:
         fields = {"protocol": wire.PROTOCOL, "resident": first and bool(self._handler), "daemon": self._daemon}
         fields.update(machine=self._machine, again=not first)
+        fields.update(standby=bool(self._handler and self._handler.is_on_standby()))
         greeting, lost = asyncio.ensure_future(self.ask("hello", fields, 30)), spawn(connection.lost.wait())
         try:
             await asyncio.wait([greeting, lost], return_when=asyncio.FIRST_COMPLETED)
@@ -279,6 +289,8 @@ class NoMaster:
     async def ask(self, kind: str, fields: dict[str, Data], seconds: float = 0) -> None: ...
 
     async def hello(self, seconds: float) -> Hello | None: ...
+
+    async def tell_standby(self) -> None: ...
 
     async def brief(self) -> Briefing | None: ...
 

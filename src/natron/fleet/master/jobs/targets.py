@@ -44,16 +44,23 @@ class Targets:
     nodegroups: Mapping[str, Data]
 
     async def resolve(
-        self, target: str, kind: str, delimiter: str = ":", *, among: Collection[str] | None = None, pillar: bool = True
+        self,
+        target: str,
+        kind: str,
+        delimiter: str = ":",
+        *,
+        among: Collection[str] | None = None,
+        pillar: bool = True,
+        grains: Mapping[str, dict[Data, Data]] | None = None,
     ) -> list[str]:
-        grains, nodegroups = self.grains, self.nodegroups
+        known, nodegroups = self.grains if grains is None else grains, self.nodegroups
         candidates = sorted(self.keys.accepted if among is None else among)
         if kind == "list":
             return sorted(named(target).intersection(candidates))
 
         def is_meant(name: str, its_pillar: Mapping[str, Data]) -> bool:
             try:
-                return matches(target, kind, Subject(name, grains.get(name) or {}, its_pillar, nodegroups), delimiter)
+                return matches(target, kind, Subject(name, known.get(name) or {}, its_pillar, nodegroups), delimiter)
             except (ValueError, TypeError, RecursionError) as error:
                 log.warning("%s is left out, as its grains cannot be matched: %.200s", name, error)
                 return False
@@ -67,11 +74,14 @@ class Targets:
         except _PillarNeeded:
             if not pillar:
                 raise Error("a minion may not match others by their pillar") from None
-        return matching(dict(zip(candidates, await asyncio.gather(*(self.pillar_of(name) for name in candidates)))))
+        pillars = await asyncio.gather(*(self.pillar_of(name, known.get(name)) for name in candidates))
+        return matching(dict(zip(candidates, pillars)))
 
-    async def pillar_of(self, minion_id: str, **chosen: object) -> dict[str, Data]:
+    async def pillar_of(
+        self, minion_id: str, grains: dict[Data, Data] | None = None, **chosen: object
+    ) -> dict[str, Data]:
         """A pillar that does not compile is an error: `not I@role:db` must not reach a database by that accident."""
-        rendered = await self.pillars.render(minion_id, self.grains.get(minion_id) or {}, **chosen)
+        rendered = await self.pillars.render(minion_id, grains or self.grains.get(minion_id) or {}, **chosen)
         if "errors" in rendered:
             raise Error("\n".join([f"the pillar of {minion_id} does not compile:", *rendered["full"]]))
         pillar: dict[str, Data] = rendered["pillar"]

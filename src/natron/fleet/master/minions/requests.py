@@ -19,6 +19,7 @@ from natron.fleet.master.minions.minion_keys import AcceptedMinion
 from natron.fleet.master.minions.peers import PeerCall, PeerJob, Peers
 from natron.fleet.master.minions.pushed_files import Offer, Push
 from natron.fleet.master.nats.accounts import Accounts
+from natron.fleet.master.storage.records import MineRecord
 from natron.fleet.master.storage.store import TRANSIT, TRANSIT_S
 from natron.fleet.master.tree.pool import Pillars
 from natron.host import link
@@ -39,6 +40,7 @@ class Hello(Struct):
     daemon: Annotated[str, Meta(pattern=r"^([0-9a-f]{32})?\Z")] = ""  # new at each of its starts
     machine: Annotated[str, Meta(max_length=255)] = ""
     again: bool = False  # on the same connection
+    standby: bool = False  # its host is still Salt's
 
 
 class Grains(Struct):
@@ -115,6 +117,7 @@ SCHEMAS: dict[str, type[Struct]] = {
     "revoke": Nothing,
     "event": minion_events.Event,
     "mine": Mine,
+    "own_mine": Nothing,
     "mine_get": MineQuery,
     "publish": PeerJob,
     "peer_run": PeerCall,
@@ -159,6 +162,8 @@ class Requests:
             await self.clones.admit(minion, request.daemon, request.machine, again=request.again)
         elif request.takes_jobs:  # an older minion, which answers no probe
             await self.records.daemons.put(minion.id, None)
+        if request.daemon or request.takes_jobs:
+            await self.context.mine.set_standby(minion.id, request.standby)
         if request.takes_jobs:
             spawn(self.context.dispatcher.hand_over_queued(minion))
         return {
@@ -278,11 +283,14 @@ class Requests:
     async def mine(self, minion: AcceptedMinion, request: Mine) -> None:
         await self.records.mine.put(minion.id, wire.decode(wire.encode(request.entries), dict[str, Data]) or None)
 
+    async def own_mine(self, minion: AcceptedMinion, request: Nothing) -> dict[str, MineRecord]:
+        return self.context.mine.of(minion.id)
+
     async def mine_get(self, minion: AcceptedMinion, request: MineQuery) -> dict[str, dict[str, Data]]:
         found: dict[str, dict[str, Data]] = {name: {} for name in request.functions}
         # Matching on pillar would let a minion guess at the secrets of others.
-        for minion_id in await self.context.targets.resolve(request.target, request.kind, pillar=False):
-            held = self.records.mine.get(minion_id) or {}
+        for minion_id in await self.context.mine.hosts(request.target, request.kind, pillar=False):
+            held = self.context.mine.of(minion_id)
             for name in held.keys() & found.keys():
                 if await self._may_read(minion, held[name]["readers"]):
                     found[name][minion_id] = held[name]["value"]

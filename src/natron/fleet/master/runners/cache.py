@@ -21,8 +21,8 @@ async def grains(context: Context, tgt: str = "*", tgt_type: str = "glob") -> di
 @runner("cache.mine", private=True)
 async def mine(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the mine data of minions."""
-    found = await context.targets.resolve(tgt, tgt_type)
-    return {name: {key: it["value"] for key, it in context.records.mine.get(name, {}).items()} for name in found}
+    found = await context.mine.hosts(tgt, tgt_type, pillar=True)
+    return {name: {key: it["value"] for key, it in context.mine.of(name).items()} for name in found}
 
 
 @runner("mine.get", private=True)

@@ -88,6 +88,7 @@ class Records:
         self.grains: Table[dict[Data, Data]] = self["grains"]
         self.mine: Table[dict[str, MineRecord]] = self["mine"]
         self.daemons: Table[DaemonRecord] = self["daemons1"]  # with the version of its format
+        self.standby: Table[bool] = self["standby1"]  # the minions whose hosts are still Salt's
         self.queued: Table[float] = self["queued"]  # by job ID: until when offline minions may start it
         self.fleet = self["fleet"]  # the masters' `keys`, and the `revoked` ones of minions
 
