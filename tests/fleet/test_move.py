@@ -200,7 +200,7 @@ def test_check_enrol_and_compare(rig, tmp_path):
     assert master.natron("move", "switch").returncode == 64
     assert move("switch", "web1") == ["it is not enrolled"]
 
-    rig.tree("site.sls", "echo {{ pillar.password }}: {cmd.run: [cwd: /{{ 'natron_home' in opts }}]}")
+    rig.tree("site.sls", "echo {{ pillar.password }}: {cmd.run: [cwd: /{{ opts.get('master_finger') is string }}]}")
     rig.pillar("site.sls", "password: orchid-tulip")
     assert move("enrol", "web1", "--package", str(tarball(tmp_path))) == []
     assert sorted(os.listdir(rig.folder / "file_roots")) == ["site.sls", "top.sls"]

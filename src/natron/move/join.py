@@ -81,5 +81,7 @@ def _start_process(host: Host, folder: str) -> None:
             while command_line(earlier)[-3:] == words:
                 time.sleep(0.1)
     logged = ["/bin/sh", "-c", 'exec "$@" >>"$0" 2>&1', os.path.join(host.folders.state, "minion.log")]
-    started = host.run([*logged, sys.executable, "-m", "natron", *words], cwd="/", background=True)
+    started = host.run(
+        [*logged, sys.executable, *["-I"] * sys.flags.isolated, "-m", "natron", *words], cwd="/", background=True
+    )
     host.files.replace(pid_file, Blob.of(str(started.pid)), mode=0o600)
