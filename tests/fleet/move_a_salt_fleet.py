@@ -31,7 +31,7 @@ mine_functions:
   address: [mine_function: grains.get, address]
   private: [mine_function: test.echo, for-lb, allow_tgt: lb]
 schedule:
-  tick: {{function: ledger.note, args: [tick], seconds: 4}}
+  tick: {{function: ledger.note, args: [tick], seconds: 8}}
   daily: {{function: ledger.note, args: [daily], days: 1, run_on_start: true}}
 """
 STATES = """

@@ -145,6 +145,7 @@ def test_the_mine_is_whole_on_both_sides(rig, tmp_path, version):
     store("web2", address="unmoved", sent=restricted("for lb", "l*"))
     write(tmp_path / "etc/salt/master", {"root_dir": str(tmp_path)})
     master = rig.start("lb", salt_config_dir=str(tmp_path / "etc/salt")).master
+    assert in_natron() == {}  # with no sign of a move, the cache is that of a master long retired
     start_salt(salt := tmp_path / "salt", grains={"role": "web"})
     mine = {"address": [{"mine_function": "test.echo"}, "new"]}
     rig.add_minion("web1", salt_config_dir=str(salt / "etc"), mine_functions=mine).start()

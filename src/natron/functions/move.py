@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Mapping
 
 from natron import config, saltyaml
@@ -40,8 +39,7 @@ def switch(host: Host, schedule: Data = None, beacons: Data = None, due_times: D
     salt_minion.await_jobs(host, wait)
     with exclusive(host, queue=True):
         try:
-            salt_minion.stop(host)
-            stopped = time.time()
+            stopped = salt_minion.stop(host)
             for kind, entries in (("schedule", schedule), ("beacons", beacons)):
                 if entries is not None:
                     _adopt(Stored(host, kind), entries)

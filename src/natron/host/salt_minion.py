@@ -11,7 +11,7 @@ from natron.util.data import Data
 
 SERVICES = ("salt-minion", "venv-salt-minion")
 STANDBY = "standby"  # a file in natron's state folder, from `natron move enrol` until `switch`
-_STARTED_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/{}.service"
+_AUTO_START = 2
 # Salt keeps a msgpack map for each job. Only its `pid`, and whether `fun` is a state function, matter here.
 _PID = rb"(?s)\xa3pid([\x01-\x7f]|\xcc.|\xcd..|\xce....)"
 _IS_STATE_RUN = rb"(?s)\xa3fun(?:[\xa0-\xbf]|\xd9.)state\."
@@ -23,10 +23,10 @@ def salt_path(options: Mapping[str, Data], option: str, usual: str) -> str:
     return path if path.startswith(root) else os.path.join(root, path.lstrip("/"))
 
 
-def pid(options: Mapping[str, Data]) -> int | None:
+def pid(options: Mapping[str, Data], daemon: str = "minion") -> int | None:
     """Return the daemon's process, if it is running."""
     try:
-        with open(salt_path(options, "pidfile", "/var/run/salt-minion.pid"), "rb") as stream:
+        with open(salt_path(options, "pidfile", f"/var/run/salt-{daemon}.pid"), "rb") as stream:
             found = int(stream.read())
     except (OSError, ValueError):
         return None
@@ -39,8 +39,17 @@ def in_charge(options: Mapping[str, Data], state: str) -> str | None:
         return "this host has not been switched from Salt"
     if pid(options):
         return "Salt's minion is running"
-    enabled = (name for name in SERVICES if os.path.isfile(_STARTED_AT_BOOT.format(name)))
-    return next((f"the service {name} is enabled" for name in enabled), None)
+    return next((f"the service {name} is enabled" for name in SERVICES if _starts_at_boot(name)), None)
+
+
+def _starts_at_boot(service: str) -> bool:
+    if sys.platform == "win32":
+        import winreg
+
+        path = rf"SYSTEM\CurrentControlSet\Services\{service}"
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+            return bool(winreg.QueryValueEx(key, "Start")[0] == _AUTO_START)
+    return os.path.isfile(f"/etc/systemd/system/multi-user.target.wants/{service}.service")
 
 
 def is_salt(process: int) -> bool:

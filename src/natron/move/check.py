@@ -30,7 +30,7 @@ _BLOCKING = (*UNSUPPORTED, "unknown-argument")  # beside the errors
 def check(master: Host, salt: Salt, hosts: Sequence[str]) -> Report:
     report, cached = Report(hosts, "Ready to move"), salt.cached_grains()
     options = MasterOptions(master.options)
-    problems, notes = list(_of_the_master(options, salt)), list(_run_by_both(options))
+    problems, notes = list(_of_the_master(options, salt)), list(_inherited(options))
     machines = {}
     for name in hosts:
         for problem in (*problems, *(own := list(_of_the_host(name, cached.get(name))))):
@@ -61,7 +61,11 @@ def _of_the_master(options: MasterOptions, salt: Salt) -> Iterator[str]:
         yield f"the mine cannot be shared: {obstacle}"
 
 
-def _run_by_both(options: MasterOptions) -> Iterator[str]:
+def _inherited(options: MasterOptions) -> Iterator[str]:
+    """Salt's options whose effect is another while there are two masters."""
+    for key in ("auto_accept", "autosign_file"):
+        if options.get(key):
+            yield f"with `{key}`, anyone can take this ID at natron's master until it is enrolled; turn that off there"
     for key, value in (("schedule", options.schedule), ("engines", options.engines)):
         if value:
             yield f"both masters run the master's `{key}`: each for its own hosts, but twice what targets no host"

@@ -56,9 +56,11 @@ def _install(salt: Salt, hosts: Sequence[str], offered: Sequence[Package], repor
     surveys, problems = salt.render(hosts, _PROGRAM + _SURVEY)
     takers: dict[Package, list[str]] = {}
     for name, survey in surveys.items():
-        if survey["has_natron"]:
+        if survey["grains"]["kernel"] == "Windows":
+            problems[name] = "on Windows, install natron's minion and accept its key by hand"
+        elif survey["has_natron"]:
             continue
-        if package := packages.choose(offered, grains := survey["grains"]):
+        elif package := packages.choose(offered, grains := survey["grains"]):
             takers.setdefault(package, []).append(name)
         else:
             kind = f"{grains['os_family']} ({grains['kernel']}, {grains['cpuarch']})"

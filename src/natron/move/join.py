@@ -32,7 +32,7 @@ def join(settings: Mapping[str, Data]) -> dict[str, Data]:
     options, salts = {**settings, "master": _address(settings["master"])}, os.path.abspath(settings["salt_config_dir"])
     if salts == _SALTS_FOLDER:
         del options["salt_config_dir"]
-    is_service = bool(salt_minion.service(_open([salts], options)))
+    is_service = salt_minion.runs_as_service(_open([salts], options))
     # Without a service, a minion with a folder of its own may be one of several on this machine.
     folder = _FOLDER if is_service or salts == _SALTS_FOLDER else f"{salts}.natron"
     if folder != _FOLDER:

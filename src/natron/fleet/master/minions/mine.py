@@ -75,6 +75,8 @@ class Mine:
         """One host's trouble holds up no other, and what was last read of that host stays."""
         if self._obstacle:
             raise Error(f"the mine is not shared with Salt: {self._obstacle}")
+        if not (self._of_salt or self._records.standby or self._cache.is_in_use()):
+            return  # the cache of a master that was retired earlier has only hosts that are gone
         problems = []
         async with self._turn:
             try:

@@ -13,7 +13,7 @@ from natron.config.master import MasterOptions
 from natron.errors import Error, Where
 from natron.fleet.master.storage.records import MineRecord
 from natron.host.files import Blob, Files
-from natron.host.salt_minion import salt_path
+from natron.host.salt_minion import pid, salt_path
 from natron.remote import portable
 from natron.util.data import Data
 
@@ -33,8 +33,12 @@ class SaltCache:
     """Salt 3007 has a folder for each minion, and 3008 one for each kind of data."""
 
     def __init__(self, options: MasterOptions) -> None:
+        self._options = options
         self._folder = salt_path(options, "cachedir", "/var/cache/salt/master")
         self._keys = os.path.join(salt_path(options, "pki_dir", options.pki_dir), "minions")
+
+    def is_in_use(self) -> bool:
+        return bool(pid(self._options, "master"))
 
     def accepted(self) -> list[str]:
         try:
