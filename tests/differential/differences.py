@@ -141,7 +141,7 @@ def no_states(pair):
 @allowance("language", "The whole tree is rendered and checked before anything changes")
 def refused_whole(pair):
     if all("error" in ours and theirs["exit"] for _, ours, theirs in pair.steps()) and not pair.ours["files"]:
-        if "ecursive requisite" in pair.theirs["output"] or "not found" in pair.theirs["output"]:
+        if re.search("ecursive requisite|not found|Listen_Error", pair.theirs["output"]):
             pair.accept()
 
 
@@ -234,7 +234,7 @@ def unheard_listener(pair):
     for _, *answers in pair.steps() if "Listen_Error" in pair.theirs["output"] else ():
         for answer in answers:
             answer["states"] = [
-                each for each in answer.get("states", ()) if not re.match(r"listen_|\w+\|-listener_", each["tag"])
+                each for each in answer.get("states", ()) if not re.search(r"\|-listen(er)?_", each["tag"])
             ]
 
 
@@ -253,7 +253,11 @@ def use_passes_no_requisite(pair):
     if pair.uses("use", "use_in") and pair.uses(
         "onfail_all", "onfail_any", "onchanges_any", "watch_any", "require_any", "listen", "listen_in"
     ):
-        if pair.first_difference()[1] or "states" not in pair.theirs["steps"][0]:
+        if (
+            pair.first_difference()[1]
+            or "states" not in pair.theirs["steps"][0]
+            or "-listener_" in pair.theirs["output"]
+        ):
             pair.accept()
 
 
@@ -262,6 +266,28 @@ def place_of_an_unknown_state(pair):
     for _, *answers in pair.steps():
         for answer in answers:
             answer.get("states", []).sort(key=lambda state: not state["tag"].startswith(("test_", "cmd_", "file_")))
+
+
+@allowance("language", "A `require` or `watch` that is indented as a module is ignored too")
+def misindented_requisite(pair):
+    for _, ours, theirs in pair.steps():
+        kept = [state for state in theirs.get("states", ()) if not state["tag"].startswith(("require_|", "watch_|"))]
+        if kept != theirs.get("states", []):
+            theirs.update(states=kept, exit=ours["exit"])
+
+
+@allowance("language", "Several targets run in their own order")
+def order_between_two_salts(pair):
+    """3007 takes targets as they are listed, and 3008 lets later states run ahead. Some trees show both."""
+    items = (item for items in argument_lists(pair.case) for item in items if isinstance(item, dict))
+    if any(
+        key.startswith(("require", "watch", "on", "prereq")) and len(listed(item[key])) > 1
+        for item in items
+        for key in item
+    ) or pair.uses("prereq"):
+        for _, ours, theirs in pair.steps():
+            if sorted(ours.get("states", ()), key=repr) == sorted(theirs.get("states", ()), key=repr):
+                theirs.update({"states": ours["states"]} if "states" in ours else {})
 
 
 @allowance("pillar", "a cycle stops at the first file that repeats")
@@ -298,6 +324,8 @@ def fuller_changes(pair):
             and _within(theirs["changes"], ours["changes"])
         ):
             theirs["changes"] = ours["changes"]
+        if ours["tag"].endswith("touch") and not ours["changes"] and pair.arguments().keys() >= {"atime", "mtime"}:
+            theirs.update(ours)
         if ours["tag"].endswith("line") and ours["changes"] and "diff" not in ours["changes"]:
             theirs.update(ours)
         if ours["result"] is theirs["result"] is False and not ours["changes"] and not ours["tag"].endswith("pruned"):
@@ -428,7 +456,8 @@ def dangling_link(pair):
 def refused_as_unsafe(pair):
     onto_a_folder = pair.arguments("serialize", "cached") and "mkdir /w/f" in pair.case["setup"]
     given = pair.arguments()
-    unsafe = onto_a_folder or given.get("dataset_pillar") == "absent" or given.get("retain") == {}
+    unknown_owner = pair.arguments("line") and "absent" in (given.get("user"), given.get("group"))
+    unsafe = onto_a_folder or unknown_owner or given.get("dataset_pillar") == "absent" or given.get("retain") == {}
     if (unsafe or "source_hash" in given) and failed(pair.ours) and pair.is_untouched():
         pair.accept()
 
@@ -439,6 +468,12 @@ def needless_failure(pair):
     needless = (
         (pair.arguments("append", "prepend") and given.get("source") == "salt://empty")
         or (pair.arguments("managed") and given.get("follow_symlinks") is False and "nowhere" in pair.case["setup"])
+        or (
+            pair.arguments("comment", "copy")
+            and pair.is_untouched()
+            and given.keys() & {"ignore_missing", "user", "group"}
+        )
+        or (pair.arguments("patch") and "ln -s real" in pair.case["setup"])
         or (pair.arguments("line") and given.get("quiet") and pair.is_untouched())
         or (pair.arguments("pruned") and "older_than" in given and pair.is_untouched())
         or (pair.arguments("symlink") and given.get("force") and "disallow_copy_and_unlink" in given)
@@ -465,10 +500,10 @@ def keyvalue_does_as_told(pair):
         theirs["changes"] = ours["changes"]
 
 
-@allowance("files", "`mode: insert` does not add its line again")
+@allowance("files", "does not add its line again")
 def line_is_added_once(pair):
     given = pair.arguments("line")
-    for path, ours in pair.ours["files"].items() if given.get("mode") == "insert" else ():
+    for path, ours in pair.ours["files"].items() if given.get("mode") in ("insert", "ensure") else ():
         lines = [each.get("text", "").split() for each in (ours, pair.theirs["files"].get(path, {}))]
         if len(lines[0]) < len(lines[1]) and set(lines[0]) == set(lines[1]):
             pair.accept()
@@ -498,3 +533,16 @@ def patch_works_on_copies(pair):
         for _, ours, theirs in pair.states():
             if "stdout" in ours["changes"]:
                 theirs["changes"]["stdout"] = ours["changes"]["stdout"]
+
+
+@allowance("files", "`blockreplace` keeps the indentation and the comment sign before its end marker")
+def end_marker_stays_indented(pair):
+    for path, ours in pair.ours["files"].items() if pair.arguments("blockreplace") else ():
+        if ours.get("text", "").replace("  # end", "# end") == pair.theirs["files"].get(path, {}).get("text"):
+            pair.theirs["files"][path]["text"] = ours["text"]
+
+
+@allowance("files", "`tidied` reads a link's age before it follows it")
+def old_link_is_tidied(pair):
+    if pair.arguments("tidied") and pair.theirs["files"].keys() - pair.ours["files"].keys() == {"/w/d/link"}:
+        pair.accept()

@@ -184,3 +184,12 @@ added-text-gets-the-line-ends-of-its-file:
   sls: |
     /w/a: {file.blockreplace: [content: "x\r\ny\r\n", append_if_not_found: true, backup: false]}
     /w/b: {file.append: [text: "x\r\ny\r\n"]}
+
+more-small-edits:
+  setup: cd /w; mkdir empty; echo x | tee link >keys; printf 'a\n\nb\n' >text
+  sls: |
+    /w/link: {file.symlink: [target: /w/keys, atomic: true]}
+    /w/keys: {file.keyvalue: [key_values: {a: 1, z: 0}, prepend_if_not_found: true]}
+    /w/text: {file.append: [text: "a\nb"]}
+  files: {/srv/salt/pruned.sls: "/w/empty: file.pruned"}
+  steps: [call: state.apply main, {call: state.apply pruned, changes: values}]

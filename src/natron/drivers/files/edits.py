@@ -179,7 +179,7 @@ def holds(text: str, passage: str, *, ignore_whitespace: bool) -> bool:
     lines = (
         space + "".join(re.escape(word) + space for word in line.split()) for line in passage.strip("\n").split("\n")
     )
-    return bool(re.search("(?m)^" + "\n".join(lines) + "\n", ended(text)))
+    return bool(re.search("(?m)^" + f"\n(?:{space}\n)*?".join(lines) + "\n", ended(text)))
 
 
 class Assignments(NamedTuple):
@@ -222,7 +222,7 @@ class Assignments(NamedTuple):
     def _placed(self, lines: list[str], added: Iterable[str]) -> list[str]:
         if self.append_if_not_found:
             return [*lines, *added]
-        return [*added, *lines] if self.prepend_if_not_found else lines
+        return [*reversed(list(added)), *lines] if self.prepend_if_not_found else lines
 
     def _split(self, line: str) -> tuple[str, str]:
         parts = line.split(None, 1) if self.separator.isspace() else line.split(self.separator.strip(), 1)

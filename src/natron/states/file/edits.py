@@ -289,7 +289,7 @@ def _plan_new(host: Host, document: Document, text: str, access: Access, show: b
         host.files.replace, document.path, document.blob(text), mode=access.mode, uid=access.uid, gid=access.gid
     )
     report = _diff(document, text, show) if text else {"new": document.path}
-    yield change(f"create {document.path}", write, report, document.path)
+    yield change(f"create {document.path}", write, report, document.path, predicted={"new": document.path, **report})
 
 
 def _plan_or_create(host: Host, document: Document, new: str, makedirs: bool, show_changes: bool) -> Plan:

@@ -27,7 +27,7 @@ def symlink(
     makedirs: bool = False,
     inherit_user_and_group: bool = False,
     disallow_copy_and_unlink: bool = False,
-    atomic: bool = True,
+    atomic: bool = False,
     follow_symlinks: bool = False,
 ) -> Plan:
     """Keep a symbolic link.
@@ -38,7 +38,7 @@ def symlink(
     backupname: Rename what is in the way to this.
     inherit_user_and_group: Leave an existing link's owner and group, where none is given.
     disallow_copy_and_unlink: Fail if `backupname` is on another file system.
-    atomic: Has no bearing: a link is always replaced in one step.
+    atomic: Replace a file too, as `force` does. A link is always replaced in one step.
     follow_symlinks: Has no bearing: a link that leads nowhere always counts as present.
     Example: {name: /opt/current, target: /opt/app-2.1}
     """
@@ -53,7 +53,7 @@ def symlink(
     elif not stat.S_ISLNK(info.st_mode):
         from natron.states.file.conflicts import plan_clearing
 
-        if backupname or not force or stat.S_ISDIR(info.st_mode):  # a mere file is replaced in one step
+        if backupname or not (force or atomic) or stat.S_ISDIR(info.st_mode):  # a mere file is replaced in one step
             may_copy = not disallow_copy_and_unlink
             if backupname:
                 refuse_needed(host, [os.path.join(os.path.dirname(name), backupname)], [_end(name, target)])

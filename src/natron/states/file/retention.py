@@ -103,7 +103,7 @@ def pruned(
         yield Note(f"there is no folder {name}")
         return
     empty, full = empty_folders(host, name, recurse or ignore_errors, older_than)
-    yield from _plan_removals(host, empty, {"deleted": empty})
+    yield from _plan_removals(host, empty, {"deleted": empty if recurse or ignore_errors else name})
     if full and not ignore_errors:
         report = {"deleted": empty, "errors": [[path, "Directory not empty"] for path in full]}
         yield Failure(Error(f"{full[0]} is not empty", hint="`ignore_errors: True` accepts that", report=report))
