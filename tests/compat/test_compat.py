@@ -125,7 +125,11 @@ def test_a_failing_grain_fails_alone(box, capsys):
 
 
 @pytest.mark.parametrize("module", ["def role():\n    return 1 / 0", "\nimport absent_library"])
-def test_no_state_runs_without_a_grain_that_failed(box, module):
+def test_no_state_runs_without_a_grain_that_the_host_has_had(box, module):
+    box.tree("_grains/site.py", module)
+    assert box.apply("a: test.nop")["a"]["result"]  # nothing here can depend on it yet
+    box.tree("_grains/site.py", "def role():\n    return {'role': 'db'}")
+    assert box.call("grains.get", "role") == "db"
     box.tree("_grains/site.py", module)
     [message] = box.refusal(f"{box.path('a')}: file.touch")
     assert "site.py:2: error: a grain failed" in message

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +15,11 @@ from natron.compat.importer import Importer
 from natron.compat.states import CustomState
 from natron.errors import Error, Where
 from natron.host import Host
+from natron.host.files import Blob, Files
 from natron.plan.result import State
 from natron.util import data
 from natron.util.data import Data
+from natron.util.folders import private
 
 if TYPE_CHECKING:
     from natron.host.extensions import Extension
@@ -84,26 +88,43 @@ class Extensions:
         return self._catalogue(kind).why_absent(module)
 
     def grains(self, core: Mapping[str, Data]) -> dict[str, Data]:
-        """Return what the functions of `_grains` give. One that fails is left out, and noted in `grain_faults`."""
+        """Return what the functions of `_grains` give. One that fails is left out.
+
+        It is noted in `grain_faults` if it has given grains here before. Many sites have one that fails on some kinds
+        of host, where nothing depends on it.
+        """
         from collections import ChainMap
 
         catalogue = self._catalogue("grains")
         grains: dict[str, Data] = {}
-        faults = []
+        faults, givers = {}, set[str]()
         for dotted in catalogue.names():
             function: Any = self.function("grains", dotted)
             offered = {"grains": ChainMap({}, grains, core), "proxy": self._dunders.values["__proxy__"] or None}  # type: ignore[arg-type]
             try:
                 found = function(**{name: offered[name] for name in offered.keys() & parameters(function).named})
             except Error as error:
-                faults.append(error)
+                faults[dotted] = error
                 continue
             if isinstance(found, Mapping):
                 (data.update if self._host.options.grains_deep_merge else dict.update)(grains, found)
-        self.grain_faults = [*faults, *catalogue.faults.values()]
-        for fault in self.grain_faults:
+                givers.update([dotted, dotted.partition(".")[0]] if found else ())
+        faults.update(catalogue.faults)
+        for fault in dict.fromkeys(faults.values()):
             self._host.warn(fault)
+        known = self._remember_givers(givers)
+        self.grain_faults = [fault for name, fault in faults.items() if name in known]
         return grains
+
+    def _remember_givers(self, givers: set[str]) -> set[str]:
+        """Return the functions and modules that have ever given grains on this host."""
+        record = os.path.join(self._host.folders.state, "grain-functions-1")
+        known = set((Files().text(record) or "").split())
+        if not known >= givers:
+            with suppress(OSError, Error):  # as on a full disk, or in lint
+                private(self._host.folders.state)
+                Files().replace(record, Blob.of("\n".join(sorted(known | givers))))
+        return known
 
     def run_python(self, file: str, text: str, variables: Mapping[str, Data]) -> Data:
         module = self._importer.execute("sls", "script", file, text, variables)

@@ -175,7 +175,7 @@ class Options(Schema):
     grains_blacklist: list[str] = []
     """Globs of grains that are left out."""
     grains_must_succeed: bool = True
-    """No state runs while a module or function of `_grains` fails."""
+    """No state runs while a module or function of `_grains` fails that has given grains on this host before."""
     grains_deep_merge: bool = False
     """Mappings of several origins merge."""
     enable_fqdns_grains: bool = False

@@ -134,8 +134,11 @@ def blockreplace(
     Example: {name: /etc/hosts, content: 10.0.0.1 db, append_if_not_found: true}
     """
     extra = [str(item) for items in gathered(host, name, awaited=True).values() for item in items]
-    parts = [part for part in (block.content, *extra, "".join(passages.texts(host, name))) if part]
-    block = block._replace(content="".join([*map(edits.ended, parts[:-1]), *parts[-1:]]).replace("\r\n", "\n"))
+    parts = [part for part in (block.content, *extra) if part]
+    joined = "".join([*map(edits.ended, parts[:-1]), *parts[-1:]])
+    if texts := passages.texts(host, name):  # as in Salt, nothing is put between the content and a source
+        joined = "".join([edits.ended(joined) if extra else joined, *texts])
+    block = block._replace(content=joined.replace("\r\n", "\n"))
     edit = partial(block.apply, append_newline=append_newline, before=insert_before_match, after=insert_after_match)
     yield from _plan(host, Document.load(host, name), edit, backup, show_changes)
 
