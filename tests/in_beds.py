@@ -49,7 +49,7 @@ def run_in_bed(file, command):
     """Run the selected tests of a file. Return each one's outcome by its ID, and what else the bed printed."""
     bed, *words = command
     tests = [item.nodeid for item in file.session.items if item.getparent(pytest.Module) is file]
-    python = "python" if bed == "windows" else sys.executable
+    python = "python" if command == ("windows",) else sys.executable
     argv = [BEDS / bed, *words, python, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *tests]
     launch = {"cwd": file.config.rootpath, "env": {**os.environ, IN_BED: bed, "PYTHONPATH": "src"}, "timeout": 1200}
     try:

@@ -6,6 +6,10 @@ import sys
 import pytest
 from platforms.life_cycle import check_service
 
+from natron.drivers.windows import computer, restart
+from natron.host.registry import Value
+from natron.util.windows import security
+
 pytestmark = pytest.mark.bed("windows")
 
 SERVICE = """
@@ -126,3 +130,97 @@ def test_the_functions_for_the_registry_and_the_path(box):
         win_path.exists 'C:\own' => false
         win_path.rehash => true
     """)
+
+
+def test_the_permissions_of_a_key(box):
+    key = r"name='HKLM\SOFTWARE\Guarded'"
+    entry = f"{key} objectType=Registry user=Guests permission=READ acetype=DENY propagation=KEY"
+    box.check(f"""
+        converges reg.present {key} vname=a win_perms='{{Guests: {{perms: [set_value], applies_to: this_key_only}}}}'
+        converges win_dacl.present {entry} => {{added: [deny Guests read on this_key_only]}}
+        converges win_dacl.absent {entry} => {{removed: [deny Guests read on this_key_only]}}
+    """)
+
+
+@pytest.fixture
+def lists(monkeypatch):
+    """Keep access lists as NTFS does, by Microsoft's reference. Wine turns a file's into a mode."""
+    inherited, kept = security.Entry(security.ALLOW, 0x13, 0x1200A9, "S-1-5-32-545"), {}
+
+    def read(path, kind=None):
+        return kept.get(path, security.Security(security.SYSTEM, [inherited], True))
+
+    def set_entries(path, entries, inherits, kind=None):
+        entries = security.unpack(security.pack(entries)) + [inherited] * inherits
+        kept[path] = read(path)._replace(entries=entries, inherits=inherits)
+
+    monkeypatch.setattr(security, "read", read)
+    monkeypatch.setattr(security, "set_entries", set_entries)
+    monkeypatch.setattr(
+        security, "set_owner", lambda path, to, kind: kept.update({path: read(path)._replace(owner=to)})
+    )
+    return kept
+
+
+def test_the_permissions_of_files(box, lists):
+    site, secret = box.path("site"), box.path("site/secret")
+    guests, admins = security.sid_of("Guests"), {"Administrators": {"perms": "full_control"}}
+    box.converges("file.directory", name=site, win_perms=admins, win_deny_perms={"Guests": {"perms": "write"}})
+    assert lists[site].entries[0] == (security.DENY, 3, 0x116, guests, b"")  # first, and reading stays possible
+    box.converges(
+        "file.managed", name=secret, contents="a", win_owner="Guests", win_perms=admins, win_inheritance=False
+    )
+    assert lists[secret] == (guests, [(security.ALLOW, 0, 0x1F01FF, security.ADMINISTRATORS, b"")], False)
+    assert "nobody could use" in box.state("file.managed", name=secret, win_perms_reset=True)["comment"]
+    assert "does not exist" in box.state("file.managed", name=secret, win_owner="nobody-here")["comment"]
+    box.converges("file.directory", name=site, win_perms=admins, win_perms_reset=True)
+    box.check(f"""
+        converges win_dacl.disinherit name='{site}' objectType=Directory => {{added: [~ Users read_execute], ...}}
+        win_dacl.check_inheritance '{site}' Directory => {{Inheritance: false, ...}}
+        converges win_dacl.inherit name='{site}' objectType=Directory clear_existing_acl=True
+        win_dacl.add_ace '{site}' Directory Guests 'READ&EXECUTE' ALLOW 'FOLDER&FILES'
+        win_dacl.check_ace '{site}' Directory Guests => {{Exists: true, ...}}
+        win_dacl.get '{site}' Directory Guests => {{ACLs: [allow Guests read_execute on this_folder_files], ...}}
+        win_dacl.rm_ace '{site}' Directory Guests MODIFY => {{changes: {{}}, ...}}
+        win_dacl.rm_ace '{site}' Directory Guests => {{changes: {{removed: [~ Guests]}}, ...}}
+        win_dacl.disable_inheritance '{site}' Directory
+        win_dacl.enable_inheritance '{site}' Directory True
+    """)
+    assert (lists[site].own_entries(), lists[site].inherits) == ([], True)
+
+
+def test_a_configuration_that_others_can_write_is_refused(box, lists):
+    from natron.errors import Error
+    from natron.util.folders import refuse_shared
+
+    refuse_shared(path := box.write("minion", ""))
+    box.call("win_dacl.add_ace", path, "File", "Guests", "WRITE", "ALLOW")
+    with pytest.raises(Error, match="Guests can write it"):
+        refuse_shared(path)
+
+
+def test_the_name_and_the_restart(box, monkeypatch):
+    def rename(host, call):
+        for key, name in ((restart.NEXT_NAME, "ComputerName"), (restart.TCPIP, "NV Hostname")):
+            key.write(name, Value(call[1]["NewName"], "REG_SZ"))
+
+    asked = []
+    monkeypatch.setattr(computer, "change", rename)
+    monkeypatch.setattr(computer, "shut_down", lambda host, seconds, message, reboot: asked.append((seconds, reboot)))
+    box.check("""
+        converges system.computer_desc name='The shop'
+        system.get_computer_desc => The shop
+        state system.reboot name=now => {changes: {}, comment: No restart is pending, ...}
+        system.reboot only_on_pending_reboot=True => false
+        converges system.computer_name name=till
+        state system.hostname name=TILL => {changes: {}, comment: ~ after a restart, ...}
+        system.set_computer_name a.b => ! cannot be
+        system.get_pending_computer_name => till
+        system.get_pending_reboot_details => {Pending Computer Rename: true, Reboot Required Witnessed: false, ...}
+        system.set_reboot_required_witnessed => true
+        system.get_reboot_required_witnessed => true
+        state system.reboot name=now test=True => {result: null, ...}
+        state system.reboot name=now timeout=1
+        state system.shutdown name=now timeout=9 in_seconds=True
+    """)
+    assert asked == [(60, True), (9, False)]

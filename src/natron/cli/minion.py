@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
 
 from natron.cli.common import Parser, open_session, read_role
 from natron.config.minion import MinionOptions
-from natron.errors import Error
 from natron.fleet import require_libraries
 
 
@@ -14,9 +16,20 @@ def main(words: list[str]) -> int:
     parser = Parser("minion", "[OPTION...]")
     parser.add_argument("--master", metavar="HOST", help="the master, in place of the configured one")
     parser.add_argument("--finger", action="store_true", help="print this minion's fingerprint, and do not start")
+    if sys.platform == "win32":
+        parser.add_argument("--service", action="store_true", help="answer Windows' service manager")
     args = parser.parse_args(words)
-    if not hasattr(os, "fork"):
-        raise Error("a minion needs Linux or macOS", hint="`natron call --local` works here")
+    if sys.platform == "win32" and args.service:
+        from natron.fleet.minion.windows.service import reporting
+
+        with reporting() as ready:
+            _run(args, ready)
+    else:
+        _run(args, lambda: None)
+    return 0
+
+
+def _run(args: Namespace, ready: Callable[[], None]) -> None:
     require_libraries()
     from natron.fleet import daemon
     from natron.fleet.keys import Keypair
@@ -30,5 +43,6 @@ def main(words: list[str]) -> int:
         print(Keypair.at(os.path.join(private(host.folders.state, "minion"), "minion")).public.fingerprint())
     else:
         daemon.start_log(configured, args.log_level)
-        daemon.run(Minion(Workers(MinionOptions(host.options), host.folders)).serve())
-    return 0
+        minion = Minion(Workers(MinionOptions(host.options), host.folders))
+        ready()
+        daemon.run(minion.serve())

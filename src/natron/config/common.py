@@ -214,6 +214,8 @@ class Options(Schema):
     """The bytes that an archive may unpack to; 0 leaves it to [the usual limit](../limits.md)."""
     pkg_lock_timeout: Seconds = 600
     """How long to wait for another package manager."""
+    winrepo_source_dir: str = "salt://win/repo-ng/"
+    """Where the tree has the [definitions of Windows' packages](../windows.md#packages)."""
     refresh_environment: bool = True
     """Follow what installs add to [the environment](../environment.md)."""
     providers: dict[str, Data] = {}

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import logging
 import marshal
 import os
-import resource
 import signal
 import socket
 import struct
@@ -22,6 +20,12 @@ from natron.host.log_file import level_number, open_handler
 from natron.host.secrets import Secrets
 from natron.report import printable
 from natron.util import ipc
+from natron.util.locks import try_lock as try_lock
+
+if sys.platform == "win32":
+    from natron.util.loopback import start_server
+else:
+    from asyncio import start_unix_server as start_server
 
 log = logging.getLogger("natron")
 T = TypeVar("T")
@@ -50,14 +54,19 @@ def run(main: Coroutine[object, None, None], warnings: Iterable[Error] = ()) -> 
     """Run until SIGTERM or Ctrl-C."""
     for warning in warnings:
         log.warning("%s", warning.describe("warning").replace("\nhint:", ";"))
-    with suppress(ValueError, OSError):
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 17), most))
 
     async def until_stopped() -> None:
-        task = asyncio.ensure_future(main)
+        task, loop = asyncio.ensure_future(main), asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            if sys.platform == "win32":
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+            else:
+                loop.add_signal_handler(number, task.cancel)
         with suppress(asyncio.CancelledError):
             await task
         log.info("stopped")
@@ -90,17 +99,6 @@ async def wait(event: asyncio.Event, seconds: float) -> bool:
         async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
-
-
-def try_lock(path: str) -> int | None:
-    """Return a descriptor that holds the file's lock, unless another process has it."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
 
 
 def claim_folder(folder: str, daemon: str) -> int:
@@ -155,14 +153,14 @@ async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
 
     path = ipc.socket_path(folder)
     try:
-        server = await asyncio.start_unix_server(serve, path, backlog=1024)
+        server = await start_server(serve, path, backlog=1024)
     except OSError as error:
         raise Error(f"cannot listen at {path}: {error}", hint="choose a shorter `natron_home`") from None
     try:
         yield
     finally:
         server.close()
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that a caller is reading
             os.unlink(path)
 
 

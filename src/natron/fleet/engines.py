@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -64,8 +65,13 @@ def end_with(daemon: int) -> None:
     """Have this process end with its parent, however that ends, or the next daemon's engine would be a second one."""
 
     def watch() -> None:
-        while os.getppid() == daemon:
-            time.sleep(0.5)
+        if sys.platform == "win32":  # where a process keeps its parent's number
+            from natron.fleet.minion.windows.processes import wait_for
+
+            wait_for(daemon)
+        else:
+            while os.getppid() == daemon:
+                time.sleep(0.5)
         os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -89,5 +89,6 @@ def deluser(host: Host, name: str, username: str, root: str | None = None) -> bo
 
     Example: deploy ada
     """
-    have = database(host, root).existing_group(name).members
-    return members(host, name, [member for member in have if member != username], root)
+    found = database(host, root)
+    have = found.existing_group(name).members
+    return members(host, name, [member for member in have if member != found.as_member(username)], root)

@@ -7,18 +7,38 @@ import sys
 from datetime import datetime, timedelta, timezone
 
 from natron.drivers import power
+from natron.drivers.windows import computer, restart
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
 
 __all__ = """
     get_computer_desc get_computer_name get_system_date get_system_date_time get_system_time halt init poweroff reboot
-    set_computer_desc set_system_date_time shutdown
+    get_pending_computer_name get_pending_reboot get_pending_reboot_details get_reboot_required_witnessed
+    set_computer_desc set_computer_name set_reboot_required_witnessed set_system_date_time shutdown
 """.split()
 
 
-def reboot(host: Host, at_time: int | None = None) -> str:
-    """Restart the machine, now or in some minutes."""
+def reboot(
+    host: Host,
+    at_time: int | None = None,
+    *,
+    timeout: int | None = None,
+    in_seconds: bool = False,
+    only_on_pending_reboot: bool = False,
+) -> str | bool:
+    """Restart the machine, now or in some minutes.
+
+    timeout: On Windows, the same as `at_time`; with `in_seconds`, seconds.
+    only_on_pending_reboot: On Windows, return False unless it waits for a restart.
+    """
+    if only_on_pending_reboot and not get_pending_reboot(host):
+        return False
+    if timeout is not None or in_seconds:
+        if sys.platform != "win32":
+            raise Error("timeout and in_seconds are only for Windows", hint="use at_time")
+        computer.shut_down(host, (timeout or at_time or 0) * (1 if in_seconds else 60), None, reboot=True)
+        return True
     return power.shutdown(host, "-r", "/r", at_time)
 
 
@@ -99,6 +119,8 @@ def get_computer_name(host: Host) -> str:
 
 def get_computer_desc(host: Host) -> str | bool:
     """Return the machine's description, or False if it has none."""
+    if sys.platform == "win32":
+        return computer.description() or False
     found = re.search(r'(?m)^PRETTY_HOSTNAME="?(.*?)"?$', host.files.text("/etc/machine-info") or "")
     return found[1].replace('\\"', '"') if found else False
 
@@ -108,8 +130,47 @@ def set_computer_desc(host: Host, desc: str) -> bool:
 
     Example: 'The shop'
     """
-    host.run(["hostnamectl", "set-hostname", "--pretty", "--", desc])
+    if sys.platform == "win32":
+        computer.describe(desc)
+    else:
+        host.run(["hostnamectl", "set-hostname", "--pretty", "--", desc])
     return True
+
+
+def set_computer_name(host: Host, name: str) -> dict[str, Data]:
+    """Rename a Windows machine from its next restart on.
+
+    Example: web1
+    """
+    if computer.coming_name().lower() != name.lower():
+        computer.rename(host, name)
+    return {"Computer Name": {"Current": get_computer_name(host), "Pending": name}}
+
+
+def get_pending_computer_name(host: Host) -> str | None:
+    """Return the name that Windows will have after a restart, if that is another."""
+    return restart.pending_name()
+
+
+def get_pending_reboot(host: Host) -> bool:
+    """Return whether Windows waits for a restart."""
+    return any(restart.reasons().values())
+
+
+def get_pending_reboot_details(host: Host) -> dict[str, bool]:
+    """Return each reason for which Windows may wait for a restart, and whether it does."""
+    return restart.reasons()
+
+
+def get_reboot_required_witnessed(host: Host) -> bool:
+    """Return whether an install by natron has asked for a restart of Windows."""
+    return restart.is_noted()
+
+
+def set_reboot_required_witnessed(host: Host) -> bool:
+    """Note that Windows needs a restart, until it has had one."""
+    restart.note_required()
+    return restart.is_noted()
 
 
 def _now(offset: str | None) -> datetime:

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
-from natron.drivers.accounts import GECOS_FIELDS, Creation, database, gecos, names
-from natron.errors import false_on_failure
+from typing import NamedTuple
+
+from natron.drivers.accounts import GECOS_FIELDS, WINDOWS, Creation, database, gecos, names, provider
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
 __all__ = """
     add chfullname chgid chgroups chhome chhomephone chother chroomnumber chshell chuid chworkphone delete getent info
-    list_groups list_users primary_group rename
+    list_groups list_users primary_group rename setpassword update
 """.split()
+
+
+class WindowsFields(NamedTuple):
+    """What an account has only on Windows.
+
+    password: The password itself.
+    """
+
+    password: str | None = None
+    description: str | None = None
+    homedrive: str | None = None
+    profile: str | None = None
+    logonscript: str | None = None
+    account_disabled: bool | None = None
+    password_never_expires: bool | None = None
+    disallow_change_password: bool | None = None
 
 
 def info(host: Host, name: str, root: str | None = None) -> dict[str, Data]:
@@ -79,6 +97,7 @@ def add(
     nologinit: bool = False,
     root: str | None = None,
     usergroup: bool | None = None,
+    windows: WindowsFields,
 ) -> bool:
     """Create an account.
 
@@ -88,6 +107,8 @@ def add(
     primary = int(gid) if gid and gid.isdecimal() else gid
     given = {"uid": uid, "gid": primary, "groups": names(groups), "home": home, "shell": shell, "gecos": comment}
     fields = {key: value for key, value in given.items() if value or value == 0}
+    if any(each is not None for each in windows):
+        fields.update(_on_windows(host, windows))
     database(host, root).add_user(name, fields, Creation(unique, system, createhome, nologinit, usergroup))
     return True
 
@@ -153,7 +174,7 @@ def chgroups(host: Host, name: str, groups: Data, append: bool = False, root: st
 
     Example: ada adm,staff True
     """
-    kept = [group.name for group in database(host, root).groups() if append and name in group.members]
+    kept = database(host, root).supplementary(name) if append else []
     return _change(host, name, root, groups=names([*kept, *names(groups)]))
 
 
@@ -195,6 +216,33 @@ def chother(host: Host, name: str, other: str, root: str | None = None) -> bool:
     Example: ada on-call
     """
     return _change_detail(host, name, root, other=other)
+
+
+def update(
+    host: Host, name: str, *, fullname: str | None = None, home: str | None = None, windows: WindowsFields
+) -> bool:
+    """Change an account on Windows.
+
+    Example: ada password_never_expires=True
+    """
+    given = {key: value for key, value in (("fullname", fullname), ("home", home)) if value is not None}
+    return _change(host, name, None, **given, **_on_windows(host, windows))
+
+
+def setpassword(host: Host, name: str, password: str) -> bool:
+    """Set an account's password on Windows.
+
+    Example: ada 'Tulip-4711'
+    """
+    return update(host, name, windows=WindowsFields(password))
+
+
+def _on_windows(host: Host, fields: WindowsFields) -> dict[str, Data]:
+    host.secrets.add(fields.password)
+    given = {key: value for key, value in fields._asdict().items() if value is not None}
+    if provider(host) not in WINDOWS:
+        raise Error(f"{min(given, default='this function')} is only for Windows")
+    return given
 
 
 def _change(host: Host, name: str, root: str | None, **fields: Data) -> bool:

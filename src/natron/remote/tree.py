@@ -19,6 +19,7 @@ from natron.util.folders import private
 
 _Entry = tuple[str, int, int]  # digest, size and mode
 _MANIFEST = "manifest-1.json"
+_NOT_ON_WINDOWS = set('\\:*?"<>|')
 _SMALL = 32 << 10  # such files come along with a neighbour
 _BATCH_BYTES, _BATCH_FILES = 160 << 10, 500
 
@@ -72,11 +73,12 @@ class RemoteTree:
 
         def own_name(found: re.Match[str]) -> str:
             listing = self._environment(found[1].replace("%2F", "/"))
-            others = (root for root, paths in listing.get("roots", {}).items() if found[2] in paths)
-            return f"{next(others, listing.get('root', 'salt://'))}{found[2]}"
+            path = found[2].replace(os.sep, "/")
+            others = (root for root, paths in listing.get("roots", {}).items() if path in paths)
+            return f"{next(others, listing.get('root', 'salt://'))}{path}"
 
         copies = os.path.join(self._cache, "tree", "files", "")
-        place = r"([^/\n]+)/([^:\n]+)(?=:[0-9]|: (?:error|warning):)"
+        place = r"([^/\\\n]+)[/\\]([^:\n]+)(?=:[0-9]|: (?:error|warning):)"
         return re.sub(re.escape(copies) + place, own_name, text) if copies in text else text
 
     def files(self, saltenv: str, below: str = "") -> list[str]:
@@ -113,14 +115,14 @@ class RemoteTree:
 
     def _local(self, saltenv: str, path: str) -> str:
         parts = [saltenv.replace("/", "%2F"), *path.split("/")]
-        if {"", ".", ".."} & set(parts):
+        if {"", ".", ".."} & set(parts) or (os.name == "nt" and _NOT_ON_WINDOWS & set(f"{saltenv}{path}")):
             raise Error(f"{saltenv}:{path} is not a path within a tree")
         return os.path.join(self._cache, "tree", "files", *parts)
 
     def _holds(self, local: str, digest: str, size: int, mode: int) -> bool:
         if not os.path.isfile(local) or os.path.getsize(local) != size or Blob(path=local).digest("sha256") != digest:
             return False
-        if os.stat(local).st_mode & 0o7777 != mode:
+        if os.name != "nt" and os.stat(local).st_mode & 0o7777 != mode:  # Windows cannot replace what is read-only
             os.chmod(local, mode)
         return True
 
@@ -138,6 +140,7 @@ class RemoteTree:
         top, room, count = path.partition("/")[0] if "/" in path else "", _BATCH_BYTES - _SMALL, 0
         for other, (_, size, _) in files.items():
             near = other.startswith(f"{top}/") if top else "/" not in other
+            near = near and not (os.name == "nt" and _NOT_ON_WINDOWS & set(other))
             if near and other != path and size <= _SMALL and not os.path.lexists(self._local(saltenv, other)):
                 room, count = room - size, count + 1
                 if room < 0 or count > _BATCH_FILES:

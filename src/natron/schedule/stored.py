@@ -54,11 +54,9 @@ class Changes:
 
     @contextmanager
     def editing(self) -> Iterator[dict[str, dict[str, Data]]]:
-        with open(os.path.join(private(self._state), f"{self._kind}.lock"), "a") as lock:
-            if os.name == "posix":  # where minions run, whose jobs may edit at once
-                import fcntl
+        from natron.engine.lock import waiting_for
 
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with waiting_for(os.path.join(private(self._state), f"{self._kind}.lock")):  # jobs may edit at once
             yield (layers := self.read())
             text = json.dumps({"format": FORMAT, **layers}, indent=1, default=str)
             Files().replace(self.path, Blob.of(text), mode=0o600)

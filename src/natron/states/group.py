@@ -29,22 +29,24 @@ def present(
     non_unique: Allow a gid that another group has.
     Example: {name: deploy, gid: 4000, addusers: [ada]}
     """
-    adding, dropping = accounts.names(addusers), accounts.names(delusers)
+    database = accounts.database(host)
+    adding, dropping, listed = (
+        [*map(database.as_member, accounts.names(each))] for each in (addusers, delusers, members)
+    )
     if members is not None and (adding or dropping):
         raise Error("members cannot be used together with addusers or delusers")
     if both := {*adding} & {*dropping}:
         raise Error(f"{min(both)} is in both addusers and delusers")
-    database = accounts.database(host)
     old = database.group(name)
     have = old.members if old else []
     kept = [user for user in have if user not in dropping]
-    wanted = accounts.names([*kept, *adding] if members is None else members)
+    wanted = accounts.names([*kept, *adding] if members is None else listed)
     renumber = gid is not None and (old is None or old.gid != gid)
     if gid is not None and renumber and not non_unique and (holder := database.group(gid)):
         hint = "choose another, or set `non_unique: true`"
         raise Error(f"the gid {gid} belongs to the group {holder.name}", hint=hint)
     for user in wanted:
-        if user not in have and not database.user(user):
+        if user not in have and not database.can_be_member(user):
             yield Missing(f"user {user}", hint="require the state that creates it")
 
     def converge() -> Report:

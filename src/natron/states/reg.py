@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from natron.drivers.windows.access import WindowsAccess
 from natron.host import Host
 from natron.host.registry import Key, Value, broadcast_change
 from natron.plan import Change, Plan
@@ -21,6 +22,7 @@ def present(
     vdata: Data = None,
     vtype: str = "REG_SZ",
     use_32bit_registry: bool = False,
+    windows: WindowsAccess,
 ) -> Plan:
     """Keep a value in a key.
 
@@ -33,6 +35,7 @@ def present(
         entry = {"Key": name, "Entry": vname or "(Default)", "Value": vdata}
         action = partial(_announced, partial(key.write, vname, value))
         yield Change(f"set {entry['Entry']} in {name}", action, {"reg": {"Added": entry}})
+    yield from windows.plan(name, "registry", is_new=not key.exists(), in_32bit_view=use_32bit_registry)
 
 
 def absent(host: Host, name: str, *, vname: str = "", use_32bit_registry: bool = False) -> Plan:

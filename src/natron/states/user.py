@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 from natron.drivers import accounts
@@ -90,6 +91,18 @@ class Ageing(NamedTuple):
     expire: int | None = None
 
 
+class Profile(NamedTuple):
+    """What an account has only on Windows, where `password` is the password itself.
+
+    win_homedrive: The drive letter of a home folder on the network.
+    """
+
+    win_description: str | None = None
+    win_homedrive: str | None = None
+    win_profile: str | None = None
+    win_logonscript: str | None = None
+
+
 def present(
     host: Host,
     name: str,
@@ -105,6 +118,7 @@ def present(
     creation: Creation,
     secret: Password,
     ageing: Ageing,
+    profile: Profile,
 ) -> Plan:
     """Keep an account as declared. What is left out stays as it is.
 
@@ -113,6 +127,15 @@ def present(
     Example: {name: ada, shell: /bin/bash, groups: [adm]}
     """
     host.secrets.add(secret.password)
+    if accounts.provider(host) in accounts.WINDOWS:
+        unix = {"uid": uid, "gid": membership.gid, "shell": shell, **details._asdict(), **ageing._asdict()}
+        for key in (key for key, value in unix.items() if value is not None and key not in ("fullname", "expire")):
+            host.warn(f"an account has no {key} on Windows, so it is ignored")
+        own = {key.removeprefix("win_"): value for key, value in profile._asdict().items()}
+        yield from _plan_windows(
+            host, name, {**own, "home": home, "fullname": details.fullname}, membership, secret, ageing
+        )
+        return
     database = accounts.database(host)
     old = database.user(name)
     gid = _primary_group(database, membership.gid)
@@ -167,6 +190,36 @@ def absent(host: Host, name: str, *, purge: bool = False, force: bool = False) -
 
     if database.user(name):
         yield Change(f"remove the user {name}", remove, {})
+
+
+def _plan_windows(
+    host: Host, name: str, declared: dict[str, Data], membership: Membership, secret: Password, ageing: Ageing
+) -> Plan:
+    from natron.drivers.accounts.windows import NEVER, Windows
+
+    database = Windows(host)
+    expires = ageing.expire and (NEVER if ageing.expire < 0 else ageing.expire * 86400)
+    declared = {**declared, "account_disabled": secret.password_lock, "expires": expires}
+    old = database.settings(name) or {}
+    todo = {key: value for key, value in declared.items() if value is not None and value != old.get(key)}
+    for group in accounts.names(membership.groups):
+        if not database.group(group):
+            yield Missing(f"group {group}", hint=group_hint(group) or "require the state that creates it")
+    if membership.groups is not None or membership.optional_groups:
+        have = database.supplementary(name) if old else []
+        wanted = [*_listed_groups(database, membership), *(() if membership.remove_groups else have)]
+        if {*map(str.lower, wanted)} != {*map(str.lower, have)}:
+            todo["groups"] = sorted({group.lower(): group for group in wanted}.values())
+    password = "" if secret.empty_password else secret.password or None
+    if password is not None and (not old or (secret.enforce_password and not database.has_password(name, password))):
+        todo["password"] = password
+    report = {key: REDACTED if key == "password" else value for key, value in todo.items()}
+    if not old:
+        yield Change(
+            f"create the user {name}", partial(database.add_user, name, todo, Creation()), {"name": name, **report}
+        )
+    elif todo:
+        yield Change(f"change the {', '.join(todo)} of {name}", partial(database.change_user, name, todo), report)
 
 
 def _primary_group(database: Database, gid: str | None) -> int | str | None:

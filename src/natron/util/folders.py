@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from natron.errors import Error
 
+if sys.platform == "win32":
+    from natron.util.windows import folders as windows
+
 
 class Folders(NamedTuple):
     cache: str  # may be deleted at any time
@@ -23,7 +26,7 @@ def own_folders(home: str | None = None) -> Folders:
     """`home` is the option natron_home, which lets several masters or minions share a machine."""
     home = home or os.environ.get("NATRON_HOME")
     if not home and sys.platform == "win32":
-        home = os.path.join(os.environ.get("LOCALAPPDATA") or os.path.expanduser("~"), "natron")
+        home = windows.home()
     if home:
         return Folders(os.path.join(home, "cache"), os.path.join(home, "state"))
     if is_root():
@@ -35,6 +38,8 @@ def own_folders(home: str | None = None) -> Folders:
 
 def refuse_shared(path: str) -> None:
     """Root takes no orders from a file that another user could write or replace. Whoever ran sudo is no other user."""
+    if sys.platform == "win32":
+        windows.refuse_shared(path)
     if not is_root() or not os.path.exists(path):
         return
     places = [os.path.realpath(path), os.path.realpath(os.path.dirname(path))]  # which differ for a link
@@ -61,7 +66,9 @@ def private(folder: str, *below: str) -> str:
     except OSError as error:
         hint = "set NATRON_HOME to a folder that you can write"
         raise Error(f"cannot make natron's own folder {folder}: {error.strerror}", hint=hint) from None
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        windows.close(folder)
+    else:
         info = os.stat(folder)
         if info.st_uid != os.geteuid():
             raise Error(f"{folder} belongs to another user", hint="remove it, or set NATRON_HOME to your own folder")

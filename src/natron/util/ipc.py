@@ -8,10 +8,18 @@ from __future__ import annotations
 import marshal
 import os
 import socket
+import sys
 from collections.abc import Generator
 from typing import Any
 
 from natron.errors import Error
+
+if sys.platform == "win32":
+    from natron.util.loopback import connect
+
+    _FAMILY = socket.AF_INET
+else:
+    _FAMILY, connect = socket.AF_UNIX, socket.socket.connect
 
 HEAD = 4  # bytes of length
 
@@ -40,9 +48,9 @@ class Client:
 
     def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
         """Yield the items of the answer, and return its final value."""
-        with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as frames:
+        with socket.socket(_FAMILY) as line, line.makefile("rb") as frames:
             try:
-                line.connect(self._path)
+                connect(line, self._path)
             except PermissionError:
                 raise Error(f"only root and the {self._daemon}'s own user may talk to it") from None
             except OSError:

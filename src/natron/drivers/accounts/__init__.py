@@ -11,6 +11,7 @@ from natron.facts.system import kernel
 from natron.host import Host
 from natron.util.data import Data
 
+WINDOWS = ("Windows", "win_useradd", "win_groupadd")
 GECOS_FIELDS = ("fullname", "roomnumber", "workphone", "homephone", "other")
 
 
@@ -87,6 +88,16 @@ class Database(ABC):
         """Return the names of a user's groups, the primary one included."""
         return sorted({group.name for group in self.groups() if user.name in group.members} | self.primary(user.gid))
 
+    def supplementary(self, name: str) -> list[str]:
+        return [group.name for group in self.groups() if name in group.members]
+
+    def as_member(self, name: str) -> str:
+        """Return a name as a group's members spell it."""
+        return name
+
+    def can_be_member(self, name: str) -> bool:
+        return bool(self.user(name))
+
     def primary(self, gid: int) -> set[str]:
         group = self.group(gid)
         return {group.name} if group else set()
@@ -133,9 +144,13 @@ class Database(ABC):
     def remove_group(self, name: str) -> None: ...
 
 
+def provider(host: Host) -> str:
+    return str(host.providers.get("user") or host.providers.get("group") or host.once(kernel)["kernel"])
+
+
 def database(host: Host, root: str | None = None) -> Database:
     """Return the machine's accounts, or those of the system whose files are below `root`."""
-    choice = host.providers.get("user") or host.providers.get("group") or host.once(kernel)["kernel"]
+    choice = provider(host)
     if choice in ("Linux", "useradd", "groupadd"):
         from natron.drivers.accounts.linux import Linux
 
@@ -144,7 +159,11 @@ def database(host: Host, root: str | None = None) -> Database:
         from natron.drivers.accounts.macos import MacOS
 
         return MacOS(host)
-    raise Error(f"accounts cannot be managed with {choice}", hint="the providers are useradd and mac_user")
+    if choice in WINDOWS and not root:
+        from natron.drivers.accounts.windows import Windows
+
+        return Windows(host)
+    raise Error(f"accounts cannot be managed with {choice}", hint="the providers are useradd, mac_user and win_useradd")
 
 
 def gecos(details: Mapping[str, str]) -> str:

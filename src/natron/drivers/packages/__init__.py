@@ -19,6 +19,7 @@ MANAGERS = {
     "apkpkg": "apk.Apk",
     "mac_brew_pkg": "homebrew.Homebrew",
     "chocolatey": "chocolatey.Chocolatey",
+    "win_pkg": "winrepo.Winrepo",
 }
 ALIASES = {
     **dict.fromkeys(("Debian", "apt"), "aptpkg"),
@@ -27,16 +28,26 @@ ALIASES = {
     **dict.fromkeys(("Arch", "pacman"), "pacmanpkg"),
     **dict.fromkeys(("Alpine", "apk"), "apkpkg"),
     **dict.fromkeys(("MacOS", "brew", "mac_brew"), "mac_brew_pkg"),
-    "Windows": "chocolatey",
+    "winrepo": "win_pkg",
 }
 
 
 def provider_name(host: Host) -> str:
     choice = str(host.providers.get("pkg") or host.grains["os_family"])
+    if choice == "Windows":
+        return host.fact(_of_windows)
     if ALIASES.get(choice, choice) not in MANAGERS:
         hint = f"name one of {', '.join(MANAGERS)} in the configuration: `providers: {{pkg: aptpkg}}`"
         raise Error(f"no package manager is known for {choice}", hint=hint)
     return ALIASES.get(choice, choice)
+
+
+def _of_windows(host: Host) -> str:
+    from natron.drivers.packages.chocolatey import find_program
+    from natron.drivers.packages.winrepo_definitions import files
+
+    has_definitions = any(files(host, saltenv) for saltenv in host.tree.environments())
+    return "chocolatey" if not has_definitions and find_program(host) else "win_pkg"
 
 
 def choose(host: Host) -> Manager:

@@ -8,8 +8,14 @@ from collections.abc import Sequence
 from natron.drivers.packages.manager import USUAL, Exact, Inventory, Manager, Options, flags, grouped
 from natron.drivers.packages.versions import compare_dotted
 from natron.errors import Error
+from natron.host import Host
 
 NOTHING_TO_DO, ALREADY_GONE, RESTART_NEEDED = 2, (1605, 1614), (1641, 3010)
+
+
+def find_program(host: Host) -> str | None:
+    usual = os.path.join(os.environ.get("PROGRAMDATA", "C:\\ProgramData"), "chocolatey", "bin", "choco.exe")
+    return host.which("choco") or host.which(usual)
 
 
 class Chocolatey(Manager):
@@ -18,8 +24,7 @@ class Chocolatey(Manager):
     compare = staticmethod(compare_dotted)
 
     def program(self) -> str:
-        usual = os.path.join(os.environ.get("PROGRAMDATA", "C:\\ProgramData"), "chocolatey", "bin", "choco.exe")
-        if found := self.host.which("choco") or self.host.which(usual):
+        if found := find_program(self.host):
             return found
         raise Error("Chocolatey is not installed")
 

@@ -38,6 +38,7 @@ class Options(NamedTuple):
     enablerepo, disablerepo, disableexcludes, setopt: As the options of dnf.
     sysupgrade: For pacman, upgrade all packages too; by default only where the install would be a partial upgrade.
     taps: Homebrew's taps to add first.
+    extra_install_flags: On Windows, more flags for the installer.
     options: More words for the manager's command line.
     env: Variables for the manager.
     """
@@ -57,6 +58,7 @@ class Options(NamedTuple):
     setopt: list[str] | None = None
     sysupgrade: bool | None = None
     taps: list[str] | None = None
+    extra_install_flags: str | None = None
     options: list[str] | None = None
     env: Variables | None = None
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import ctypes
-import sys
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 from natron.drivers.services import Manager
-from natron.errors import Error
 from natron.host.registry import Key
 from natron.util.data import Data
+from natron.util.windows import failure, library
 
 SERVICES = r"SYSTEM\CurrentControlSet\Services"
 # From winsvc.h.
 CONNECT, QUERY_CONFIG, CHANGE_CONFIG, QUERY_STATUS, START, STOP = 0x1, 0x1, 0x2, 0x4, 0x10, 0x20
+CREATE, DELETE, OWN_PROCESS, ERROR_NORMAL, FAILURE_ACTIONS, RESTART = 0x2, 0x10000, 0x10, 1, 2, 1
 STOPPED, START_PENDING, RUNNING = 1, 2, 4
 AUTO_START, DEMAND_START, DISABLED = 2, 3, 4
 CONTROL_STOP, NO_CHANGE, WIN32_SERVICE, LARGEST_CONFIG = 1, 0xFFFFFFFF, 0x30, 8192
@@ -56,6 +56,27 @@ class Windows(Manager):
         _set_start_type(name, AUTO_START if enabled else DISABLED)
 
 
+def register(name: str, command: str, title: str) -> None:
+    """Make a service that runs as SYSTEM, starts on demand and again after a failure; or change only its command."""
+    same = ctypes.c_uint32(NO_CHANGE)
+    if not Key("HKLM", rf"{SERVICES}\{name}").read("Type"):
+        database = ctypes.c_void_p(_call("OpenSCManagerW", name, None, None, CREATE))
+        kind = OWN_PROCESS, DEMAND_START, ERROR_NORMAL
+        made = _call("CreateServiceW", name, database, name, title, QUERY_STATUS, *kind, command, *[None] * 5)
+        for handle in (ctypes.c_void_p(made), database):
+            library("advapi32").CloseServiceHandle(handle)
+    with _opened(name, CHANGE_CONFIG | START) as service:
+        _call("ChangeServiceConfigW", name, service, same, same, same, command, *[None] * 6)
+        restart = (ctypes.c_uint32 * 2)(RESTART, 10_000)
+        actions = struct.pack("IPPIP", 86400, 0, 0, 1, ctypes.addressof(restart))
+        _call("ChangeServiceConfig2W", name, service, FAILURE_ACTIONS, actions)
+
+
+def unregister(name: str) -> None:
+    with _opened(name, DELETE) as service:
+        _call("DeleteService", name, service)
+
+
 def _state(name: str) -> int:
     status = (ctypes.c_uint32 * 7)()
     with _opened(name, QUERY_STATUS) as service:
@@ -84,22 +105,13 @@ def _opened(name: str, access: int) -> Iterator[ctypes.c_void_p]:
         try:
             yield service
         finally:
-            _advapi().CloseServiceHandle(service)
+            library("advapi32").CloseServiceHandle(service)
     finally:
-        _advapi().CloseServiceHandle(database)
+        library("advapi32").CloseServiceHandle(database)
 
 
 def _call(function: str, name: str, *arguments: Data) -> Data:
-    result = getattr(_advapi(), function)(*arguments)
-    if not result and sys.platform == "win32":
-        raise Error(f"the service {name}: {ctypes.FormatError(ctypes.get_last_error()).strip()}")
+    result = getattr(library("advapi32"), function)(*arguments)
+    if not result:
+        raise failure(f"the service {name}")
     return result
-
-
-@cache
-def _advapi() -> Data:
-    if sys.platform != "win32":
-        raise Error("Windows services exist only on Windows")
-    library = ctypes.WinDLL("advapi32", use_last_error=True)
-    library.OpenSCManagerW.restype = library.OpenServiceW.restype = ctypes.c_void_p
-    return library

@@ -25,6 +25,7 @@ from natron.fleet.minion.jobs import Jobs
 from natron.fleet.minion.standby import Standby
 from natron.fleet.minion.uplink import AnyUplink
 from natron.host import Host, restrictions
+from natron.host.link import Briefing
 from natron.host.secrets import Secrets
 from natron.remote import portable
 from natron.schedule.stored import ALL, Changes, Stored
@@ -120,27 +121,12 @@ class Background:
                 os.close(os.open(self._stood_by, os.O_CREAT, 0o600))
 
     async def review(self, *, connecting: bool) -> None:
-        def read() -> None:
-            self._workers.prepare()
-            host = self._workers.open_host(self._uplink.briefing if connecting else None, __surveying__=True)
-            if connecting:
-                worker.announce(host)
-            wanted = self._options.start_event_grains
-            grains = {name: host.grains[name] for name in wanted if name in host.grains}
-            self._workers.link.ask("surveyed", found=(found := _read_settings(host)), grains=grains)
-            if connecting and not self._standby.reason:
-                if os.path.exists(self._stood_by):
-                    from natron.functions.mine import inherit
-
-                    inherit(host)
-                    os.unlink(self._stood_by)
-                if found and self._options.mine_enabled:
-                    host.functions["mine.update"]()
-
         if self._again:
             self._again.cancel()
         again = partial(self.review, connecting=True)
         self._again = asyncio.get_running_loop().call_later(READ_AGAIN_S, lambda: spawn(again()))
+        briefing = self._uplink.briefing if connecting else None
+        read = partial(_survey, self._workers, briefing, connecting, bool(self._standby.reason), self._stood_by)
         await self._workers.start(read).ended
 
     async def _refresh(self) -> bool:
@@ -236,17 +222,38 @@ class Background:
             self._beacon_worker = None
 
     async def _keep_beacon_worker(self, name: str) -> None:
-        def watch() -> None:
-            from natron.fleet.minion import beacon_worker
-
-            beacon_worker.watch(self._workers, name)
-
         while self._beacon_worker == name:
-            await self._workers.start(watch).ended
+            await self._workers.start(partial(_watch_beacons, self._workers, name)).ended
             await asyncio.sleep(_RESTART_WORKER_S)
 
     async def _beacons_for(self, name: str) -> tuple[dict[str, Data], int] | None:
         return (self._beacons, self._revision) if name == self._beacon_worker else None
+
+
+def _survey(
+    workers: worker.Workers, briefing: Briefing | None, connecting: bool, on_standby: bool, stood_by: str
+) -> None:
+    workers.prepare()
+    host = workers.open_host(briefing, __surveying__=True)
+    if connecting:
+        worker.announce(host)
+    wanted = workers.options.start_event_grains
+    grains = {name: host.grains[name] for name in wanted if name in host.grains}
+    workers.link.ask("surveyed", found=(found := _read_settings(host)), grains=grains)
+    if connecting and not on_standby:
+        if os.path.exists(stood_by):
+            from natron.functions.mine import inherit
+
+            inherit(host)
+            os.unlink(stood_by)
+        if found and workers.options.mine_enabled:
+            host.functions["mine.update"]()
+
+
+def _watch_beacons(workers: worker.Workers, name: str) -> None:
+    from natron.fleet.minion import beacon_worker
+
+    beacon_worker.watch(workers, name)
 
 
 def _read_settings(host: Host) -> Mapping[str, Data] | None:

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from natron.errors import Error
@@ -97,18 +98,11 @@ class Jobs:
             await self._uplink.send("note", wire.Note(jid, finished))
 
     def _start(self, job: wire.Job, remember_s: float, secrets: Secrets) -> None:
-        def work() -> None:
-            more = {"__jid__": job.jid, "__automatic__": job.automatic, **self._workers.restrictions}
-            more["__peer__"] = job.extras.get("peer")
-            host = self._workers.open_host(cast(Briefing, job.briefing), **more)
-            host.secrets.add([secrets.values(), seen_secrets.values()])
-            with worker.slot(self._workers.folder, self._workers.options.process_count_max):
-                self._journal.keep_return(worker.perform(job, host, self._workers))
-
         secrets.add([job.secrets, seen_secrets.within(job.calls)])
         secrets.learn_typed([job.calls, job.extras.get("ret_kwargs")])
         entry, ended = self._journal.begin(job, remember_s), None
         try:
+            work = partial(_work, self._workers, self._journal, job, [secrets.values(), seen_secrets.values()])
             pid, ended = self._workers.start(work, keep=entry)
             function, positionals, keywords = secrets.hide_within(job.calls[0])
             facts = {"jid": job.jid, "pid": pid, "fun": function, "arg": [*positionals, *[keywords] * bool(keywords)]}
@@ -157,3 +151,12 @@ class Jobs:
                 log.debug("the return of job %s waits: %s", returned.jid, error.message)
             await wait(resend, pause)
             pause = min(2 * pause, RESEND_S[1])
+
+
+def _work(workers: worker.Workers, journal: Journal, job: wire.Job, secrets: Data) -> None:
+    more = {"__jid__": job.jid, "__automatic__": job.automatic, **workers.restrictions}
+    more["__peer__"] = job.extras.get("peer")
+    host = workers.open_host(cast(Briefing, job.briefing), **more)
+    host.secrets.add(secrets)
+    with worker.slot(workers.folder, workers.options.process_count_max):
+        journal.keep_return(worker.perform(job, host, workers))

@@ -6,15 +6,15 @@ tells a later daemon whether it still runs.
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from natron.fleet import stored, wire
-from natron.fleet.daemon import try_lock
+from natron.util import locks
 from natron.util.data import Data
 
 FOLDER = "journal1"  # with the version of its format
@@ -38,11 +38,10 @@ class Journal:
 
     def begin(self, job: wire.Job, remember_s: float) -> int:
         """Return the locked entry, for the job's process to keep."""
-        entry = try_lock(f"{self._begun}/{job.jid}")
+        entry = locks.try_lock(f"{self._begun}/{job.jid}")
         assert entry is not None
         try:
-            keep_until = time.time() + remember_s
-            os.utime(entry, (keep_until, keep_until))
+            locks.set_time(entry, time.time() + remember_s)
             stored.sync(self._begun)
         except OSError:
             os.close(entry)
@@ -53,17 +52,13 @@ class Journal:
         """Say in the entry what runs, for `facts`."""
         keep_until = os.fstat(entry).st_mtime
         os.write(entry, json.dumps(facts, default=str).encode())
-        os.utime(entry, (keep_until, keep_until))
+        locks.set_time(entry, keep_until)
 
     def is_running(self, jid: str) -> bool:
         try:
-            with open(f"{self._begun}/{jid}", "rb") as entry:
-                fcntl.flock(entry, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+            return locks.is_locked(f"{self._begun}/{jid}")
         except FileNotFoundError:
-            pass
-        return False
+            return False
 
     def facts(self, jid: str) -> dict[str, Data]:
         with suppress(OSError, ValueError), open(f"{self._begun}/{jid}", encoding="utf-8") as entry:
@@ -85,6 +80,8 @@ class Journal:
 
     def close(self, jid: str) -> None:
         """A master has stored the return."""
+        if sys.platform == "win32" and self.is_running(jid):  # its process is just ending; the return is sent again
+            return
         with suppress(FileNotFoundError):
             os.rename(f"{self._begun}/{jid}", f"{self._done}/{jid}")
             keep_until = os.stat(f"{self._done}/{jid}").st_mtime

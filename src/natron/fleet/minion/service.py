@@ -46,15 +46,9 @@ class Minion(UplinkHandler):
             os.close(self._lock)
 
     async def _run_engine(self, engine: engines.Engine) -> None:
-        parent = os.getpid()
-
-        def work() -> None:
-            engines.end_with(parent)
-            engine.run(self._workers.open_host())
-
         await self._uplink.up.wait()  # the tree's engines come from the master
         await self._standby.ended.wait()
-        pid, ended = self._workers.start(work)
+        pid, ended = self._workers.start(partial(_engine_work, self._workers, engine, os.getpid()))
 
         async def stop_for_standby() -> None:
             await self._standby.began.wait()
@@ -111,3 +105,8 @@ class Minion(UplinkHandler):
         if kind == "sync" and reply and "pillar" in reply:
             daemon.seen_secrets.add(reply["pillar"].get("secrets"))
         return reply
+
+
+def _engine_work(workers: Workers, engine: engines.Engine, parent: int) -> None:
+    engines.end_with(parent)
+    engine.run(workers.open_host())

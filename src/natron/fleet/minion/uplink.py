@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import os
 import random
+import socket
+import sys
 import time
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -66,7 +68,7 @@ class Uplink:
         self._uploaded: dict[str, tuple[bytes, float]] = {}  # by job ID: what stands for its return, and until when
         self._daemon = wire.new_token() if handler else ""  # tells this daemon from one on a clone of its machine
         begun = time.strftime("%Y-%m-%d %H:%M:%S %Z")  # a clone has the same host name
-        self._machine = f"{os.uname().nodename[:150]} (process {os.getpid()}, begun {begun})"
+        self._machine = f"{socket.gethostname()[:150]} (process {os.getpid()}, begun {begun})"
         self._stagger = 1.0
         self._probed = asyncio.Event()
         self.briefing: Briefing = {"custom": [], "options": {}}
@@ -310,4 +312,6 @@ def checked_id(name: str) -> str:
 
 
 def _uptime() -> float:
+    if sys.platform == "win32":  # where this clock counts on through a suspend
+        return time.monotonic()
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))

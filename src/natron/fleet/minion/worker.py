@@ -75,7 +75,11 @@ class Workers:
         """Get ready, in a worker, for the pillar and the grains to be read."""
 
     def start(self, work: Callable[[], object], keep: int | None = None) -> Started:
-        """The descriptor `keep` stays open for as long as the work lasts."""
+        """The descriptor `keep` stays open for as long as the work lasts. For Windows, `work` must pickle."""
+        if sys.platform == "win32":
+            from natron.fleet.minion.windows import processes
+
+            return Started(*processes.start(work, keep))
         pid, ended = _fork(work, keep)
         return Started(pid, spawn(_reaped(pid, ended)))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -44,6 +45,11 @@ def signal_job(host: Host, jid: str, sig: int) -> str:
         return ""
     if host.options.get("__proxy__"):
         raise Error("the jobs of a proxy share its process, so none can be signalled alone")
+    if sys.platform == "win32":  # which has no signals; the tree is ended first, while it still hangs together
+        host.run(["taskkill", "/f", "/t", "/pid", str(job["pid"])], check=False)
+        with suppress(OSError):
+            os.kill(job["pid"], _KILL)
+        return f"Signal {_KILL} sent to job {jid} at pid {job['pid']}"
     # A job ends its own commands when it is asked to stop, and cannot when it is killed.
     for pid in [job["pid"], *(_descendants(host, job["pid"]) if sig == _KILL else ())]:
         with suppress(ProcessLookupError):

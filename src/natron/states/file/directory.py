@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterator
 
 from natron.drivers.files.paths import AbsPath
+from natron.drivers.windows.access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import Mode
@@ -36,6 +37,7 @@ def directory(
     allow_symlink: bool = True,
     force: bool = False,
     backupname: str | None = None,
+    windows: WindowsAccess,
 ) -> Plan:
     """Keep a folder, with its owner and mode.
 
@@ -67,7 +69,9 @@ def directory(
             yield from plan_clearing(host, name, "a folder", force=force, backupname=backupname)
         yield from plan_parent(host, name, access, create=makedirs)
         yield new_folder(host, name, access, {name: {"directory": "new"}})
+        yield from windows.plan(name, "directory", is_new=True)
         return
+    yield from windows.plan(name, "directory", is_new=False)
 
     gone: set[str] = set()
     if clean:

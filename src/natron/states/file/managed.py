@@ -7,6 +7,7 @@ from functools import cache
 from natron.arguments import signature
 from natron.drivers.files.documents import encode
 from natron.drivers.files.paths import AbsPath
+from natron.drivers.windows.access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
@@ -43,6 +44,7 @@ def managed(
     encoding_errors: str = "strict",
     keep_source: bool = True,
     writing: Writing,
+    windows: WindowsAccess,
 ) -> Plan:
     """Keep a file's contents, owner and mode as declared.
 
@@ -98,7 +100,11 @@ def managed(
     steps = plan_file(host, path, info, new, access, writing, from_source=bool(source))
     if attrs is not None or selinux:
         steps = plan_marks(host, path, steps, attrs, selinux)
+    if info:  # first, so that new contents never lie under the old permissions
+        yield from windows.plan(path, "file", is_new=False)
     yield from steps
+    if info is None:
+        yield from windows.plan(path, "file", is_new=True)
     if fetched and not keep_source:
         fetch.forget_later(host, fetched.url)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath, refuse_needed
 from natron.drivers.files.sources import candidates, none_found
+from natron.drivers.windows.access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import Mode
@@ -62,6 +63,7 @@ def recurse(
     backup: Data = None,
     show_changes: bool = True,
     saltenv: str | None = None,
+    windows: WindowsAccess,
 ) -> Plan:
     """Keep a copy of a folder of the tree.
 
@@ -97,6 +99,7 @@ def recurse(
         yield new_folder(host, name, for_folders, {}, predicted={name: {name: {"directory": "new"}}})
     else:
         yield from nested(name, _plan_folder(host, name, for_folders, fresh, may_clear=False))
+    yield from windows.plan(name, "directory", is_new=not host.files.exists(name))  # all below it inherits them
 
     def plan_entry(inner: str, entry: Entry, path: str) -> Plan:
         is_fresh = os.path.dirname(path) in fresh

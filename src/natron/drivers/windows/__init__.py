@@ -1,0 +1,1 @@
+"""The parts of Windows that states manage."""
