@@ -290,6 +290,19 @@ def order_between_two_salts(pair):
                 theirs.update({"states": ours["states"]} if "states" in ours else {})
 
 
+@allowance("language", "`state.show_top` fails if there is no top file")
+def no_top_to_show(pair):
+    if pair.theirs["steps"][0].get("return") == {} and "there is no top file" in pair.ours["output"]:
+        pair.accept()
+
+
+@allowance("language", "A top file may name an environment that `env_order` leaves out")
+def environment_out_of_order(pair):
+    if "env_order: [prod, base]" in pair.case.get("config", "") and "error" in pair.theirs["steps"][0]:
+        if "|-dev-" in pair.ours["output"]:
+            pair.accept()
+
+
 @allowance("pillar", "a cycle stops at the first file that repeats")
 def pillar_cycle(pair):
     def name(entry):
@@ -304,6 +317,14 @@ def pillar_cycle(pair):
         TopologicalSorter(graph).prepare()
     except CycleError:
         pair.theirs["files"] = pair.ours["files"]
+
+
+@allowance("pillar", "A file that is included twice with different `defaults` or `key` is read for each")
+def pillar_included_twice(pair):
+    for body in (body for path, body in pair.case["files"].items() if path.startswith("/srv/pillar/")):
+        keyed = [name for each in body.get("include", ()) if isinstance(each, dict) for name in each]
+        if len(set(keyed)) < len(keyed):
+            pair.theirs["files"] = pair.ours["files"]
 
 
 # Answers

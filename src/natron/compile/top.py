@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from natron import render
@@ -34,8 +34,7 @@ class _Target(NamedTuple):
     place: Place
 
 
-_Top = dict[str, dict[Data, _Target]]  # by environment and expression
-_Sections = list[tuple[str, dict[Data, _Target]]]
+_Top = dict[str, dict[Data, list[_Target]]]  # by environment and expression; `merge_all` may give one several
 
 
 def assignments(host: Host, top_file: str | None = None, *, to_show: bool = False) -> list[Assignment]:
@@ -47,10 +46,11 @@ def assignments(host: Host, top_file: str | None = None, *, to_show: bool = Fals
     subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
     errors: list[Error] = []
     by_environment: dict[str, list[Assignment]] = {}
-    for saltenv, targets in _merged(host, path):
-        for target in targets.values():
+    for saltenv, targets in _merged(host, path).items():
+        for target, *others in targets.values():
             try:
-                for assignment in _assigned(saltenv, target, subject):
+                assigned = {each[:2]: each for one in (target, *others) for each in _assigned(saltenv, one, subject)}
+                for assignment in assigned.values():
                     by_environment.setdefault(assignment.saltenv, []).append(assignment)
             except NoNodegroup as error:
                 host.warn(target.place.error(f"{target.expression} matches no host: {error.message}", error.hint))
@@ -66,7 +66,7 @@ def assignments(host: Host, top_file: str | None = None, *, to_show: bool = Fals
     return [assignment for assigned in by_environment.values() for assignment in assigned]
 
 
-def _merged(host: Host, path: str) -> _Sections:
+def _merged(host: Host, path: str) -> _Top:
     options = host.options
     strategy, only = options["top_file_merging_strategy"], options["saltenv"]
     if strategy not in _STRATEGIES:
@@ -87,24 +87,45 @@ def _merged(host: Host, path: str) -> _Sections:
         if options.get("file_client") == "remote" or not roots:  # the roots are another machine's, or are in git
             roots = " or ".join(f"the environment {name}" for name in environments[:3])
         raise NoTop(f"there is no top file {path} in {roots or 'any environment'}", hint="write one, or name an SLS")
-    if only:
-        return _own(only, tops[only])
     if strategy == "same":
-        fallback = tops.get(options["default_top"], {})
-        return [section for name in environments for section in _own(name, tops.get(name, fallback))]
-    if strategy == "merge_all":
-        return [section for top in tops.values() for section in top.items()]
-    base = tops.pop("base", {})
-    return [*base.items(), *(section for name, top in tops.items() if name not in base for section in _own(name, top))]
+        fallback = tops.get(options["default_top"], [])
+        own = {name: _overlaid(tops.get(name, fallback)).get(name, {}) for name in environments}
+        return {name: targets for name, targets in own.items() if targets}
+    merged = _joined(tops.values()) if strategy == "merge_all" else _base_first(tops)
+    return {name: targets for name, targets in merged.items() if name == (only or name)}
 
 
-def _own(saltenv: str, top: _Top) -> _Sections:
-    return [(saltenv, top[saltenv])] if saltenv in top else []
+def _overlaid(files: list[_Top]) -> _Top:
+    """A target of an included file replaces the same one of the file that includes it."""
+    merged: _Top = {}
+    for top in files:
+        for saltenv, targets in top.items():
+            merged.setdefault(saltenv, {}).update(targets)
+    return merged
 
 
-def _read(host: Host, path: str, file: str, saltenv: str) -> _Top:
-    """Read a top file and those that it includes, whose targets replace its own."""
-    top: _Top = {}
+def _joined(tops: Iterable[list[_Top]]) -> _Top:
+    merged: _Top = {}
+    for top in (top for files in tops for top in files):
+        for saltenv, targets in top.items():
+            for expression, given in targets.items():
+                merged.setdefault(saltenv, {}).setdefault(expression, []).extend(given)
+    return merged
+
+
+def _base_first(tops: dict[str, list[_Top]]) -> _Top:
+    """Base speaks for any environment. Another speaks for itself, in the first of its files that does."""
+    merged = _overlaid(tops.get("base", []))
+    for saltenv, files in tops.items():
+        for top in files:
+            if saltenv in top:
+                merged.setdefault(saltenv, top[saltenv])
+    return merged
+
+
+def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Top]:
+    """Read a top file, and then those that it includes."""
+    tops: list[_Top] = []
     files = [(path, file)]
     for each_path, each_file in files:
         try:
@@ -114,18 +135,19 @@ def _read(host: Host, path: str, file: str, saltenv: str) -> _Top:
         data, place = document.data or {}, Place(document)
         if not isinstance(data, dict) or not isinstance(data.get("include") or [], list):
             raise place.error("a top file must map environments to targets, and its include must be a list")
+        top: _Top = {}
+        tops.append(top)
         for name, targets in (each for each in data.items() if each[0] != "include"):
             if not isinstance(targets or {}, dict):
                 raise place.at(name).error(f"the environment {name} is not a mapping of targets")
-            listed = {key: _Target(key, items, place.at(name, key)) for key, items in (targets or {}).items()}
-            top.setdefault(str(name), {}).update(listed)
+            top[str(name)] = {key: [_Target(key, items, place.at(name, key))] for key, items in (targets or {}).items()}
         for index, pattern in enumerate(data.get("include") or ()):
             for sls in expand_sls(host.tree, str(pattern), saltenv):
                 if not (found := find_sls(host.tree, sls, saltenv)):
                     host.warn(place.at("include", index).error(f"there is no top file {sls} to include"))
                 elif found not in files:
                     files.append(found)
-    return top
+    return tops
 
 
 def _assigned(environment: str, target: _Target, subject: Subject) -> Iterator[Assignment]:

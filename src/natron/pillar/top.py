@@ -49,9 +49,11 @@ class Top:
         wanted: dict[tuple[str, str], Wanted] = {}
         for saltenv, targets in self._targets.items():
             if only in (None, saltenv):
+                # As in Salt, a file may be missing if any target says so, even one that does not match.
+                optional = {each.sls for target in targets.values() for each in target.names if each.optional}
                 for target in sorted(targets.values(), key=lambda target: target.settings.get("order", 0)):
                     for each in target.names if self._matches(target) else ():
-                        wanted.setdefault((each.sls, saltenv), each)
+                        wanted.setdefault((each.sls, saltenv), each._replace(optional=each.sls in optional))
         return list(wanted.values())
 
     def _matches(self, target: _Target) -> bool:

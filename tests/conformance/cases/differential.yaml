@@ -193,3 +193,24 @@ more-small-edits:
     /w/text: {file.append: [text: "a\nb"]}
   files: {/srv/salt/pruned.sls: "/w/empty: file.pruned"}
   steps: [call: state.apply main, {call: state.apply pruned, changes: values}]
+
+merge-all-joins-by-environment-and-target:
+  config: "{file_roots: {base: [/srv/salt], dev: [/srv/dev]}, top_file_merging_strategy: merge_all, env_order: [base, dev]}"
+  files:
+    /srv/salt/top.sls: "{include: [more], base: {web*: [a], '*': [b]}}"
+    /srv/salt/more.sls: "base: {web*: [c, a]}"
+    /srv/dev/top.sls: "base: {'*': [d], web*: [e]}"
+  steps: [call: state.show_top]
+
+outside-base-the-first-top-file-speaks:
+  config: "file_roots: {base: [/srv/salt], dev: [/srv/dev]}"
+  files:
+    /srv/dev/top.sls: "{include: [more], dev: {web*: [a]}}"
+    /srv/dev/more.sls: "dev: {'*': [b]}"
+  steps: [call: state.show_top]
+
+any-target-may-let-a-pillar-file-be-missing:
+  files:
+    /srv/pillar/top.sls: "base: {'*': [a, absent], db*: [ignore_missing: true, absent]}"
+    /srv/pillar/a.sls: "a: 1"
+  steps: [call: pillar.ls]
