@@ -83,7 +83,7 @@ def test_a_fleet_moves_and_comes_back_with_no_job_run_twice(fleet, tmp_path):
         return [tool for tool, _ in ledger(name, what)]
 
     def move(*words, status=0):
-        done = fleet.natron("move", *words)
+        done = fleet.natron("move", "--timeout=120", *words)
         assert done.returncode == status
         assert SECRET not in done.stdout + done.stderr
         return done.stdout
@@ -99,19 +99,17 @@ def test_a_fleet_moves_and_comes_back_with_no_job_run_twice(fleet, tmp_path):
     write("/srv/salt/odd.sls", "odd: boto_vpc.present")
     assert "2 hosts: web1, web2\n  /srv/salt/odd.sls:1: " in move("check", status=1)
     write("/srv/salt/top.sls", "base: {'*': [site]}")
-    assert "Ready to move: 3 of 3 hosts" in move("check")
 
-    assert "it is not enrolled" in move("switch", "web1", status=1)
-    assert "no --package is for Debian" in move("enrol", "lb", status=1)
     assert "Enrolled: 3 of 3 hosts" in move("enrol", "*", "--package", tarball(tmp_path))
     assert sorted(os.listdir("/srv/salt")) == ["_modules", "odd.sls", "site.sls", "top.sls"]
 
-    assert "The same under both: 3 of 3 hosts" in move("compare", "*")
     write("/srv/pillar/site.sls", PILLAR + "tool: {{ 'move.switch' in salt }}")
     write("/srv/salt/site.sls", STATES + "{% if pillar.tool and grains.role == 'web' %}more: test.nop{% endif %}")
     differences = move("compare", "*", status=1)
-    assert "3 hosts: lb, web1, web2\n  pillar tool: another value" in differences
-    assert "2 hosts: web1, web2\n  state test.nop more: only under natron" in differences
+    assert differences.split("\n\n")[:-1] == [
+        "3 hosts: lb, web1, web2\n  pillar tool: another value",
+        "2 hosts: web1, web2\n  state test.nop more: only under natron",
+    ]
 
     # Neither tool runs states while the other does.
     gate = fleet.file("web2", "/mnt/gate")

@@ -1,43 +1,61 @@
-"""Move a Salt minion that systemd runs, on its own master. It is run like `move_a_salt_fleet.py`, and
-PACKAGE names a .deb or a tarball of `packaging/linux/build`.
-"""
+"""A host's part of a move where the minions are services, with a stand-in for Salt's. Name this file to run it."""
 
+import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from rig import NATRON, until
-from salt_fleet import SaltFleet, write
+from salt_fleet import write
 
-pytestmark = pytest.mark.bed("booted", "--with", "nats-server", "systemd")
+pytestmark = pytest.mark.bed("booted", "sysvinit")
 
-UNITS = Path("/usr/lib/systemd/system")
+COMMANDS = {
+    "salt-minion": "/bin/sh -- -c 'while sleep 1; do :; done' salt-minion",
+    "natron-minion": f"{sys.executable} -- -m natron minion",
+}
+SCRIPT = """#!/bin/sh
+### BEGIN INIT INFO
+# Provides: {name}
+# Required-Start:
+# Required-Stop:
+# Default-Start: 2 3 4 5
+# Default-Stop: 0 1 6
+### END INIT INFO
+own="--pidfile /run/{name}.pid"
+case $1 in
+start) start-stop-daemon --start -b --make-pidfile $own --startas {command} ;;
+stop) start-stop-daemon --stop --oknodo --remove-pidfile --retry TERM/20/KILL/5 $own ;;
+restart) $0 stop; $0 start ;;
+status) start-stop-daemon --status $own ;;
+esac
+"""
 
 
-def systemctl(*words):
-    return subprocess.run(["systemctl", *words], capture_output=True, text=True).stdout.split()
+def natron(*words, **launch):
+    done = subprocess.run([*NATRON, *words], capture_output=True, text=True, **launch)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def in_service():
+    """Return the names of those that are enabled, and of those that run."""
+    enabled = [name for name in COMMANDS if any(Path("/etc/rc2.d").glob(f"S*{name}"))]
+    return enabled, [name for name in COMMANDS if not subprocess.call([f"/etc/init.d/{name}", "status"])]
 
 
 def test_the_services_change_places():
-    fleet = SaltFleet(os.environ["SALT"])
-    write("/etc/salt/master", {"auto_accept": True, "worker_threads": 3})
-    write("/etc/salt/minion", {"master": "127.0.0.1", "id": "web1", "acceptance_wait_time": 2})
-    write("/etc/natron/master", {"auto_accept": False, "publish_port": 4507})
-    unit = f"[Service]\nKillMode=process\nExecStart={fleet.programs}/salt-minion\n[Install]\nWantedBy=multi-user.target"
-    write(UNITS / "salt-minion.service", unit)
-    fleet.start("salt-master", "salt-master")
-    fleet.start("natron-master", *NATRON, "master")
-    systemctl("enable", "--now", "salt-minion")
-    until(lambda: Path("/etc/salt/pki/master/minions/web1").exists(), 600)
-    until(lambda: fleet.salt("web1", "test.ping") == {"web1": True}, 600)
-    fleet.await_masters()
-
-    def move(*words):
-        assert fleet.natron("move", "--timeout=60", *words).returncode == 0, fleet.tails()
-        return [systemctl(question, "salt-minion", "natron-minion") for question in ("is-enabled", "is-active")]
-
-    both = [["enabled", "enabled"], ["active", "active"]]
-    assert move("enrol", "web1", "--package", os.environ["PACKAGE"]) == both
-    assert move("switch", "web1") == [["masked", "enabled"], ["inactive", "active"]]
-    assert move("back", "web1") == both
+    write("/etc/salt/minion", {"master": "127.0.0.1"})
+    for name, command in COMMANDS.items():
+        write(f"/etc/init.d/{name}", SCRIPT.format(name=name, command=command))
+        os.chmod(f"/etc/init.d/{name}", 0o755)
+    natron("call", "--local", "state.single", "service.running", "salt-minion", "enable=True")
+    settings = {"id": "web1", "master": "127.0.0.1", "master_finger": "00", "salt_config_dir": "/etc/salt"}
+    natron("move", "join", input=json.dumps(settings))
+    until(Path("/var/lib/natron/minion/socket").exists)
+    assert in_service() == ([*COMMANDS], [*COMMANDS])
+    natron("call", "--local", "move.switch")
+    assert in_service() == (["natron-minion"], ["natron-minion"])
+    natron("call", "--local", "move.back")
+    assert in_service() == ([*COMMANDS], [*COMMANDS])

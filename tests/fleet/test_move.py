@@ -203,6 +203,7 @@ def test_check_enrol_and_compare(rig, tmp_path):
 
     rig.tree("site.sls", "echo {{ pillar.password }}: {cmd.run: [cwd: /{{ opts.get('master_finger') is string }}]}")
     rig.pillar("site.sls", "password: orchid-tulip")
+    assert "no --package is for" in move("enrol", "web1")[0]
     assert move("enrol", "web1", "--package", str(tarball(tmp_path))) == []
     assert sorted(os.listdir(rig.folder / "file_roots")) == ["site.sls", "top.sls"]
     assert master.json("exec", "web1", "test.ping") == {"web1": True}

@@ -64,7 +64,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add("--wait", type=float, metavar="SECONDS", help=f"switch: for Salt's running jobs to end (default: {_WAIT_S})")
     add("--without-mine", action="store_true", default=None, help="switch: even if the mine cannot be shared")
     add("-b", "--batch", default="50", metavar="N[%]", help="how many hosts at a time (default: 50)")
-    add("-t", "--timeout", type=float, default=15, metavar="SECONDS", help="how long a minion may stay silent")
+    add("-t", "--timeout", type=float, default=30, metavar="SECONDS", help="how long a minion may stay silent")
     add("--json", action="store_true", help="print the outcome of each host, for programs")
     args = parser.parse_intermixed_args(words)
     if not args.target and (args.step != "check" or args.kind != "glob"):
