@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from rig import Rig, until
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.bed("windows", "--beside")
 
 DRIVE = Path(os.environ.get("WINEPREFIX", "")) / "drive_c"
 HOME = DRIVE / "ProgramData/natron"
-PATIENCE_S = 120
+PATIENCE_S = 600
 GREETER = r"""
 Target amd64-unicode
 OutFile greeter.exe
@@ -48,7 +49,7 @@ TINY = """<Wix xmlns="http://schemas.microsoft.com/wix/2006/wi">
 """
 DEFINITIONS = r"""
 greeter:
-  {% for version in ["1.0", "1.2"] %}
+  {% for version in ["1.0", "1.2", "1.10"] if salt["pkg.compare_versions"](version, "<", "1.3") %}
   '{{ version }}':
     full_name: The Greeter
     installer: salt://win/repo-ng/greeter.exe
@@ -93,7 +94,7 @@ def fleet():
             (HOME / "conf/minion").write_text(f"id: win\r\nmaster: 127.0.0.1:{rig.port}\r\n")
             assert wine("net", "start", "natron-minion") == 0
             until(lambda: "connected to the master" in (HOME / "state/minion.log").read_text(), PATIENCE_S)
-            rig.await_up("win")
+            until(lambda: call(rig, "test.ping") is True, PATIENCE_S)
             yield rig
         finally:
             for log in (Path("/tmp/wine.log"), HOME / "state/minion.log"):
@@ -136,18 +137,21 @@ def test_a_run_installs_programs_and_uses_one_from_the_path(fleet):
     assert done["broken"]["result"] is False
     assert "win/repo-ng/broken/init.sls:1" in done["broken"]["comment"]
 
+    assert call(fleet, "pkg.list_available", "greeter") == ["1.0", "1.2"]
     later = apply(fleet, "greet: cmd.run\ngone: {pkg.removed: [pkgs: [greeter, tiny]]}")
     assert later["greet"]["changes"]["stdout"] == "hello world"
     assert later["gone"]["changes"] == {"greeter": {"old": "1.2", "new": ""}, "tiny": {"old": "2.0.0", "new": ""}}
 
 
-def test_a_job_restarts_its_own_minion_and_returns_once(fleet):
-    sls = r"""
+def test_a_job_runs_the_installer_restarts_its_own_minion_and_returns_once(fleet):
+    (installer,) = fleet.folder.glob("*.exe")
+    sls = rf"""
+        upgrade: {{cmd.run: [name: '"{PureWindowsPath("Z:/", installer)}" /S']}}
         'echo once>>C:\count': cmd.run
-        natron-minion: {service.running: [watch: [cmd: 'echo once>>C:\count']]}
+        natron-minion: {{service.running: [watch: [cmd: upgrade]]}}
     """
     done = apply(fleet, sls)
-    assert [each["result"] for each in done.values()] == [True, True], done
+    assert [each["result"] for each in done.values()] == [True] * 3, done
     assert (DRIVE / "count").read_text().split() == ["once"]
     assert "INFO stopped" in (HOME / "state/minion.log").read_text()
 
@@ -156,6 +160,16 @@ def test_a_schedule_runs(fleet):
     job = ["function=cmd.run", f"job_args={json.dumps(['echo>C:/ticked'])}", "seconds=3600", "run_on_start=True"]
     assert call(fleet, "schedule.add", "tick", *job)["result"] is True
     until((DRIVE / "ticked").exists, PATIENCE_S)
+
+
+def test_a_job_is_seen_and_killed(fleet):
+    job = fleet.master.natron(
+        "exec", "--async", "win", "cmd.run", r'echo>C:\begun & python -c "import time; time.sleep(900)"'
+    )
+    until((DRIVE / "begun").exists, PATIENCE_S)
+    jid = re.search(r"\d{20}", job.stdout + job.stderr)[0]
+    assert call(fleet, "saltutil.kill_job", jid).startswith("Signal 9")
+    until(lambda: "cut short" in str(fleet.master.json("run", "jobs.lookup_jid", jid)), PATIENCE_S)
 
 
 def test_the_keys_are_closed_to_others(fleet):

@@ -110,8 +110,10 @@ def test_facts(box, capsys):
 
 def test_a_service_is_managed(box):
     script = box.write("service.py", SERVICE)
-    subprocess.run(["sc", "create", "ntd", "binpath=", f"{sys.executable} {script}", "start=", "demand"], check=True)
+    box.call("service.create", "ntd", sys.executable, script)
     check_service(box, "ntd", lambda: box.read("service.py.pid"))
+    assert box.call("service.delete", "ntd") is True
+    assert box.call("service.available", "ntd") is False
 
 
 def test_the_functions_for_the_registry_and_the_path(box):

@@ -6,13 +6,13 @@ from fnmatch import filter as matching
 
 from natron.drivers.services import Manager, Timeouts, has_process, manager
 from natron.drivers.services.systemd import Systemd, systemd
-from natron.errors import false_on_failure
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
 __all__ = """
-    available disable disabled enable enabled force_reload get_all get_disabled get_enabled get_running get_static mask
-    masked missing offline reload restart show start status stop systemctl_reload unmask
+    available create delete disable disabled enable enabled force_reload get_all get_disabled get_enabled get_running
+    get_static mask masked missing offline reload restart show start status stop systemctl_reload unmask
 """.split()
 
 
@@ -200,6 +200,42 @@ def systemctl_reload(host: Host) -> bool:
 def offline(host: Host) -> bool:
     """Return whether systemd is installed but not running."""
     return bool(host.which("systemctl")) and not systemd(host).is_up
+
+
+def create(
+    host: Host,
+    name: str,
+    bin_path: str,
+    exe_args: str | None = None,
+    display_name: str | None = None,
+    *,
+    start_type: str = "manual",
+) -> bool:
+    """Make a Windows service that runs as SYSTEM.
+
+    start_type: auto, manual or disabled.
+    Example: shop 'C:\\shop\\shop.exe' start_type=auto
+    """
+    from natron.drivers.services import windows
+
+    types = {"auto": windows.AUTO_START, "manual": windows.DEMAND_START, "disabled": windows.DISABLED}
+    if start_type.lower() not in types:
+        raise Error(f"{start_type} is not a start type", hint=f"use one of {', '.join(types)}")
+    program = bin_path if bin_path.startswith('"') else f'"{bin_path}"'
+    windows.create(name, f"{program} {exe_args or ''}".rstrip(), display_name or name, types[start_type.lower()])
+    return True
+
+
+def delete(host: Host, name: str) -> bool:
+    """Stop a Windows service, and remove it.
+
+    Example: shop
+    """
+    from natron.drivers.services import Timeouts, windows
+
+    windows.Windows(host, Timeouts()).stop(name)
+    windows.unregister(name)
+    return True
 
 
 def _unmasked(host: Host, name: str, timeouts: Timeouts, lasting: bool, at_runtime: bool) -> Manager:

@@ -13,8 +13,8 @@ from natron.host import Host
 from natron.util.data import Data
 
 __all__ = """
-    get_computer_desc get_computer_name get_system_date get_system_date_time get_system_time halt init poweroff reboot
-    get_pending_computer_name get_pending_reboot get_pending_reboot_details get_reboot_required_witnessed
+    get_computer_desc get_computer_name get_pending_computer_name get_pending_reboot get_pending_reboot_details
+    get_reboot_required_witnessed get_system_date get_system_date_time get_system_time halt init poweroff reboot
     set_computer_desc set_computer_name set_reboot_required_witnessed set_system_date_time shutdown
 """.split()
 

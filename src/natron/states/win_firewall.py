@@ -6,6 +6,7 @@ from functools import partial
 
 from natron.drivers.windows import firewall
 from natron.drivers.windows.firewall import Rule
+from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Diff, Plan
 from natron.util.data import Data
@@ -40,9 +41,12 @@ def add_rule(
     }
     if not alike:
         yield Change(f"add the rule {name}", partial(firewall.add, host, name, new), {"new rule": name})
-    for key, old in alike.items():
-        if differing := {field: Diff(*pair) for field, *pair in zip(Rule._fields, old, new) if pair[0] != pair[1]}:
-            yield Change(f"correct the rule {name}", partial(firewall.replace, host, key, new), differing)
+    elif new not in alike.values():
+        (key, old), *others = alike.items()
+        if others:
+            raise Error(f"{len(alike)} rules are named {name}, and none is as declared", hint="choose another name")
+        differing = {field: Diff(*pair) for field, *pair in zip(Rule._fields, old, new) if pair[0] != pair[1]}
+        yield Change(f"correct the rule {name}", partial(firewall.replace, host, key, new), differing)
 
 
 def enabled(host: Host, name: str) -> Plan:

@@ -44,6 +44,7 @@ class Winrepo(Manager):
 
     def definitions(self) -> Definitions:
         if (saltenv := self.host.current.saltenv) not in self._read:
+            self._read[saltenv] = Definitions({}, {})  # for a definition that itself asks what is installed
             self._read[saltenv] = read(self.host, saltenv)
         return self._read[saltenv]
 

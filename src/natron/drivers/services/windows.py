@@ -56,15 +56,22 @@ class Windows(Manager):
         _set_start_type(name, AUTO_START if enabled else DISABLED)
 
 
+def create(name: str, command: str, title: str, start_type: int = DEMAND_START) -> None:
+    """Make a service that runs as SYSTEM."""
+    database = ctypes.c_void_p(_call("OpenSCManagerW", name, None, None, CREATE))
+    try:
+        kind = OWN_PROCESS, start_type, ERROR_NORMAL
+        made = _call("CreateServiceW", name, database, name, title, QUERY_STATUS, *kind, command, *[None] * 5)
+        library("advapi32").CloseServiceHandle(ctypes.c_void_p(made))
+    finally:
+        library("advapi32").CloseServiceHandle(database)
+
+
 def register(name: str, command: str, title: str) -> None:
-    """Make a service that runs as SYSTEM, starts on demand and again after a failure; or change only its command."""
+    """Have a service, new or not, run this command, and start again after a crash."""
     same = ctypes.c_uint32(NO_CHANGE)
     if not Key("HKLM", rf"{SERVICES}\{name}").read("Type"):
-        database = ctypes.c_void_p(_call("OpenSCManagerW", name, None, None, CREATE))
-        kind = OWN_PROCESS, DEMAND_START, ERROR_NORMAL
-        made = _call("CreateServiceW", name, database, name, title, QUERY_STATUS, *kind, command, *[None] * 5)
-        for handle in (ctypes.c_void_p(made), database):
-            library("advapi32").CloseServiceHandle(handle)
+        create(name, command, title)
     with _opened(name, CHANGE_CONFIG | START) as service:
         _call("ChangeServiceConfigW", name, service, same, same, same, command, *[None] * 6)
         restart = (ctypes.c_uint32 * 2)(RESTART, 10_000)

@@ -119,7 +119,7 @@ def _in_seconds(text: str) -> str:
 
 
 def _document(elements: Elements) -> str:
-    root = ElementTree.Element("Task", xmlns=_NAMESPACE)
+    root = ElementTree.Element("Task", version="1.4", xmlns=_NAMESPACE)
     for path, text in elements:
         *above, last = path.split("/")
         parent = root

@@ -10,7 +10,7 @@ from natron.drivers import packages
 from natron.drivers.packages.actions import expand
 from natron.drivers.packages.apt import apt_only
 from natron.drivers.packages.manager import Options
-from natron.drivers.packages.versions import without_epoch
+from natron.drivers.packages.versions import Spec, without_epoch
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
@@ -83,6 +83,27 @@ def list_repo_pkgs(host: Host, *names: Data, options: Options) -> dict[str, list
     manager = packages.choose(host)
     offers = manager.available([packages.package_name(name) for name in names], options)
     return {name: manager.newest_first(versions) for name, versions in offers.items()}
+
+
+def compare_versions(host: Host, ver1: str, oper: str, ver2: str) -> bool:
+    """Return whether two versions compare so.
+
+    Example: 1.2 '<' 1.10
+    """
+    return Spec(f"{oper}{ver2}").allows(ver1, packages.choose(host).compare)
+
+
+def list_available(host: Host, *names: Data, options: Options) -> Data:
+    """Return the versions of a package that are on offer, oldest first; for several names, a mapping.
+
+    Example: firefox
+    """
+    manager = packages.choose(host)
+    normal = {name: manager.normal_name(name) for name in map(packages.package_name, names)}
+    offers = manager.available(list(normal.values()), options) if names else {}
+    return _one_or_all(
+        names, {name: manager.newest_first(offers.get(plain, ()))[::-1] for name, plain in normal.items()}
+    )
 
 
 def version_cmp(host: Host, pkg1: str, pkg2: str, ignore_epoch: bool = False, **ignored: Data) -> int:
