@@ -115,7 +115,7 @@ class Stored:
 def ask_daemon(host: Host, kind: str, /, **fields: object) -> Any:
     """Return the answer of this machine's minion, or None if none is running."""
     folder = os.path.join(host.folders.state, "minion")
-    if os.name == "posix" and os.path.isdir(folder):
+    if os.path.isdir(folder):
         from natron.util.ipc import Client, Gone
 
         with suppress(Gone):
