@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from natron.errors import Error
 from natron.move.fleet import Fleet
 from natron.move.report import Report
 from natron.move.salt import Salt, batches
 
-_ANSWER_S = 120
+_ANSWER_S, _PING_S = 180, 10
 # What Salt's running minion has, which is not all in its files. A list that is empty has one key, of its own name.
 _HANDOVER = """
 {% set own = salt['schedule.list'](return_yaml=False, where='opts') %}
@@ -56,7 +57,8 @@ def back(salt: Salt, fleet: Fleet, hosts: Sequence[str], *, batch: int) -> Repor
         report.fail_each(problems)
         silent, deadline = list(values), time.monotonic() + _ANSWER_S
         while silent and time.monotonic() < deadline:
-            silent = list(salt.call(silent, "test.ping", timeout=2).problems)
+            with suppress(Error):  # a master at which a whole batch is logging in may not answer in time
+                silent = list(salt.call(silent, "test.ping", timeout=_PING_S).problems)
         report.fail_each(dict.fromkeys(silent, "Salt's minion is running, but does not answer its master"))
     return report
 
