@@ -18,13 +18,14 @@ SOURCE = """
     """
 
 
-def test_a_sealed_vault_fails_the_pillar_and_a_denied_path_does_not(box):
+def test_a_sealed_vault_or_a_denied_path_fails_the_pillar(box):
     box.tree("_pillar/vault.py", SOURCE)
-    box.options["ext_pillar"] = [{"vault": {"fault": "VaultPermissionDeniedError"}}]
+    box.options["ext_pillar"] = [{"vault": {"fault": "KeyError"}}]
     assert box.call("pillar.items") == {"other": "path"}
-    box.options["ext_pillar"] = [{"vault": {"fault": "VaultUnavailableError"}}]
-    with pytest.raises(Error, match="secret/app: Vault says no"):
-        box.call("pillar.items")
+    for fault in ("VaultUnavailableError", "VaultPermissionDeniedError"):
+        box.options["ext_pillar"] = [{"vault": {"fault": fault}}]
+        with pytest.raises(Error, match="secret/app: Vault says no"):
+            box.call("pillar.items")
 
 
 @pytest.mark.parametrize("dotted", ["vault.query", "vault_db.get_creds"])

@@ -126,6 +126,12 @@ def test_a_fault_in_a_stack_has_its_file_and_leaves_other_templates_strict(box):
     assert "b.yml: error: ext_pillar stack: merge is not a way" in caught.value.describe()
 
 
+def test_a_stack_whose_listing_is_absent_fails_the_pillar(box):
+    box.options["ext_pillar"] = [{"stack": box.path("gone.cfg")}]
+    with pytest.raises(Error, match=r"there is no file .*gone\.cfg"):
+        box.call("pillar.items")
+
+
 def test_root_dir_leaves_no_keys_behind(tmp_path, monkeypatch):
     def read():
         return config.read([str(tmp_path)], "minion", config.Options, Cache(None))

@@ -20,8 +20,6 @@ _GIVE_SECRETS = {
     "vault_gpg.decrypt",
     "vault_ssh.get_creds",
 }
-# A path outside the host's policies, or a pattern that its pillar does not fill.
-_NOT_FOR_THIS_HOST = ("VaultPermissionDeniedError", "KeyError")
 
 
 def adapted(kind: str, dotted: str, function: Callable[..., Any], secrets: Secrets) -> Callable[..., Any]:
@@ -41,7 +39,7 @@ def _giving_secrets(function: Callable[..., Any], secrets: Secrets) -> Callable[
 
 
 def _whole(source: Callable[..., Any]) -> Callable[..., Any]:
-    """The source logs a failure and goes on without the secrets, so only its log tells that Vault is sealed."""
+    """The source logs a failure and goes on without the secrets, so only its log tells that Vault has refused."""
 
     @wraps(source)
     def call(*args: Data, **keywords: Data) -> Data:
@@ -50,7 +48,8 @@ def _whole(source: Callable[..., Any]) -> Callable[..., Any]:
 
         def note(record: logging.LogRecord) -> bool:
             cause = sys.exc_info()[1]
-            is_fault = cause not in (None, outer) and type(cause).__name__ not in _NOT_FOR_THIS_HOST
+            # A KeyError is for a pattern that this host's pillar does not fill, and so names no path.
+            is_fault = cause not in (None, outer) and type(cause).__name__ != "KeyError"
             if is_fault and record.levelno >= logging.WARNING:
                 faults.append(f"{record.getMessage()}: {cause}")
             return True

@@ -24,8 +24,7 @@ def compile_stack(
     stack: dict[str, Data] = {}
     for file in map(str, [*files, *_chosen(host, pillar, choices)]):
         if not os.path.isfile(file):
-            host.warn(f"ext_pillar stack: there is no file {file}")
-            continue
+            raise Error(f"there is no file {file}", hint="an empty one lists nothing")
         root = os.path.dirname(os.path.abspath(file))
         variables = {
             "minion_id": host.options["id"],
