@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from natron.host.secrets import Secrets
 from natron.host.secrets.recognise import names_a_secret
 
 
@@ -196,3 +197,13 @@ def test_a_password_that_yaml_takes_for_an_alias_is_not_quoted(box):
     [message] = box.refusal("a: test.nop")
     assert "has no anchor" in message
     assert "orchid" not in message
+
+
+@pytest.mark.parametrize("encoding", ["pem", "der", "pkcs12"])
+def test_a_private_key_in_bytes_is_hidden_from_all_but_the_caller(box, encoding):
+    pytest.importorskip("cryptography")
+    host = box.host()
+    key = host.functions["x509.create_private_key"](algo="ed25519", encoding=encoding, raw=True)
+    shown = Secrets(host.secrets.within(key)).hide_within(key)
+    assert b"<hidden>" in shown
+    assert key.splitlines()[1] not in shown if encoding == "pem" else shown == b"<hidden>"

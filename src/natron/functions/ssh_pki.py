@@ -45,6 +45,7 @@ def create_private_key(
     key = openssh.kind_for_openssh(kind).generate()
     private, public = keys.encoded(key, "openssh", passphrase), openssh.line(key.public_key()).encode()
     if not path:
+        host.secrets.learn(private)
         return {"private_key": private if raw else private.decode(), "public_key": public if raw else public.decode()}
     write_output(host, path, private, private=True)
     if pubkey_suffix:

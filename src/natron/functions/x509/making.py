@@ -39,7 +39,9 @@ class Output(NamedTuple):
 
 def _returned(host: Host, data: bytes, *, raw: bool, private: bool) -> str | bytes:
     value = pem.returned(data, raw=raw)
-    if private and not data.startswith(b"-----"):  # only a key in PEM is known by its form
+    if data.startswith(b"-----"):  # only a key in PEM is known by its form
+        host.secrets.learn(value)
+    elif private:
         host.secrets.add(value)
     return value
 

@@ -40,14 +40,14 @@ class Secrets:
 
     def learn(self, data: Data) -> None:
         """Mark what `data` holds under keys such as password and token, or in the form of a secret."""
-        if isinstance(data, str):
-            self.add(list(by_form(data)))
+        if isinstance(data, (str, bytes)):
+            self.add(list(by_form(data if isinstance(data, str) else data.decode(errors="replace"))))
         for key, value in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
             if isinstance(key, str) and names_a_secret(key):
                 found = [text for text in texts_in(value) if text and not is_innocent(text)]
                 self.any_named |= bool(found)
                 self.add(found)
-            elif isinstance(value, (dict, list)) or (type(value) is str and len(value) > 12):
+            elif isinstance(value, (dict, list)) or (type(value) in (str, bytes) and len(value) > 12):
                 self.learn(value)
 
     def learn_typed(self, data: Data) -> None:
@@ -147,7 +147,9 @@ def with_texts(value: Data, change: Callable[[str], str]) -> Data:
     if type(value) is int and len(digits := str(value)) >= SHORTEST and change(digits) == HIDDEN:
         return HIDDEN
     if isinstance(value, bytes):
-        text = value.decode(errors="surrogateescape")
+        text, searched = value.decode(errors="surrogateescape"), value.decode(errors="replace")
+        if text != searched and change(searched).count(HIDDEN) > searched.count(HIDDEN):
+            return HIDDEN.encode()  # binary data has no lines to be hidden by
         return change(text).encode(errors="surrogateescape")
     if isinstance(value, (dict, Mapping)):
         copy: dict[Data, Data] = {}
