@@ -48,6 +48,16 @@ def test_states(box, made):
     """)  # noqa: E501
 
 
+def test_the_first_keys_are_undone_with_their_folder(box, made):
+    home, ann, bob, _ = made
+    text, ring = (home / "all.asc").read_text(), box.path("h")
+    assert box.state("gpg.present", name="both", keys=[ann, bob], text=text, trust="fully", gnupghome=ring)["result"]
+    box.check("""
+        history.undo confirm=True
+        $ test ! -e h
+    """)
+
+
 def test_a_users_keyring_is_theirs(box, made):
     home, ann, *_ = made
     subprocess.run(["useradd", "--create-home", "keeper"], check=True)
@@ -69,6 +79,9 @@ def test_a_keyserver(box, made):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         there = f"keyserver=hkp://127.0.0.1:{server.server_port} gnupghome=$W/h"
         box.check(f"""
+            state gpg.present name='"{ann}"' {there}2 => {{result: true, ...}}
+            history.undo confirm=True
+            $ test ! -e h2
             converges gpg.present name='"{ann}"' {there}
             gpg.list_keys gnupghome=$W/h => [{{fingerprint: '{ann}', ...}}]
             gpg.receive_keys keys='"{ann}"' {there} => {{res: true, message: [~ already exists]}}

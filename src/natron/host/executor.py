@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from natron.plan import Change, Missing, Report
 from natron.util.data import Data
@@ -21,6 +22,11 @@ class Executor:
 
     def leaving_files(self) -> None:
         """Something other than `host.files` is about to act: a program, most often."""
+
+    @contextmanager
+    def touching(self, *paths: str, contents: bool) -> Iterator[None]:
+        """A program may write to these paths meanwhile. `contents`: a file there may lose them."""
+        yield
 
     def finish(self, tag: str, outcome: Mapping[str, Data]) -> None:
         """A state has had its turn."""

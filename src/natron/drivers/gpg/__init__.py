@@ -15,6 +15,9 @@ from natron.host.files import Blob
 
 _STATUS = "[GNUPG:] "
 _TIMEOUT_S = 600
+_LEFT_BY_DAEMONS = """
+    S.gpg-agent S.gpg-agent.browser S.gpg-agent.extra S.gpg-agent.ssh S.dirmngr private-keys-v1.d crls.d crls.d/DIR.txt
+""".split()
 
 
 class Reply(NamedTuple):
@@ -117,11 +120,19 @@ class Keyring(NamedTuple):
     @contextmanager
     def journalled(self, host: Host) -> Iterator[None]:
         """Have the journal keep the public keys and their trust, before and after `harmless` calls change them."""
+        home, made = self.home(host), host.once(_homes_made)
+        if not host.files.exists(home):
+            made.add(home)
         self.make_home(host)
         if not (keys := self.file(host)):
             host.executor.leaving_files()
         with ExitStack() as watched:
-            for path in filter(None, [keys, os.path.join(self.home(host), "trustdb.gpg")]):
+            if keys:
+                watched.enter_context(host.executor.touching(f"{keys}~", contents=True))
+            if home in made:
+                left = (os.path.join(home, name) for name in _LEFT_BY_DAEMONS)
+                watched.enter_context(host.executor.touching(*left, contents=False))
+            for path in filter(None, [keys, os.path.join(home, "trustdb.gpg")]):
                 if not host.files.exists(path):
                     uid, gid = self._ids(host)
                     host.files.replace(path, Blob(b""), mode=0o644 if path == keys else 0o600, uid=uid, gid=gid)
@@ -131,6 +142,10 @@ class Keyring(NamedTuple):
     def _ids(self, host: Host) -> tuple[int, int]:
         user = self.account()
         return owners.ids(host, user, owners.primary_group(host, user)) if user else (-1, -1)
+
+
+def _homes_made(host: Host) -> set[str]:
+    return set()
 
 
 def unescaped(field: str) -> str:
