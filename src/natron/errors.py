@@ -108,10 +108,18 @@ class Interrupted(Error):
         super().__init__("interrupted; this state may be half done, and those after it did not run")
 
 
+def on_failure(answer: Callable[[Error], object]) -> Callable[[F], F]:
+    """Mark a function whose callers test its answer, as Salt's is tested. Its error becomes a warning and `answer`."""
+
+    def mark(function: F) -> F:
+        function.on_failure = answer  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
 def false_on_failure(function: F) -> F:
-    """Mark a function whose callers test its answer, as Salt's is tested. To them its error is a warning and False."""
-    function.false_on_failure = True  # type: ignore[attr-defined]
-    return function
+    return on_failure(lambda error: False)(function)
 
 
 def as_error(exception: BaseException) -> Error:

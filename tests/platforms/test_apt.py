@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 import sys
@@ -47,8 +48,10 @@ def test_life_cycle(box):
 
 
 def test_the_functions(box):
+    lists = box.call("pkg.refresh_db")
+    assert lists
+    assert all(re.fullmatch(r"\w+:\S+ .*(Release|Packages|Translation-\w+)", name) for name in lists)
     box.check("""
-        pkg.refresh_db => true
         pkg.available_version tiny refresh=False => 1.10-1
         pkg.install tiny version=1.9-1
         pkg.upgrade_available tiny refresh=False => true

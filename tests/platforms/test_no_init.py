@@ -25,6 +25,10 @@ def test_a_unit_is_enabled_and_said_not_to_be_started(box):
     assert os.path.islink("/etc/systemd/system/multi-user.target.wants/ntd.service")
 
 
+def test_functions_answer_false_where_systemd_does_not_run(box):
+    assert [box.call(f"service.{verb}", "absent") for verb in ("start", "stop", "restart", "reload")] == [False] * 4
+
+
 def test_an_upstart_job_is_managed(box):
     """Against a scripted initctl."""
     from platforms.life_cycle import check_service

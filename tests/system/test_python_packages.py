@@ -27,7 +27,10 @@ def test_life_cycle(box, wheels, monkeypatch):
     box.tree("app/requirements.txt", "-r ../base.txt\n")
     box.tree("base.txt", "nt-one == 1.0\n")
     managed = {"name": env, "venv_bin": sys.executable, "requirements": "salt://app/requirements.txt", **wheels}
-    assert box.converges("virtualenv.managed", **managed)["changes"]["packages"] == {"nt-one==1.0": "Installed"}
+    moved = box.converges("virtualenv.managed", **managed)["changes"]["packages"]
+    assert moved in ({"new": [f"nt{mark}one==1.0"], "old": ""} for mark in "-_")  # as this pip spells it
+    cleared = box.state("virtualenv.managed", clear=True, test=True, **managed)["changes"]["cleared_packages"]
+    assert moved["new"][0] in cleared
     assert box.state("pip.installed", name="NT.one < 2", bin_env=env, test=True)["result"] is True
     upgraded = box.converges(
         "pip.installed", name="both", pkgs=["nt-one", "nt-two"], upgrade=True, bin_env=env, **wheels

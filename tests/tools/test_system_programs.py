@@ -23,6 +23,20 @@ def test_cron(box):
     box.tree("table", "@daily {{ word }}")
     box.converges("cron.file", name="salt://table", user="daemon", template="jinja", context={"word": "true"})
     assert box.call("cron.raw_cron", "daemon") == "@daily true\n"
+    box.converges(
+        "cron.file", name="salt://table", user="daemon", template="jinja", context={"word": "id"}, backup="minion"
+    )
+    (kept,) = box.call("file.list_backups", "/var/spool/cron/crontabs/daemon").values()
+    assert output("cat", kept["Location"]) == "@daily true\n"
+    box.check("""
+        cron.list_tab nobody-yet => {pre: [], crons: [], special: [], env: []}
+        cron.rm_job nobody-yet id => absent
+        cron.write_cron_file daemon /absent => false
+        acl.getfacl /absent => {}
+        ssh.check_known_host nobody-yet example.com => {status: error, error: ~ does not exist}
+        network.in_subnet junk => false
+        locale.gen_locale xx_YY => false
+    """)
 
 
 def test_acl_outlasts_a_rewrite(box):

@@ -140,6 +140,11 @@ def write(host: Host, user: str, text: str) -> None:
     host.run([*_command(user), "-"], stdin=text.encode(errors="surrogateescape"))
 
 
+def spool_file(host: Host, user: str) -> str:
+    folders = ("/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/cron/tabs", "/var/at/tabs")
+    return f"{next(filter(host.files.is_dir, folders), '/var/spool/cron')}/{user}"
+
+
 def _command(user: str) -> list[str]:
     return ["crontab"] if user == current_user() else ["crontab", "-u", user]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.documents import Document
 from natron.drivers.settings import with_line
-from natron.errors import Error
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 
 SOURCES, SUPPORTED, WANTED = "/usr/share/i18n/locales", "/usr/share/i18n/SUPPORTED", "/etc/locale.gen"
@@ -54,6 +54,7 @@ def _is(text: str, wanted: Locale) -> bool:
         return False
 
 
+@false_on_failure
 def gen_locale(host: Host, locale: str, *, verbose: bool = False) -> bool | dict[str, object]:
     """Compile a locale, and list it in /etc/locale.gen where there is one, so that it outlasts upgrades.
 

@@ -48,6 +48,12 @@ def runs_as_service(host: Host) -> bool:
     return False
 
 
+def control(host: Host, verb: str, name: str) -> None:
+    """Call a function of `service`, which may answer False for a failure."""
+    if host.functions[f"service.{verb}"](name) is False:
+        raise Error(f"cannot {verb} the service {name}")
+
+
 def await_jobs(host: Host, seconds: float) -> None:
     """Later jobs are not waited for, since a busy schedule may never leave a gap."""
     running = partial(salt_minion.jobs, host.options, only_states=False)
@@ -64,9 +70,9 @@ def stop(host: Host) -> float:
     title = _title(salt_minion.pid(host.options) or 0)
     host.files.replace(_path(host), Blob.of(json.dumps({"format": FORMAT, **setup._asdict()})), mode=0o600)
     if setup.service:
-        host.functions["service.disable"](setup.service)
+        control(host, "disable", setup.service)
         if not setup.command:
-            host.functions["service.stop"](setup.service)
+            control(host, "stop", setup.service)
         with suppress(Error):  # only systemd masks, and not a unit of the administrator's own
             host.functions["service.mask"](setup.service)
     if process := salt_minion.pid(host.options):
@@ -89,12 +95,12 @@ def start(host: Host) -> None:
         with suppress(Error):
             host.functions["service.unmask"](setup.service)
         if setup.was_enabled:
-            host.functions["service.enable"](setup.service)
+            control(host, "enable", setup.service)
     if not _is_running(host):
         if setup.command:
             host.run(setup.command, cwd="/", background=True)
         elif setup.service:
-            host.functions["service.start"](setup.service)
+            control(host, "start", setup.service)
         else:
             raise Error("Salt's minion has no service here", hint="start it by hand; natron's then stands by")
     if not _until(lambda: _is_running(host), _CHANGE_S):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from natron.drivers.acl import BITS, delfacl, listings, modfacl, wipefacls
+from natron.errors import on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -14,6 +15,7 @@ def version(host: Host) -> str:
     return host.run(["getfacl", "--version"]).stdout.split()[1]
 
 
+@on_failure(lambda error: {})
 def getfacl(host: Host, *paths: str, recursive: bool = False) -> dict[str, Data]:
     """Return the ACLs of files.
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from natron.drivers import crontab
 from natron.drivers.crontab import FIELDS, Job, Table
 from natron.drivers.files.paths import Path
+from natron.errors import false_on_failure
 from natron.functions.file.queries import read
 from natron.host import Host
+from natron.host.owners import user_id
 from natron.util.data import Data
 
 __all__ = """
@@ -16,11 +18,11 @@ __all__ = """
 
 
 def raw_cron(host: Host, user: str) -> str:
-    """Return a user's table as text.
+    """Return a user's table as text. An account that does not exist has an empty one.
 
     Example: root
     """
-    return crontab.read(host, user)
+    return "" if user_id(host, user) is None else crontab.read(host, user)
 
 
 def list_tab(host: Host, user: str) -> dict[str, list[Data]]:
@@ -130,6 +132,7 @@ def rm_env(host: Host, user: str, name: str) -> str:
     return _saved(host, user, table, table.remove([each for each in table.variables() if each.name == name]))
 
 
+@false_on_failure
 def write_cron_file(host: Host, user: str, path: Path) -> bool:
     """Make a file a user's whole table.
 
@@ -151,7 +154,7 @@ ls, rm = list_tab, rm_job
 
 
 def _table(host: Host, user: str) -> Table:
-    return Table(crontab.read(host, user))
+    return Table(raw_cron(host, user))
 
 
 def _saved(host: Host, user: str, table: Table, outcome: str) -> str:

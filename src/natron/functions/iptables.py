@@ -6,7 +6,8 @@ import shlex
 
 from natron.drivers.firewall.iptables import check, saved_file
 from natron.drivers.firewall.iptables_rules import program, rule_words, run, split
-from natron.errors import Error
+from natron.drivers.firewall.iptables_saved import tables_in
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.util.data import Data
 
@@ -45,13 +46,13 @@ def build_rule(
 
 
 def get_rules(host: Host, family: str = "ipv4") -> dict[str, Data]:
-    """Return the policy and the rules of each chain of each table."""
-    return _parse(host.run([f"{program(family)}-save"]).stdout)
+    """Return the policy, the counters and the rules of each chain of each table. A rule maps options to lists."""
+    return tables_in(host.run([f"{program(family)}-save"]).stdout)
 
 
 def get_saved_rules(host: Host, conf_file: str | None = None, family: str = "ipv4") -> dict[str, Data]:
     """Return the tables that are loaded at boot."""
-    return _parse(host.files.text(conf_file or saved_file(host, family)) or "")
+    return tables_in(host.files.text(conf_file or saved_file(host, family)) or "")
 
 
 def get_saved_policy(
@@ -64,6 +65,7 @@ def get_saved_policy(
     return get_saved_rules(host, conf_file, family).get(table, {}).get(chain, {}).get("policy")
 
 
+@false_on_failure
 def append(host: Host, table: str = "filter", chain: str = "", rule: str = "", family: str = "ipv4") -> bool:
     """Add a rule at the end of a chain, unless it has it.
 
@@ -72,17 +74,3 @@ def append(host: Host, table: str = "filter", chain: str = "", rule: str = "", f
     if is_new := not check(host, table, chain, rule, family):
         run(host, family, table, "--append", chain, *split(rule))
     return is_new
-
-
-def _parse(saved: str) -> dict[str, Data]:
-    tables: dict[str, Data] = {}
-    chains: dict[str, Data] = {}
-    for line in saved.splitlines():
-        words = line.split(None, 2)
-        if line.startswith("*"):
-            chains = tables.setdefault(words[0][1:], {})
-        elif line.startswith(":"):
-            chains[words[0][1:]] = {"policy": words[1], "rules": []}
-        elif line.startswith("-A "):
-            chains.setdefault(words[1], {"rules": []})["rules"].append("".join(words[2:]))
-    return tables

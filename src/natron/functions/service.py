@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fnmatch import filter as matching
 
 from natron.drivers.services import Manager, Timeouts, has_process, manager
@@ -52,10 +53,11 @@ def start(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmas
     unmask: Remove its mask first; `unmask_runtime` does so for a runtime mask.
     Example: ssh
     """
-    _unmasked(host, name, timeouts, unmask, unmask_runtime).start(name)
-    return True
+    found = _unmasked(host, name, timeouts, unmask, unmask_runtime)
+    return _attempt(host, found, found.start, name)
 
 
+@false_on_failure
 def stop(host: Host, name: str, timeouts: Timeouts) -> bool:
     """Stop a service.
 
@@ -70,8 +72,8 @@ def restart(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unm
 
     Example: ssh
     """
-    _unmasked(host, name, timeouts, unmask, unmask_runtime).restart(name)
-    return True
+    found = _unmasked(host, name, timeouts, unmask, unmask_runtime)
+    return _attempt(host, found, found.restart, name)
 
 
 def reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
@@ -79,8 +81,8 @@ def reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unma
 
     Example: ssh
     """
-    _unmasked(host, name, timeouts, unmask, unmask_runtime).reload(name)
-    return True
+    found = _unmasked(host, name, timeouts, unmask, unmask_runtime)
+    return _attempt(host, found, found.reload, name)
 
 
 def force_reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False, unmask_runtime: bool = False) -> bool:
@@ -88,8 +90,8 @@ def force_reload(host: Host, name: str, timeouts: Timeouts, unmask: bool = False
 
     Example: ssh
     """
-    _unmasked(host, name, timeouts, unmask, unmask_runtime).force_reload(name)
-    return True
+    found = _unmasked(host, name, timeouts, unmask, unmask_runtime)
+    return _attempt(host, found, found.force_reload, name)
 
 
 @false_on_failure
@@ -235,6 +237,19 @@ def delete(host: Host, name: str) -> bool:
 
     windows.Windows(host, Timeouts()).stop(name)
     windows.unregister(name)
+    return True
+
+
+def _attempt(host: Host, found: Manager, action: Callable[[str], object], name: str) -> bool:
+    """Trees expect an error from systemd, and False from any other manager."""
+    try:
+        action(name)
+    except Error as error:
+        if isinstance(found, Systemd) and found.is_up:
+            raise
+        host.warn(error)
+        host.retcode = 1
+        return False
     return True
 
 

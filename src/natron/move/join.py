@@ -68,8 +68,8 @@ def _start_service(host: Host) -> None:
         raise Error(
             f"Salt's minion is a service, and there is no service {_SERVICE}", hint="install one, and try again"
         )
-    host.functions["service.enable"](_SERVICE)
-    host.functions["service.restart"](_SERVICE)
+    salt_minion.control(host, "enable", _SERVICE)
+    salt_minion.control(host, "restart", _SERVICE)
 
 
 def _start_process(host: Host, folder: str) -> None:

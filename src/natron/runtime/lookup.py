@@ -120,12 +120,12 @@ class Function:
         call = self.signature.bind(self._host, values, arguments)
         try:
             return call()
-        except Error as error:
-            if not hasattr(self.function, "false_on_failure"):
+        except (Error, OSError) as exception:
+            if not (answer := getattr(self.function, "on_failure", None)):
                 raise
-            self._host.warn(error)
+            self._host.warn(error := as_error(exception))
             self._host.retcode = 1
-            return False
+            return answer(error)
 
 
 class Functions(_Vocabulary[Callable[..., Any]]):

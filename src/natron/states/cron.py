@@ -82,11 +82,19 @@ def env_absent(host: Host, name: str, *, user: str = "root") -> Plan:
 
 
 def file(
-    host: Host, name: str, *, user: str = "root", download: Download, template: Template, replace: bool = True
+    host: Host,
+    name: str,
+    *,
+    user: str = "root",
+    download: Download,
+    template: Template,
+    replace: bool = True,
+    backup: Data = None,
 ) -> Plan:
     """Make the source `name` a user's whole table.
 
     replace: False leaves a table that exists.
+    backup: `minion` keeps each earlier table, as a backup of its file in cron's spool.
     Example: {name: "salt://backup/crontab", user: backup}
     """
     old = yield from _read(host, user)
@@ -95,7 +103,15 @@ def file(
         new = ended(source.text().removeprefix("\ufeff").replace("\r\n", "\n"))
         if new != old:
             report = {"diff": Diff(Blob.of(old), Blob.of(new))}
-            yield change(f"replace the cron table of {user}", partial(crontab.write, host, user, new), report)
+            yield change(f"replace the cron table of {user}", partial(_replace, host, user, old, new, backup), report)
+
+
+def _replace(host: Host, user: str, old: str, new: str, backup: Data) -> None:
+    if old and (backup or host.options.backup_mode) in ("minion", "both", "master"):
+        from natron.drivers.files import backups
+
+        backups.keep_private(host, crontab.spool_file(host, user), Blob.of(old), user_id(host, user) or 0)
+    crontab.write(host, user, new)
 
 
 def _claimed(host: Host) -> dict[str, set[str | None]]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from natron.arguments.values import flag
 from natron.drivers.firewall import nftables
+from natron.drivers.firewall.nftables_rules import rule_text
 from natron.drivers.prerequisites import installed
 from natron.host import Host
 from natron.plan import Missing, Plan
@@ -81,7 +82,7 @@ def append(
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: ssh, chain: input, proto: tcp, dport: 22, jump: accept}
     """
-    rule = nftables.build_rule(host, family, **options)
+    rule = rule_text(family, options)
     if (yield from installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
         action = partial(nftables.append, host, table, chain, rule, family)
         yield from _plan(host, f"add to {chain}: {rule}", action, name, save)
@@ -104,7 +105,7 @@ def insert(
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: loopback, chain: input, if: lo, jump: accept}
     """
-    rule = nftables.build_rule(host, family, **options)
+    rule = rule_text(family, options)
     if (yield from installed(host, "nft")) and not nftables.check(host, table, chain, rule, family):
         action = partial(nftables.insert, host, table, chain, position, rule, family)
         yield from _plan(host, f"add to {chain}: {rule}", action, name, save)
@@ -126,7 +127,7 @@ def delete(
     icmpv6-type, counter, log-prefix, to-source, to-destination, to-port, jump, comment.
     Example: {name: telnet, chain: input, proto: tcp, dport: 23, jump: accept}
     """
-    rule = nftables.build_rule(host, family, **options)
+    rule = rule_text(family, options)
     if (yield from installed(host, "nft")) and (handle := nftables.get_rule_handle(host, table, chain, rule, family)):
         action = partial(nftables.delete, host, table, chain, handle, family=family)
         yield from _plan(host, f"delete from {chain}: {rule}", action, name, save)

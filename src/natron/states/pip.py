@@ -55,6 +55,7 @@ def plan_install(
     editable: Several,
     sources: Sources,
     manner: Manner,
+    reporting: Callable[[Callable[[], object]], Report] | None = None,
 ) -> Plan:
     """Only pip can tell what files and projects need, so it always runs for those, and reports what moved."""
     again = manner.force_reinstall or manner.ignore_installed
@@ -77,7 +78,8 @@ def plan_install(
         install = partial(pip.install, host, [each.text for each in wanted], files, editable, sources, manner)
         named = [each.name for each in wanted if again and each.name]
         summary = f"install {shown(', '.join([*due, *files, *editable]))}"
-        yield Change(summary, partial(_moved, host, pip, manner.target, install, named), {})
+        action = partial(reporting, install) if reporting else partial(_moved, host, pip, manner.target, install, named)
+        yield Change(summary, action, {})
 
 
 def removed(

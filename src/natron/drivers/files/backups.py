@@ -8,6 +8,7 @@ import time
 
 from natron.drivers.files.operations import copy_file
 from natron.host import Host
+from natron.host.files import Blob
 from natron.util.folders import private
 
 SUFFIX = ".versions"
@@ -16,10 +17,18 @@ SUFFIX = ".versions"
 def keep(host: Host, path: str) -> None:
     blob, info = host.files.blob(path), host.files.stat(path)
     if blob and info:
-        folder = folder_of(host, path)
-        host.files.make_folders(folder)
-        copy = os.path.join(folder, str(time.time_ns()))
+        copy = _next_copy(host, path)
         copy_file(host, host.files.follow(path), copy, blob, stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid)
+
+
+def keep_private(host: Host, path: str, contents: Blob, uid: int) -> None:
+    """Keep a version of a file that only a program can read for us."""
+    host.files.replace(_next_copy(host, path), contents, mode=0o600, uid=uid)
+
+
+def _next_copy(host: Host, path: str) -> str:
+    host.files.make_folders(folder := folder_of(host, path))
+    return os.path.join(folder, str(time.time_ns()))
 
 
 def folder_of(host: Host, path: str) -> str:

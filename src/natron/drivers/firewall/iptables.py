@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from natron.drivers.firewall.iptables_rules import program, run, split
-from natron.errors import Error
+from natron.errors import Error, on_failure
 from natron.host import Host
 from natron.host.files import Blob
 
 
+@on_failure(lambda error: None)
 def get_policy(host: Host, table: str = "filter", chain: str = "", family: str = "ipv4") -> str | None:
     """Return a built-in chain's policy.
 

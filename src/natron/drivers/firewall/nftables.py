@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 
-from natron.drivers.firewall.nftables_rules import gist, one_rule, place, rule_text, safe_name
-from natron.errors import Error
+from natron.drivers.firewall.nftables_rules import gist, one_rule, place, safe_name
+from natron.errors import Error, false_on_failure
 from natron.host import Host
 from natron.host.files import Blob
 from natron.util.data import Data
@@ -18,18 +18,12 @@ def list_tables(host: Host, family: str = "ipv4") -> list[dict[str, Data]]:
 
 
 def check_table(host: Host, table: str, family: str = "ipv4") -> bool:
-    """Return whether a table exists.
-
-    Example: filter
-    """
+    """Return whether a table exists."""
     return any(each["name"] == table for each in list_tables(host, family))
 
 
 def check_chain(host: Host, table: str = "filter", chain: str = "", family: str = "ipv4") -> bool:
-    """Return whether a chain exists.
-
-    Example: filter input
-    """
+    """Return whether a chain exists."""
     return any((each["table"], each["name"]) == (table, chain) for each in _objects(host, "chain", family))
 
 
@@ -42,6 +36,7 @@ def get_policy(host: Host, table: str = "filter", chain: str = "", family: str =
     return next((each.get("policy") for each in chains if (each["table"], each["name"]) == (table, chain)), None)
 
 
+@false_on_failure
 def set_policy(host: Host, table: str = "filter", chain: str = "", policy: str = "", family: str = "ipv4") -> bool:
     """Set a base chain's policy.
 
@@ -51,18 +46,12 @@ def set_policy(host: Host, table: str = "filter", chain: str = "", policy: str =
 
 
 def new_table(host: Host, table: str, family: str = "ipv4") -> bool:
-    """Create a table.
-
-    Example: filter
-    """
+    """Create a table."""
     return not nft(host, f"add table {place(family, table)}")
 
 
 def delete_table(host: Host, table: str, family: str = "ipv4") -> bool:
-    """Delete a table and all that is in it.
-
-    Example: filter
-    """
+    """Delete a table and all that is in it."""
     return not nft(host, f"delete table {place(family, table)}")
 
 
@@ -75,10 +64,7 @@ def new_chain(
     priority: str | None = None,
     family: str = "ipv4",
 ) -> bool:
-    """Create a chain; with a type, a hook and a priority, a base chain.
-
-    Example: filter input filter input 0
-    """
+    """Create a chain; with a type, a hook and a priority, a base chain."""
     if any((table_type, hook, priority)) != all((table_type, hook, priority)):
         raise Error("a base chain needs table_type, hook and priority")
     base = " {{ type {} hook {} priority {}; }}".format(*map(safe_name, (table_type, hook, priority))) if hook else ""
@@ -86,18 +72,12 @@ def new_chain(
 
 
 def delete_chain(host: Host, table: str = "filter", chain: str = "", family: str = "ipv4") -> bool:
-    """Delete a chain and its rules.
-
-    Example: filter web
-    """
+    """Delete a chain and its rules."""
     return flush(host, table, chain, family) and not nft(host, f"delete chain {place(family, table, chain)}")
 
 
 def flush(host: Host, table: str = "filter", chain: str = "", family: str = "ipv4") -> bool:
-    """Delete the rules of a chain, or of a whole table.
-
-    Example: filter input
-    """
+    """Delete the rules of a chain, or of a whole table."""
     what = f"chain {place(family, table, chain)}" if chain else f"table {place(family, table)}"
     return not nft(host, f"flush {what}")
 
@@ -105,10 +85,7 @@ def flush(host: Host, table: str = "filter", chain: str = "", family: str = "ipv
 def get_rule_handle(
     host: Host, table: str = "filter", chain: str = "", rule: str = "", family: str = "ipv4"
 ) -> int | None:
-    """Return the number that nft knows a rule by, if the chain has it.
-
-    Example: filter input 'tcp dport 22 accept'
-    """
+    """Return the number that nft knows a rule by, if the chain has it."""
     if not check_chain(host, table, chain, family):
         return None
     named = place(family, table, chain)
@@ -120,18 +97,12 @@ def get_rule_handle(
 
 
 def check(host: Host, table: str = "filter", chain: str = "", rule: str = "", family: str = "ipv4") -> bool:
-    """Return whether a chain has a rule.
-
-    Example: filter input 'tcp dport 22 accept'
-    """
+    """Return whether a chain has a rule."""
     return get_rule_handle(host, table, chain, rule, family) is not None
 
 
 def append(host: Host, table: str = "filter", chain: str = "", rule: str = "", family: str = "ipv4") -> bool:
-    """Add a rule at the end of a chain.
-
-    Example: filter input 'tcp dport 22 accept'
-    """
+    """Add a rule at the end of a chain."""
     return not nft(host, f"add rule {place(family, table, chain)} {one_rule(rule)}")
 
 
@@ -143,10 +114,7 @@ def insert(
     rule: str = "",
     family: str = "ipv4",
 ) -> bool:
-    """Add a rule at the start of a chain, or before the rule whose handle is `position`.
-
-    Example: filter input rule='iifname lo accept'
-    """
+    """Add a rule at the start of a chain, or before the rule whose handle is `position`."""
     before = f" position {position}" if position else ""
     return not nft(host, f"insert rule {place(family, table, chain)}{before} {one_rule(rule)}")
 
@@ -154,10 +122,7 @@ def insert(
 def delete(
     host: Host, table: str, chain: str, position: int | None = None, rule: str = "", family: str = "ipv4"
 ) -> bool:
-    """Delete a rule, by its handle or its text.
-
-    Example: filter input rule='tcp dport 22 accept'
-    """
+    """Delete a rule, by its handle or its text."""
     if not (handle := position or get_rule_handle(host, table, chain, rule, family)):
         raise Error(f"the chain {chain} has no such rule")
     return not nft(host, f"delete rule {place(family, table, chain)} handle {handle}")
@@ -169,14 +134,6 @@ def save(host: Host, filename: str | None = None) -> str:
     rules = f"#!/usr/sbin/nft -f\nflush ruleset\n{nft(host, 'list ruleset', '--stateless')}"
     host.files.replace(path, Blob.of(rules))
     return rules
-
-
-def build_rule(host: Host, /, family: str = "ipv4", **options: Data) -> str:
-    """Return the text of a rule, from the arguments that a state takes.
-
-    Example: proto=tcp dport=22 jump=accept
-    """
-    return rule_text(family, options)
 
 
 def _as_printed(host: Host, family: str, table: str, chain: str, rule: str) -> str:

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from natron.drivers.packages import choose
 from natron.drivers.packages.apt_sources import FOLDER, MAIN_FILE
-from natron.drivers.packages.manager import Exact, Inventory, Manager, Options, flags, grouped
+from natron.drivers.packages.manager import Exact, Inventory, Manager, Options, Refreshed, flags, grouped
 from natron.drivers.packages.versions import compare_deb
 from natron.errors import Error
 from natron.host import Host
@@ -130,11 +130,13 @@ class Apt(Manager):
         moves = self.simulate("dist-upgrade" if dist_upgrade else "upgrade", options)
         return {self.normal_name(name): new for name, new in re.findall(r"^Conf (\S+) \((\S+)", moves, re.MULTILINE)}
 
-    def update_indexes(self, options: Options) -> None:
+    def update_indexes(self, options: Options) -> Refreshed:
         # apt-get exits with 0 when it cannot reach a server, and touches its own stamps all the same.
         self._note_refresh("failed")
-        self.fetch_indexes(["apt-get", "-q", "update"], options, warning="W: Failed to fetch")
+        output = self.fetch_indexes(["apt-get", "-q", "update"], options, warning="W: Failed to fetch")
         self._note_refresh("done")
+        lines = re.findall(r"(?m)^(Get|Hit|Ign|Err):\d+ (.*?)(?: \[[^]]*B])?$", output)
+        return {name: None if word == "Hit" else word == "Get" for word, name in lines}
 
     def index_age(self) -> float:
         files = Files()

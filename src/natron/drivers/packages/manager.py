@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from natron.host.process import Completed
 
 Inventory = Mapping[str, list[str]]  # a name may be installed in several versions, as kernels are
+Refreshed = Mapping[str, "bool | None"]  # an index was fetched, was passed over, or (None) was current
 Exact = Mapping[str, str]  # names to versions; the empty one leaves the choice to the manager
 
 
@@ -100,7 +101,8 @@ class Manager(ABC):
     def upgrades(self, options: Options, *, dist_upgrade: bool) -> dict[str, str]: ...
 
     @abstractmethod
-    def update_indexes(self, options: Options) -> None: ...
+    def update_indexes(self, options: Options) -> Refreshed | None:
+        """Return what became of each index, if the manager tells."""
 
     @abstractmethod
     def install(self, wanted: Exact, options: Options) -> None: ...
@@ -165,11 +167,13 @@ class Manager(ABC):
     def _read_inventory(self, host: Host) -> Inventory:
         return self.read_inventory()
 
-    def refresh(self, asked: bool | None, options: Options = USUAL, valid_for: float = 0) -> None:
+    def refresh(self, asked: bool | None, options: Options = USUAL, valid_for: float = 0) -> Refreshed | None:
         """Update the indexes if asked to, or by default once in a run."""
+        outcome: Refreshed | None = {}
         if (asked or (asked is None and not self.is_fresh)) and not (valid_for and self.index_age() < valid_for):
-            self.update_indexes(options)
+            outcome = self.update_indexes(options)
             self.is_fresh = True
+        return outcome
 
     def refresh_if_possible(self, options: Options, valid_for: float = 0) -> None:
         """Refresh once in a run for an install, which need not fail for a repository that it may not use."""
@@ -258,13 +262,14 @@ class Manager(ABC):
         said = "\n".join([*done.stdout.strip().splitlines()[-10:], *done.stderr.strip().splitlines()[-20:]])
         return Error(f"{self.name} exited with {done.retcode}: {said}", hint=hint)
 
-    def fetch_indexes(self, argv: Sequence[str], options: Options, *, warning: str, ok: Sequence[int] = (0,)) -> None:
-        """Run a refresh. `warning` finds the lines that tell of a repository which it could not read."""
+    def fetch_indexes(self, argv: Sequence[str], options: Options, *, warning: str, ok: Sequence[int] = (0,)) -> str:
+        """Run a refresh, and return its output. `warning` finds the lines about a repository that it could not read."""
         done = self.run(argv, options, ok=None)
         if missed := re.findall(f"(?m)^.*(?:{warning}).*", f"{done.stdout}\n{done.stderr}"):
             raise Unreachable("\n".join([f"{self.name} could not refresh every repository:", *missed]))
         if done.retcode not in ok:
             raise self._failure(done)
+        return done.stdout
 
     def lines(self, argv: Sequence[str], options: Options = USUAL, *, ok: Sequence[int] | None = (0,)) -> list[str]:
         return [line for line in self.run(argv, options, ok=ok).stdout.splitlines() if line.strip()]

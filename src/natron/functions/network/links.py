@@ -5,7 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
 
-from natron.errors import Error
+from natron.errors import Error, false_on_failure
 from natron.facts import network
 from natron.functions.network.arithmetic import as_network
 from natron.host import Host
@@ -166,6 +166,7 @@ def subnets6(host: Host) -> Data:
     return ip_networks6(host)
 
 
+@false_on_failure
 def in_subnet(host: Host, cidr: str) -> bool:
     """Tell whether the machine has an address in a network.
 

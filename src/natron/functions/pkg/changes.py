@@ -88,14 +88,16 @@ def upgrade(
     return manager.transaction(lambda: manager.upgrade(options, dist_upgrade=dist_upgrade))
 
 
-def refresh_db(host: Host, cache_valid_time: float = 0, *, options: Options, **ignored: Data) -> bool:
+def refresh_db(host: Host, cache_valid_time: float = 0, *, options: Options, **ignored: Data) -> Data:
     """Refresh the lists of available packages.
+
+    With apt, return for each list true if it was fetched, null if it was current, and false if it was passed over.
 
     cache_valid_time: Not if they are younger than this many seconds.
     Example: cache_valid_time=3600
     """
-    packages.choose(host).refresh(True, options, cache_valid_time)
-    return True
+    outcome = packages.choose(host).refresh(True, options, cache_valid_time)
+    return True if outcome is None else outcome
 
 
 def autoremove(host: Host, list_only: bool = False, purge: bool = False) -> Data:

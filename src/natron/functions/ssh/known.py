@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from natron.drivers.files.edits import ended, lines_of
 from natron.drivers.ssh.known import Known, Wanted, address, entries, hashed_name, load, scan, without
+from natron.errors import on_failure
 from natron.host import Host
 from natron.util.data import Data
 
+_status_on_failure = on_failure(lambda error: {"status": "error", "error": error.message})
 
+
+@_status_on_failure
 def get_known_host_entries(
     host: Host,
     user: str | None,
@@ -42,6 +46,7 @@ def recv_known_host_entries(
     return [entry.described(fingerprint_hash_type) for entry in found] or None
 
 
+@_status_on_failure
 def check_known_host(
     host: Host,
     user: str | None = None,
