@@ -185,6 +185,8 @@ def test_the_functions_of_docker(box, echoing):
         docker.version => {Version: 27.1.1}
         docker.info => {Containers: 2}
         docker.exists web => true
+        docker.restart web => {result: true, state: {old: running, new: running}}
+        $ asked => docker restart -- web
         docker.state web => running
         docker.inspect_container web => {Id: c, ...}
         docker.inspect_image nginx => {Id: i}
@@ -200,7 +202,6 @@ def test_the_functions_of_docker(box, echoing):
     for step, asked in [
         ("docker.start web", "start -- web"),
         ("docker.stop web", "stop -- web"),
-        ("docker.restart web", "restart -- web"),
         ("docker.kill web", "kill -- web"),
         ("docker.pause web", "pause -- web"),
         ("docker.unpause web", "unpause -- web"),

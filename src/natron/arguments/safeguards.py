@@ -21,6 +21,8 @@ def meant_safeguard(key: object, known: Container[str], given: Collection[str]) 
     word = _bare(str(key))
     if word in _WORDS_OF_THEIR_OWN:
         return None
+    if word == "dirmode" and "makedirs" in known and "file_mode" not in known:
+        return None  # it is only for the folders above a file, and well-known formulas misspell it
     word = _SYNONYMS.get(word, word)
     return next((name for name in SAFEGUARDS if name in known and name not in given and _slip(word, _bare(name))), None)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 
 from natron.drivers import docker
 from natron.drivers.docker import containers
@@ -71,13 +72,12 @@ def create(host: Host, image: str, name: str | None = None, start: bool = False,
     return {"Id": made, "Name": name}
 
 
-def stop(host: Host, name: str, timeout: int | None = None) -> bool:
+def stop(host: Host, name: str, timeout: int | None = None) -> dict[str, Data]:
     """Stop a container.
 
     Example: web
     """
-    containers.stop(host, name, timeout)
-    return True
+    return _transition(host, name, lambda: containers.stop(host, name, timeout))
 
 
 def rm(host: Host, name: str, force: bool = False, volumes: bool = False) -> list[str]:
@@ -122,49 +122,44 @@ def run(host: Host, name: str, cmd: str) -> str:
     return done.stdout.rstrip()
 
 
-def start(host: Host, name: str) -> bool:
+def start(host: Host, name: str) -> dict[str, Data]:
     """Start a container.
 
     Example: web
     """
-    docker.run(host, "start", "--", name)
-    return True
+    return _transition(host, name, lambda: docker.run(host, "start", "--", name))
 
 
-def restart(host: Host, name: str) -> bool:
+def restart(host: Host, name: str) -> dict[str, Data]:
     """Restart a container.
 
     Example: web
     """
-    docker.run(host, "restart", "--", name)
-    return True
+    return _transition(host, name, lambda: docker.run(host, "restart", "--", name))
 
 
-def kill(host: Host, name: str) -> bool:
+def kill(host: Host, name: str) -> dict[str, Data]:
     """Kill a container.
 
     Example: web
     """
-    docker.run(host, "kill", "--", name)
-    return True
+    return _transition(host, name, lambda: docker.run(host, "kill", "--", name))
 
 
-def pause(host: Host, name: str) -> bool:
+def pause(host: Host, name: str) -> dict[str, Data]:
     """Pause a container.
 
     Example: web
     """
-    docker.run(host, "pause", "--", name)
-    return True
+    return _transition(host, name, lambda: docker.run(host, "pause", "--", name))
 
 
-def unpause(host: Host, name: str) -> bool:
+def unpause(host: Host, name: str) -> dict[str, Data]:
     """Unpause a container.
 
     Example: web
     """
-    docker.run(host, "unpause", "--", name)
-    return True
+    return _transition(host, name, lambda: docker.run(host, "unpause", "--", name))
 
 
 def inspect_container(host: Host, name: str) -> dict[str, Data]:
@@ -197,3 +192,9 @@ def inspect_volume(host: Host, name: str) -> dict[str, Data]:
     Example: web
     """
     return dict(json.loads(docker.run(host, "volume", "inspect", "--", name))[0])
+
+
+def _transition(host: Host, name: str, action: Callable[[], object]) -> dict[str, Data]:
+    old = state(host, name)
+    action()
+    return {"result": True, "state": {"old": old, "new": state(host, name)}}

@@ -214,3 +214,7 @@ any-target-may-let-a-pillar-file-be-missing:
     /srv/pillar/top.sls: "base: {'*': [a, absent], db*: [ignore_missing: true, absent]}"
     /srv/pillar/a.sls: "a: 1"
   steps: [call: pillar.ls]
+
+a-misspelt-mode-for-parents-is-ignored:
+  sls: |
+    /w/new/a: {file.managed: [contents: x, makedirs: true, dirmode: 755]}
