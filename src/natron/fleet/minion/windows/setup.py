@@ -19,7 +19,8 @@ assert sys.platform == "win32"
 
 
 def install(commands: str) -> None:
-    home = os.path.join(os.environ["PROGRAMDATA"], "natron")
+    earlier = Key("HKLM", folders.KEY).read("Home")  # an upgrade keeps it, and so the keys
+    home = earlier.data if earlier else os.path.join(os.environ["PROGRAMDATA"], "natron")
     private(home, "conf", "minion.d")
     Key("HKLM", folders.KEY).write("Home", Value(home, "REG_SZ"))
     windows.register(NAME, f'"{sys.executable}" -I -m natron minion --service -c "{home}\\conf"', "natron minion")
