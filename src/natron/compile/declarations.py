@@ -95,7 +95,7 @@ def entries(value: Data) -> list[Data]:
     return [{module: target} for module, target in value.items()] if isinstance(value, dict) else value or []
 
 
-# Given twice, `names` add up in Salt, and to drop an `onlyif` is not safe.
+# Given twice, `names` add up in Salt, except in `extend`. To drop an `onlyif` is not safe.
 _ADDED_UP = {"names": entries, "onlyif": as_list}
 
 
@@ -132,6 +132,7 @@ def declare(state_id: Data, body: Data, place: Place, sls: str, saltenv: str, er
 
 def _read_items(declaration: Declaration, place: Place, items: list[Data]) -> Iterator[Error]:
     state_id, arguments = declaration.id, declaration.arguments
+    added_up = ["onlyif"] if place.path[0] == "extend" else _ADDED_UP
     for index, item in enumerate(items):
         if isinstance(item, dict):
             for key, value in item.items():
@@ -145,7 +146,7 @@ def _read_items(declaration: Declaration, place: Place, items: list[Data]) -> It
                 elif key == "names" and not isinstance(value, (list, dict)):
                     yield place.at(index, key).error(f"{state_id}: names is not a list", "use `name` for a single one")
                     continue
-                if key in _ADDED_UP and arguments.get(key, value) != value:
+                if key in added_up and arguments.get(key, value) != value:
                     value = [*_ADDED_UP[key](arguments[key]), *_ADDED_UP[key](value)]
                 elif key in arguments and key not in PUSHED and arguments[key] != value:
                     declaration.repeated.append(key)
