@@ -13,10 +13,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from natron import config
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan import Change, Report
+from natron.util.cache import Cache
 from natron.util.data import Data
 from natron.util.folders import private
 
@@ -101,15 +103,26 @@ class Stored:
             raise Error(f"{self._kind}:{name} is set in the pillar or the grains, so it can be changed only there")
 
     def change(self, entries: Mapping[str, Data], *, save: bool) -> None:
-        configured = section(self._host.options, self._kind)
+        configured = self._configured() if None in entries.values() else set()
         with self.changes.editing() as layers:
             for layer in [layers["current"], *[layers["saved"]] * save]:
                 layer.update(entries)
-                for name in entries.keys() - configured.keys():
+                for name in entries.keys() - configured:
                     if layer[name] is None:  # there is nothing beneath it to hide
                         del layer[name]
         if not ask_daemon(self._host, "reread"):
             self._host.warn(f"no minion is running here, and only one acts on the {self._kind}")
+
+    def _configured(self) -> set[str]:
+        """The next start reads the files anew, and Salt's minion may have saved entries there since the last."""
+        options = self._host.options
+        names = set(section(options, self._kind))
+        if main := options.get("conf_file"):
+            folders = [options["config_dir"], *options.get("__lower_config_dirs__", ())]
+            with suppress(Error, OSError):
+                now = config.read(folders, os.path.basename(main), type(options), Cache(None))
+                names.update(section(now, self._kind))
+        return names
 
 
 def ask_daemon(host: Host, kind: str, /, **fields: object) -> Any:
