@@ -12,7 +12,7 @@ from contextlib import suppress
 from natron import config, saltyaml
 from natron.config import review
 from natron.config.minion import MinionOptions
-from natron.drivers import salt_minion
+from natron.drivers import salt_minion, services
 from natron.errors import Error
 from natron.fleet.keys import Keypair
 from natron.host import Host
@@ -64,10 +64,10 @@ def _open(folders: list[str], more: Mapping[str, Data]) -> Host:
 
 
 def _start_service(host: Host) -> None:
-    if not host.functions["service.available"](_SERVICE):
-        raise Error(
-            f"Salt's minion is a service, and there is no service {_SERVICE}", hint="install one, and try again"
-        )
+    # The package's unit is of no use where systemd is installed and does not run.
+    if not (host.functions["service.available"](_SERVICE) and services.manager(host, _SERVICE).is_up):
+        hint = "the packages have only a systemd unit; add a service that runs `natron minion`, and enrol again"
+        raise Error(f"Salt's minion is a service, and there is no service {_SERVICE}", hint=hint)
     salt_minion.control(host, "enable", _SERVICE)
     salt_minion.control(host, "restart", _SERVICE)
 
