@@ -48,7 +48,7 @@ def compare(salt: Salt, fleet: Fleet, hosts: Sequence[str], *, batch: int) -> Re
     report = Report(hosts, "The same under both")
     standby, switched = fleet.reachable(hosts, report)
     for name in switched:
-        report.note(name, "it is switched already, so it was not compared")
+        report.skip(name, "it is switched already, so it was not compared")
     template = with_variables(_DIGESTS, nonce=secrets.token_hex(16), hidden=HIDDEN, ignored=_IGNORED)
     for some in batches(standby, batch):
         our_runs = fleet.call(some, "state.apply", may_fail=True, test=True, queue=True)

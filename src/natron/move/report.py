@@ -16,6 +16,7 @@ class Report:
         self._success = success
         self._problems: dict[str, list[str]] = {name: [] for name in hosts}
         self._notes: dict[str, list[str]] = {name: [] for name in self._problems}
+        self._skipped: set[str] = set()
 
     def fail(self, host: str, problem: str) -> None:
         self._problems[host].append(problem)
@@ -26,6 +27,11 @@ class Report:
 
     def note(self, host: str, remark: str) -> None:
         self._notes[host].append(remark)
+
+    def skip(self, host: str, reason: str) -> None:
+        """It counts neither as a success nor as a failure."""
+        self._skipped.add(host)
+        self.note(host, reason)
 
     @property
     def failed(self) -> list[str]:
@@ -41,7 +47,7 @@ class Report:
             for hosts, texts in _grouped(said):
                 lines = (printable(kind + text).replace("\n", "\n    ") for text in texts)
                 parts.append("\n  ".join([style.paint("bold", _heading(hosts)), *lines]))
-        count = len(self._problems)
+        count = len(self._problems) - len(self._skipped)
         return "\n\n".join([*parts, f"{self._success}: {count - len(self.failed)} of {_hosts(count)}"])
 
 
