@@ -113,7 +113,48 @@ def test_a_minion_beside_salts_stands_by_until_it_is_switched(rig, tmp_path):
     assert is_alive(pid_file.read_text())
     assert "added" in (salt / "etc/minion.d/_schedule.conf").read_text()
     assert "does not have the job" in str(master.json("exec", "web1", "schedule.run_job", "tick"))
+
+    # Salt saved that job after natron's minion had read its files. Once deleted, it does not return from them.
+    assert master.json("exec", "web1", "move.switch") == {"web1": True}
+    assert master.json("exec", "web1", "schedule.delete", "added")["web1"]["result"]
+    rig.minions["web1"].stop()
+    rig.minions["web1"].start()
+    rig.await_up("web1")
+    assert "added" not in master.json("exec", "web1", "schedule.list", "return_yaml=False")["web1"]
+    assert master.json("exec", "web1", "move.back") == {"web1": True}
+    assert "added" not in (salt / "etc/minion.d/_schedule.conf").read_text()
     os.kill(int(pid_file.read_text()), signal.SIGKILL)
+
+
+def test_salts_master_keeps_its_schedule_and_engines_while_it_runs(rig, tmp_path):
+    log, engine = tmp_path / "log", tmp_path / "engine"
+
+    def noting(word, **timing):
+        return {"function": "salt.cmd", "args": ["file.append", str(log), word], "seconds": 0.2, **timing}
+
+    def start_salts_master():
+        process = subprocess.Popen(["sh", "-c", "read _", "salt-master"], stdin=subprocess.PIPE)
+        write(tmp_path / "var/run/salt-master.pid", str(process.pid))
+        return process
+
+    log.touch()
+    source = f"import os, time\ndef start():\n    print(os.getpid(), file=open('{engine}', 'a'), flush=True)\n"
+    rig.tree("_engines/watch.py", source + "    time.sleep(3600)")
+    schedule = {"backup": noting("backup"), "daily": noting("daily", days=1), "both": noting("both")}
+    write(tmp_path / "etc/salt/master", {"root_dir": str(tmp_path), "schedule": schedule, "engines": ["watch"]})
+    salts = start_salts_master()
+    master = rig.add_master(salt_config_dir=str(tmp_path / "etc/salt"), schedule={"both": {"enabled": True}})
+    master.preload("from natron.fleet.master import standby; standby._RESTART_S = 1").start()
+    until(lambda: len(lines(log)) >= 3)
+    assert (set(lines(log)), lines(engine)) == ({"both"}, [])
+
+    salts.communicate()
+    until(lambda: "backup" in lines(log) and lines(engine))
+    assert "daily" not in lines(log)
+
+    salts = start_salts_master()
+    until(lambda: not is_alive(lines(engine)[0]))
+    salts.communicate()
 
 
 @pytest.mark.parametrize("version", [3007, 3008])
@@ -173,7 +214,7 @@ def test_the_mine_is_whole_on_both_sides(rig, tmp_path, version):
 
 def test_check_enrol_and_compare(rig, tmp_path):
     rig.tree("top.sls", "base: {'*': [site]}")
-    rig.tree("site.sls", "odd: boto_vpc.present")
+    rig.tree("site.sls", "odd: boto_vpc.present\nagent: {service.running: [name: salt-minion]}")
     rig.pillar("top.sls", "base: {'*': [site]}")
     rig.pillar("site.sls", "schedule: {odd: {function: boto_vpc.exists, days: 1}}")
     roots = {key: {"base": [str(rig.folder / key)]} for key in ("file_roots", "pillar_roots")}
@@ -196,6 +237,7 @@ def test_check_enrol_and_compare(rig, tmp_path):
     assert move("check") == [
         "in the pillar, the scheduled job odd: boto_vpc.exists is not available",
         f"{rig.folder}/file_roots/site.sls:1: boto_vpc.present is not available",
+        f"{rig.folder}/file_roots/site.sls:2: service.running of salt-minion would undo the switch; take it out",
     ]
     assert master.natron("move", "compare", "db*").returncode == 2
     assert master.natron("move", "switch").returncode == 64

@@ -6,11 +6,22 @@ import os
 from collections.abc import Iterator, Mapping
 
 from natron.config.common import Options
-from natron.config.files import folders, matching, places, read, read_file, salt_folder
+from natron.config.files import folders, matching, own_work, places, read, read_file, salt_folder
 from natron.config.schema import LOG_LEVELS, SDB
 from natron.util.data import Data, plain
 
-__all__ = ["LOG_LEVELS", "SDB", "Options", "folders", "places", "read", "read_file", "salt_folder", "with_defaults"]
+__all__ = [
+    "LOG_LEVELS",
+    "SDB",
+    "Options",
+    "folders",
+    "own_work",
+    "places",
+    "read",
+    "read_file",
+    "salt_folder",
+    "with_defaults",
+]
 
 # Trees are known to read these from `opts`. Other defaults stay out of it, where they would hide a pillar's key.
 _IN_OPTS = """

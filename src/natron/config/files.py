@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import TypeVar
 
 from natron import saltyaml
@@ -46,10 +47,17 @@ def salt_folder(options: Mapping[str, Data]) -> str | None:
     return options.get("salt_config_dir") or (_SALT if is_read else None)
 
 
+def own_work(options: Mapping[str, Data]) -> Mapping[str, Data]:
+    """Return a master's `schedule` and `engines`, without what only Salt's files say."""
+    found: Mapping[str, Data] = options.get("__own_work__", options)
+    return found
+
+
 def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> Kind:
     """Return the options that the file `name` of each folder, and the files that it includes, set."""
     options: dict[str, Data] = {}
     files: list[str] = []
+    layers: dict[str, dict[str, Data]] = {}
     for folder in map(os.path.abspath, reversed(folders)):
         main = os.path.join(folder, name)
         if folder != os.path.abspath(folders[0]) and os.path.exists(main) and not os.access(main, os.R_OK):
@@ -57,6 +65,7 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
         own = _Reader(kind, cache, files).with_includes(main)
         if name == "minion" and not own.get("id") and (found := _cached_id(os.path.join(folder, "minion_id"))):
             own["id"] = found
+        layers[folder] = {key: own[key] for key in ("schedule", "engines") if key in own}
         options = merge(options, own) if options else own
     if (salts := options.get("salt_config_dir")) and salts not in folders:
         if not os.path.isabs(salts) or not os.path.isdir(salts):
@@ -65,6 +74,9 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
         return read([folders[0], *(each for each in folders[1:] if each != _SALT), salts], name, kind, cache)
     main = os.path.abspath(os.path.join(folders[0], name))
     options.update(_below_root(options) if options.get("root_dir") else {})
+    if name == "master" and (salts := salt_folder({**options, **places(folders)})):
+        layers.pop(os.path.abspath(salts), None)
+        options["__own_work__"] = reduce(merge, layers.values(), {})
     return kind({**options, **places(folders), "conf_file": main, "__config_files__": files})
 
 

@@ -39,10 +39,10 @@ def in_charge(options: Mapping[str, Data], state: str) -> str | None:
         return "this host has not been switched from Salt"
     if pid(options):
         return "Salt's minion is running"
-    return next((f"the service {name} is enabled" for name in SERVICES if _starts_at_boot(name)), None)
+    return next((f"the service {name} is enabled" for name in SERVICES if starts_at_boot(name)), None)
 
 
-def _starts_at_boot(service: str) -> bool:
+def starts_at_boot(service: str) -> bool:
     if sys.platform == "win32":
         import winreg
 

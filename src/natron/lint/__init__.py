@@ -8,6 +8,7 @@ from natron import config
 from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.master_tops import assignments
+from natron.compile.nodes import Node
 from natron.compile.top import NoTop
 from natron.config import review
 from natron.config.files import locate
@@ -26,6 +27,7 @@ from natron.util.cache import Cache
 from natron.util.data import Data
 from natron.util.folders import Folders
 
+Check = Callable[[LintHost, Sequence[Node]], Iterable[Finding]]
 _OF_THE_MASTER = (
     *("default_top", "env_order", "ext_pillar", "file_roots", "gitfs_remotes", "jinja_env", "jinja_sls_env"),
     *("nodegroups", "pillar_roots", "renderer", "state_top", "state_top_saltenv", "top_file_merging_strategy"),
@@ -39,11 +41,11 @@ def lint(
     names: Sequence[str],
     *,
     chosen_id: bool = False,
-    also: Callable[[LintHost], Iterable[Finding]] = lambda host: (),
+    also: Check = lambda host, nodes: (),
 ) -> list[Finding]:
     """`machines` maps a label to the facts that it has in place of this machine's; to None for this machine.
 
-    `also` is one more check of each host.
+    `also` is one more check of each host and its states.
     """
     own = Session(config.with_defaults({**_of_the_master(options), **options}), folders)
     findings, rendered = Findings(), Rendered()
@@ -65,8 +67,7 @@ def lint(
             others = [] if names or chosen_id or saved_id else samples(first)
             is_for_all |= not (names or chosen_id or saved_id)
             for host in (first, *(imagined(facts, each) for each in others)):
-                note(label, host, _check(host, names, reached))
-                note(label, host, also(host))
+                note(label, host, _check(host, names, reached, also))
         note("", first, top_files.check(first, reached if not names else None))
         note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
         if is_for_all:
@@ -94,7 +95,7 @@ def _pillar_modules(host: LintHost) -> Iterator[Finding]:
             yield Finding.of(error, "module-error")._replace(severity="warning")
 
 
-def _check(host: LintHost, names: Sequence[str], reached: set[str]) -> Iterator[Finding]:
+def _check(host: LintHost, names: Sequence[str], reached: set[str], also: Check) -> Iterator[Finding]:
     _ = host.pillar
     yield from (host.judge(Finding.of(error, "pillar-error")) for error in host.pillar_errors)
     for high in _highstates(host, names):
@@ -102,6 +103,7 @@ def _check(host: LintHost, names: Sequence[str], reached: set[str]) -> Iterator[
         reached.update(sls for _, sls in high.includes)
         found = [*(Finding.of(error, "render-error") for error in high.errors), *states.check(host, nodes)]
         yield from map(host.judge, found)
+        yield from also(host, nodes)
     yield from host.unchecked()
 
 

@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 
 from natron import beacons, config
+from natron.compile.nodes import Node
 from natron.config.master import MasterOptions
 from natron.errors import Error
+from natron.fleet.master import standby
 from natron.fleet.master.minions import salt_cache
 from natron.fleet.minion.uplink import checked_id
 from natron.functions import mine
 from natron.host import Host
+from natron.host.salt_minion import SERVICES
 from natron.lint import lint
 from natron.lint.findings import UNSUPPORTED, Finding
 from natron.lint.hosts import LintHost
@@ -25,6 +28,7 @@ from natron.util.cache import Cache
 from natron.util.data import Data
 
 _BLOCKING = (*UNSUPPORTED, "unknown-argument")  # beside the errors
+_STARTING = ("service.running", "service.enabled", "service.unmasked")
 
 
 def check(master: Host, salt: Salt, hosts: Sequence[str]) -> Report:
@@ -41,7 +45,7 @@ def check(master: Host, salt: Salt, hosts: Sequence[str]) -> Report:
             machines[name] = {**cached[name], "id": name}
     with tempfile.TemporaryDirectory() as copy:
         tree = _copy_tree(master, copy) if options.gitfs_remotes else {}
-        found = lint({**options, **tree}, master.folders, machines, [], also=_unasked_work) if machines else []
+        found = lint({**options, **tree}, master.folders, machines, [], also=_of_the_move) if machines else []
         for finding in found:
             text = _describe(finding).replace(os.path.join(copy, ""), "")
             for name in finding.only_as or machines:
@@ -66,9 +70,12 @@ def _inherited(options: MasterOptions) -> Iterator[str]:
     for key in ("auto_accept", "autosign_file"):
         if options.get(key):
             yield f"with `{key}`, anyone can take this ID at natron's master until it is enrolled; turn that off there"
-    for key, value in (("schedule", options.schedule), ("engines", options.engines)):
-        if value:
-            yield f"both masters run the master's `{key}`: each for its own hosts, but twice what targets no host"
+    for key, names in (("schedule", standby.inherited_jobs(options)), ("engines", standby.inherited_engines(options))):
+        if names:
+            yield (
+                f"until Salt's master stops, only it runs these of its `{key}`, so they miss switched hosts: "
+                f"{', '.join(names)}\nhint: name in natron's `{key}` those that act on hosts"
+            )
 
 
 def _of_the_host(name: str, grains: Mapping[str, Data] | None) -> Iterator[str]:
@@ -92,6 +99,14 @@ def _copy_tree(master: Host, folder: str) -> dict[str, Data]:
                 os.makedirs(os.path.dirname(copy := os.path.join(root, path)), exist_ok=True)
                 shutil.copyfile(file, copy)
     return {"file_roots": roots, "gitfs_remotes": []}
+
+
+def _of_the_move(host: LintHost, nodes: Sequence[Node]) -> Iterator[Finding]:
+    yield from _unasked_work(host)
+    for node in nodes:
+        if node.function in _STARTING and node.low["name"] in SERVICES:
+            text = f"{node.function} of {node.low['name']} would undo the switch; take it out"
+            yield Finding.of(node.declaration.locate(Error(text)), "bad-declaration")
 
 
 def _unasked_work(host: LintHost) -> Iterator[Finding]:

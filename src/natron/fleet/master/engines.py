@@ -12,13 +12,15 @@ from natron.config.master import MasterOptions
 from natron.fleet import automation, engines
 from natron.fleet.automation.session import open_host
 from natron.fleet.engines import Engine
+from natron.fleet.master.standby import BUILT_IN, Standby, inherited_engines
 
-BUILT_IN = ("reactor", "thorium")
 
+async def keep(options: MasterOptions, standby: Standby) -> None:
+    async def keep_one(engine: Engine) -> None:
+        work = partial(engines.supervise, engine.name, partial(_in_process, options, engine))
+        await (standby.run_outside(work) if engine.name in inherited_engines(options) else work())
 
-async def keep(options: MasterOptions) -> None:
-    custom = [each for each in engines.configured(options.engines) if each.name not in BUILT_IN]
-    await asyncio.gather(*(engines.supervise(each.name, partial(_in_process, options, each)) for each in custom))
+    await asyncio.gather(*(keep_one(each) for each in engines.configured(options.engines) if each.name not in BUILT_IN))
 
 
 async def _in_process(options: MasterOptions, engine: Engine) -> None:

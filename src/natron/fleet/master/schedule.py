@@ -15,6 +15,7 @@ from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.daemon import log, spawn, wait
 from natron.fleet.master.runners.calls import Runners
+from natron.fleet.master.standby import Standby, inherited_jobs
 from natron.fleet.master.storage.history import chain
 from natron.fleet.master.storage.records import Records, Table
 from natron.fleet.scheduler import Scheduler
@@ -32,8 +33,9 @@ class Ticks(TypedDict):
 
 
 class Schedule:
-    def __init__(self, options: MasterOptions, records: Records, runners: Runners) -> None:
-        self._records, self._runners = records, runners
+    def __init__(self, options: MasterOptions, records: Records, runners: Runners, standby: Standby) -> None:
+        self._records, self._runners, self._standby = records, runners, standby
+        self._inherited = inherited_jobs(options)
         self._table: Table[Ticks] = records[TABLE]
         self._scheduler = Scheduler(self._tick)
         self._scheduler.read(section(options, "schedule"), section(options, "whens"), {})
@@ -44,7 +46,7 @@ class Schedule:
                 log.warning("the scheduled job %s has `return_job: false`, which is not supported on a master", name)
 
     async def _tick(self, name: str, job: Job, functions: list[str], tick: float) -> None:
-        run = wire.new_token()
+        run, is_salts = wire.new_token(), name in self._inherited and await self._standby.holds()
 
         def claim(record: Ticks | None) -> Ticks | None:
             leases = {other: end for other, end in record["leases"].items() if end > time.time()} if record else {}
@@ -53,6 +55,8 @@ class Schedule:
             if tick - last <= job.interval * _EARLY:
                 self._scheduler.previous[name] = last
                 return record
+            if is_salts:  # it counts as run, or a start of this master after Salt's last would repeat it
+                return {"tick": tick, "leases": leases}
             if len(leases) >= job.maxrunning:
                 return record
             return {"tick": tick, "leases": {**leases, run: time.time() + _LEASE_S}}

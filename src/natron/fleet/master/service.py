@@ -42,6 +42,7 @@ from natron.fleet.master.rollouts.record import Rollouts
 from natron.fleet.master.runners import rollout
 from natron.fleet.master.runners.calls import Runners
 from natron.fleet.master.schedule import Schedule
+from natron.fleet.master.standby import Standby
 from natron.fleet.master.storage import backup
 from natron.fleet.master.storage.history import History, chain
 from natron.fleet.master.storage.leader import Leader
@@ -158,7 +159,7 @@ class Master:
             await asyncio.gather(*vital, return_exceptions=True)
 
     async def _work(self) -> None:
-        context = self._context
+        context, standby = self._context, Standby(self._context.options)
         await self._load(context)
         first = context.history.follower.position
         self._ready.set()
@@ -172,11 +173,12 @@ class Master:
             context.mine.keep(),
             self._reactor.keep(),
             forwarding.keep(context.options, context.events, context.records["cursors"], self._leader, first),
-            engines.keep(context.options),
+            standby.keep(),
+            engines.keep(context.options, standby),
             self._report_presence(context),
             driver.drive_all(context.rollouts, context.snapshots, self._leader, self._driver),
             self._dashboard.keep(has_api="rest_cherrypy" in context.options),
-            self._start_schedule(context),
+            self._start_schedule(context, standby),
         )
 
     async def _report_presence(self, context: Context) -> None:
@@ -184,10 +186,10 @@ class Master:
             report = partial(presence.report, context.router, context.history, context.records["presence"])
             await self._leader.lead("presence", partial(report, context.options.loop_interval))
 
-    async def _start_schedule(self, context: Context) -> None:
+    async def _start_schedule(self, context: Context, standby: Standby) -> None:
         try:
             if context.options.schedule:
-                Schedule(context.options, context.records, self._runners)
+                Schedule(context.options, context.records, self._runners, standby)
         except Error as error:
             log.error("%s", error.describe())
 
