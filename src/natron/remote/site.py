@@ -130,7 +130,8 @@ class Site:
             files = {}
             by_root: dict[str, list[str]] = {}
             for path, root, real, info in self._servable(tree, saltenv):
-                paths[digest := self._digests.of(real, info)] = real
+                digest = self._digests.of(real, info)
+                paths[digest] = real
                 files[path] = [digest, info.st_size, stat.S_IMODE(info.st_mode)]
                 is_checkout = root.startswith(os.path.join(self._folders.cache, ""))
                 by_root.setdefault("salt://" if is_checkout else root, []).append(path)

@@ -84,7 +84,8 @@ class Trigger(NamedTuple):
             if self != Trigger():
                 raise Error("the arguments of a trigger need a trigger_type")
             return []
-        kind = _TRIGGERS[name := _one_of(self.trigger_type, list(_TRIGGERS))]
+        name = _one_of(self.trigger_type, list(_TRIGGERS))
+        kind = _TRIGGERS[name]
         is_timed = kind in ("TimeTrigger", "CalendarTrigger") or self.start_date or self.start_time
         duration = None if self.repeat_duration == "Indefinitely" else self.repeat_duration
         fields = {
