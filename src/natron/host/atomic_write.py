@@ -12,6 +12,9 @@ from typing import BinaryIO
 
 from natron.host import links, metadata
 
+if sys.platform == "win32":
+    from natron.util.windows import drafts
+
 PREFIX = ".natron-draft-"
 _ACL = "system.posix_acl_access"
 _VOUCH_FOR_CONTENTS = ("security.capability", "security.ima", "security.evm")  # a plain write voids these too
@@ -21,7 +24,15 @@ _swept: set[tuple[int, int]] = set()
 Chunks = Callable[[], Iterable[bytes]]
 
 
-def replace(path: str, chunks: Chunks, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
+def replace(
+    path: str,
+    chunks: Chunks,
+    *,
+    mode: int | None = None,
+    uid: int = -1,
+    gid: int = -1,
+    permit: Callable[[str], None] | None = None,
+) -> None:
     with links.entered(path) as (folder, name):
         old = _regular_file(folder, name)
         if old:
@@ -30,7 +41,11 @@ def replace(path: str, chunks: Chunks, *, mode: int | None = None, uid: int = -1
         try:
             with beside(folder, name) as draft:
                 # Nobody may open the draft before it has its owner and mode, and read it afterwards.
-                with _open(folder, draft, "xb", 0o666 if mode is None or sys.platform == "win32" else 0o600) as out:
+                with _create(folder, draft, 0o666 if mode is None else 0o600) as out:
+                    if sys.platform == "win32" and old:
+                        drafts.copy_entries(name, draft)
+                    if permit:
+                        permit(draft)
                     out.writelines(chunks())
                     out.flush()
                     if old:
@@ -120,6 +135,12 @@ def _open(folder: int | None, name: str, how: str, mode: int = 0o600) -> BinaryI
     return open(name, how, opener=opener)  # type: ignore[return-value]
 
 
+def _create(folder: int | None, draft: str, mode: int) -> BinaryIO:
+    if sys.platform == "win32":
+        return drafts.create(draft)
+    return _open(folder, draft, "xb", mode)
+
+
 def _set_access(file: int, mode: int | None, uid: int, gid: int) -> None:
     if sys.platform == "win32":
         return
@@ -156,11 +177,7 @@ def _copy_attributes(folder: int | None, name: str, draft: int) -> None:
 
 def _rename(folder: int | None, draft: str, name: str, *, over_file: bool) -> None:
     if sys.platform == "win32" and over_file:
-        import ctypes
-
-        # Unlike a rename, this keeps the old file's ACL, attributes and streams.
-        if not ctypes.WinDLL("kernel32", use_last_error=True).ReplaceFileW(name, draft, None, 0, None, None):
-            raise ctypes.WinError(ctypes.get_last_error())
+        drafts.put_over(name, draft)
     else:
         os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 

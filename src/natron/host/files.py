@@ -15,6 +15,7 @@ from natron.host import links
 if TYPE_CHECKING:
     from natron.host.metadata import Metadata
 
+Permit = Callable[[str], None]  # gives a draft, while it is still empty, its permissions on Windows
 CHUNK = 1 << 20
 SMALL = 1 << 16
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -130,14 +131,23 @@ class Files:
 
     # Primitives that write
 
-    def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
+    def replace(
+        self,
+        path: str,
+        contents: Blob,
+        *,
+        mode: int | None = None,
+        uid: int = -1,
+        gid: int = -1,
+        permit: Permit | None = None,
+    ) -> None:
         """Put a whole new file in place or leave the old one. The mode and owner not given are the old file's.
 
         A link at `path` is itself replaced.
         """
         from natron.host import atomic_write
 
-        atomic_write.replace(path, contents.chunks, mode=mode, uid=uid, gid=gid)
+        atomic_write.replace(path, contents.chunks, mode=mode, uid=uid, gid=gid, permit=permit)
 
     @contextmanager
     def in_place(self, path: str) -> Iterator[BinaryIO]:

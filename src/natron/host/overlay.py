@@ -14,7 +14,7 @@ from itertools import count
 from typing import TYPE_CHECKING, BinaryIO
 
 from natron.host import links
-from natron.host.files import Blob, Files
+from natron.host.files import Blob, Files, Permit
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -73,7 +73,16 @@ class Overlay(Files):
     def metadata(self, path: str) -> Metadata | None:
         return None
 
-    def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
+    def replace(
+        self,
+        path: str,
+        contents: Blob,
+        *,
+        mode: int | None = None,
+        uid: int = -1,
+        gid: int = -1,
+        permit: Permit | None = None,
+    ) -> None:
         old = self.stat(path, follow=False)
         if old and stat.S_ISREG(old.st_mode):
             mode = stat.S_IMODE(old.st_mode) if mode is None else mode

@@ -13,7 +13,7 @@ from natron import journal
 from natron.errors import Error, as_error
 from natron.host import Host
 from natron.host.executor import Executor
-from natron.host.files import CHUNK, Blob, Files
+from natron.host.files import CHUNK, Blob, Files, Permit
 from natron.host.links import NO_FOLLOW
 from natron.plan import Change, Report
 from natron.util.folders import private
@@ -203,9 +203,18 @@ class JournalledFiles(Files):
     def __init__(self, kept: Journal) -> None:
         self._touching = kept.touching
 
-    def replace(self, path: str, contents: Blob, *, mode: int | None = None, uid: int = -1, gid: int = -1) -> None:
+    def replace(
+        self,
+        path: str,
+        contents: Blob,
+        *,
+        mode: int | None = None,
+        uid: int = -1,
+        gid: int = -1,
+        permit: Permit | None = None,
+    ) -> None:
         with self._touching(path, contents=True, writes=contents):
-            super().replace(path, contents, mode=mode, uid=uid, gid=gid)
+            super().replace(path, contents, mode=mode, uid=uid, gid=gid, permit=permit)
 
     @contextmanager
     def in_place(self, path: str) -> Iterator[BinaryIO]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from natron.plan import Plan
+from natron.plan import Change, Plan
 from natron.util.data import Data
 
 
@@ -25,8 +25,17 @@ class WindowsAccess(NamedTuple):
     win_inheritance: bool | None = None
     win_perms_reset: bool = False
 
+    def applies(self) -> bool:
+        return os.name == "nt" and self != WindowsAccess()
+
+    def permit(self, draft: str) -> None:
+        """Give a file's draft its permissions at once. The file's own plan has found them sound, and reports them."""
+        for step in self.plan(draft, "file", is_new=False):
+            if isinstance(step, Change):
+                step.action()
+
     def plan(self, path: str, kind: str, *, is_new: bool, in_32bit_view: bool = False) -> Plan:
-        if os.name == "nt" and self != WindowsAccess():
+        if self.applies():
             from natron.drivers.windows.permissions import Target, plan_declared
 
             yield from plan_declared(Target(path, kind, in_32bit_view), self, is_new=is_new)

@@ -17,7 +17,7 @@ from natron.util.windows.security import ALLOW, DENY, FULL_CONTROL, INHERITED, E
 
 Edit = Callable[[Security], Security]
 # From winnt.h.
-_SYNCHRONIZE = 0x100000
+_READ_CONTROL, _SYNCHRONIZE = 0x20000, 0x100000
 _FILE_RIGHTS = {
     "full_control": FULL_CONTROL,
     "modify": 0x1301BF,
@@ -104,15 +104,19 @@ class Target(NamedTuple):
         return self.differences(old, new)
 
     def plan(self, edit: Edit, old: Security | None = None) -> Plan:
-        if report := self.differences(old := old or self.read(), edit(old)):
-            yield Change(f"change the permissions of {self.path}", lambda: self.apply(edit), report)
+        """`old` stands for what is yet to be made. A file is born with its permissions, and still reports them."""
+        if report := self.differences(before := old or self.read(), edit(before)):
+            at_birth = report if old else {}
+            yield Change(f"change the permissions of {self.path}", lambda: self.apply(edit) or at_birth, report)
 
     def entry(self, kind: int, account: str, rights: Data, reach: str | None) -> Entry:
         mask = 0
         for right in as_list(rights):
-            mask |= _chosen(str(right), self._rights())
-        if kind == DENY and mask != FULL_CONTROL:
-            mask &= ~_SYNCHRONIZE  # which every opening asks for, so that to deny writing would deny reading
+            bits = _chosen(str(right), self._rights())
+            # Reading a key asks for READ_CONTROL too, so that to deny writing would deny reading.
+            mask |= bits & ~_READ_CONTROL if kind == DENY and bits == _KEY_RIGHTS["write"] else bits
+        if self.kind != "registry" and mask != FULL_CONTROL:  # every opening of a file asks for SYNCHRONIZE
+            mask = mask & ~_SYNCHRONIZE if kind == DENY else mask | _SYNCHRONIZE
         reaches = _REACHES[self.kind]
         flags = _chosen(reach, reaches) if reach and self.kind != "file" else next(iter(reaches.values()))
         return Entry(kind, flags, mask, account)

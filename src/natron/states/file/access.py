@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from natron.errors import Error
 from natron.host import Host, owners
+from natron.host.files import Permit
 from natron.host.owners import Mode, octal
 from natron.plan import Change, Missing, Plan, Report, Step
 from natron.states.file.steps import change, missing_user
@@ -37,6 +38,7 @@ class Access(NamedTuple):
     uid: int = -1
     gid: int = -1
     mode: int | None = None
+    permit: Permit | None = None
 
     def with_mode(self, mode: int | None) -> Access:
         return Access(self.user, self.group, self.uid, self.gid, None if sys.platform == "win32" else mode)

@@ -97,6 +97,8 @@ def managed(
             new = Blob(value if isinstance(value, bytes) else encode(value, encoding, encoding_errors))
     if info is None:
         yield from plan_parent(host, path, for_parents(access, dir_mode), create=makedirs)
+    if windows.applies():
+        access = access._replace(permit=windows.permit)
     steps = plan_file(host, path, info, new, access, writing, from_source=bool(source))
     if attrs is not None or selinux:
         steps = plan_marks(host, path, steps, attrs, selinux)

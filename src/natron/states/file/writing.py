@@ -64,7 +64,7 @@ class Writing(NamedTuple):
             from natron.drivers.files import backups
 
             backups.keep(host, path)
-        host.files.replace(path, new, mode=access.mode, uid=access.uid, gid=access.gid)
+        host.files.replace(path, new, mode=access.mode, uid=access.uid, gid=access.gid, permit=access.permit)
 
     def _check(self, host: Host, new: Blob, access: Access) -> None:
         import shlex
@@ -79,7 +79,7 @@ class Writing(NamedTuple):
         try:
             # Checkers such as visudo look at the owner and mode too. A shared folder must not reveal a secret.
             mode = None if access.mode is None else access.mode & 0o770
-            Files().replace(trial, new, mode=mode, uid=access.uid, gid=access.gid)
+            Files().replace(trial, new, mode=mode, uid=access.uid, gid=access.gid, permit=access.permit)
             operand = f'"{trial}"' if os.name == "nt" else shlex.quote(trial)
             for command in self.check_cmd or ():
                 done = run_shell(host, f"{command.rstrip()} {operand}", merge_stderr=True, harmless=True)
