@@ -95,6 +95,7 @@ def test_what_is_stored_is_kept_from_others(fleet):
     fleet.master.natron("exec", "web1", "sdb.set", "sdb://absent/key", "snowdrop")
     fleet.master.natron("exec", "web1", "vault.write_secret", "secret/app", "word=snowdrop")
     fleet.master.natron("run", "sdb.set", "sdb://absent/key", "value=snowdrop")
+    fleet.master.natron("exec", "web1", "user.add", "ada", "snowdrop")  # as for Windows; here it is refused as a uid
     jobs = json.dumps(fleet.master.json("run", "jobs.list_jobs"))
     assert ["snowdrop" in jobs, "sdb://absent/key" in jobs, "secret/app" in jobs] == [False, True, True]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import NamedTuple
 
 from natron.drivers.accounts import GECOS_FIELDS, WINDOWS, Creation, database, gecos, names, provider
@@ -99,7 +100,7 @@ def add(
     usergroup: bool | None = None,
     windows: WindowsFields,
 ) -> bool:
-    """Create an account.
+    """Create an account. On Windows it takes [other arguments](../../windows.md#states), the password second.
 
     Example: ada shell=/bin/bash groups=adm,staff
     """
@@ -111,6 +112,39 @@ def add(
         fields.update(_on_windows(host, windows))
     database(host, root).add_user(name, fields, Creation(unique, system, createhome, nologinit, usergroup))
     return True
+
+
+@false_on_failure
+def _add_on_windows(
+    host: Host,
+    name: str,
+    password: str | None = None,
+    fullname: str | None = None,
+    description: str | None = None,
+    groups: Data = None,
+    home: str | None = None,
+    homedrive: str | None = None,
+    profile: str | None = None,
+    logonscript: str | None = None,
+    *,
+    account_disabled: bool | None = None,
+    password_never_expires: bool | None = None,
+    disallow_change_password: bool | None = None,
+) -> bool:
+    """Create an account.
+
+    Example: ada 'Tulip-4711' 'Ada Byron' groups=Users
+    """
+    flags = account_disabled, password_never_expires, disallow_change_password
+    fields = _on_windows(host, WindowsFields(password, description, homedrive, profile, logonscript, *flags))
+    given = {"fullname": fullname, "groups": names(groups), "home": home}
+    fields.update((key, value) for key, value in given.items() if value)
+    database(host).add_user(name, fields, Creation())
+    return True
+
+
+if sys.platform == "win32":  # Salt's function has another order there
+    add = _add_on_windows
 
 
 @false_on_failure

@@ -14,6 +14,7 @@ from natron.util.data import Data
 
 _LARGEST_SEARCHED = 1 << 20  # for all the secrets of a fleet, which would hold the master up
 _STORE_SECRETS = ("sdb.set", "vault.write_secret", "vault.patch_secret", "vault.write_raw", "vault.patch_raw")
+_PASSWORD_SECOND = ("user.add", "user.setpassword", "rabbitmq.add_user", "rabbitmq.change_password")
 # Who has called the runner in hand through the API. Those at the master's socket could read the pillar's files anyway.
 api_user: ContextVar[str | None] = ContextVar("api_user", default=None)
 
@@ -39,9 +40,11 @@ def typed_secrets(job: wire.Job) -> list[str]:
 
 
 def _entrusted(function: str, positionals: Sequence[Data], keywords: Mapping[str, Data]) -> list[Data]:
-    """Return what a function is given to store or encrypt, which no name marks as a secret."""
+    """Return what a function is given to set, store or encrypt, which no name marks as a secret."""
     if function in _STORE_SECRETS:
         return [*positionals[1:], *(value for key, value in keywords.items() if key not in ("uri", "path"))]
+    if function in _PASSWORD_SECOND:  # on Unix, user.add has the uid there
+        return [each for each in positionals[1:2] if function != "user.add" or not str(each).isdecimal()]
     return [*positionals, *keywords.values()] if function.startswith("nacl.") else []
 
 
