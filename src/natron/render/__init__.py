@@ -44,7 +44,7 @@ def document(host: Host, source: Source, context: Mapping[str, Data] = {}, *, de
         line = saltyaml.line_of(parsed.text, path) if parsed else 0
         return parsed.origin(line) if parsed and line else Where(source.file)
 
-    return Document(_unwrapped(value), locate)
+    return Document(_unwrapped(value), locate, parsed.text if parsed else "")
 
 
 def template(host: Host, source: Source, engine: str = "jinja", context: Mapping[str, Data] = {}) -> str:

@@ -23,3 +23,4 @@ class Source(NamedTuple):
 class Document(NamedTuple):
     data: Data
     locate: Callable[[Sequence[Data]], Where]  # keys and indexes into `data`, to the line that the author wrote
+    text: str = ""  # that `data` was parsed from

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,14 +13,23 @@ from natron.saltyaml.reader import Parser, read, scalar
 
 
 def find(text: str, path: Sequence[Any]) -> int:
-    node, line = _outline(text), 0
+    starts = list(_starts(text, path))
+    return int(starts[-1].start_mark.line) + 1 if starts else 0
+
+
+def spelling(text: str, path: Sequence[Any]) -> str:
+    """Return the last key of `path` as it was written: 1.10, where the data has 1.1."""
+    starts = list(_starts(text, path))
+    return str(starts[-1].value if len(starts) == len(path) else path[-1])
+
+
+def _starts(text: str, path: Sequence[Any]) -> Iterator[Any]:
+    node = _outline(text)
     for step in path:
-        found = _children(node).get(step)
-        if not found:
-            break
+        if not (found := _children(node).get(step)):
+            return
         start, node = found
-        line = start.start_mark.line + 1
-    return line
+        yield start
 
 
 @lru_cache(maxsize=16)

@@ -122,6 +122,10 @@ class Winrepo(Manager):
         flags = f"{definition.install_flags} {options.extra_install_flags or ''}"
         if self._execute(name, "install", start, flags, os.path.dirname(file), options):
             self._settle(lambda: any(not version or not self.compare(own, version) for own in self.versions(name)))
+            if not self.versions(name):
+                listed = [title for title, _ in self.host.fact(_programs)]
+                hint = did_you_mean(definition.full_name, listed) or "take full_name from `pkg.list_pkgs`"
+                self.host.warn(Error(f"Windows lists no {definition.full_name!r} after installing {name}", hint=hint))
 
     def _remove(self, name: str, version: str, options: Options) -> None:
         same = (each for each in self.available([name], options).get(name, ()) if not self.compare(each, version))

@@ -7,9 +7,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from natron.arguments import values
+from natron.arguments.safeguards import refuse_slips, unknown_argument
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
+
+_NOT_NEEDED = ("locale", "reboot", "use_scheduler")  # common in the community's definitions
 
 
 class Definition(NamedTuple):
@@ -62,13 +65,28 @@ def _read_file(host: Host, path: str, saltenv: str) -> dict[str, dict[str, Defin
     def definition(given: Data, *place: Data) -> Definition:
         try:
             fields = {key: _field(key, value) for key, value in mapping(given, "settings", *place).items()}
+            for key in sorted(map(str, fields.keys() - {*Definition._fields, *_NOT_NEEDED})):
+                problem = unknown_argument("a definition", key, Definition._fields, fields)
+                problem.where = document.locate([*place, key])
+                refuse_slips([problem])
+                host.warn(problem)
         except Error as error:
             error.where = error.where or document.locate(place)
             raise
         return Definition(**{key: value for key, value in fields.items() if value is not None})
 
+    def version(name: Data, key: Data) -> str:
+        """YAML reads 1.10 as 1.1, which would make it older than 1.9."""
+        if isinstance(key, str):
+            return key
+        from natron.saltyaml.lines import spelling
+
+        return spelling(document.text, [name, key])
+
     return {
-        str(name): {str(key): definition(each, name, key) for key, each in mapping(versions, "versions", name).items()}
+        str(name): {
+            version(name, key): definition(each, name, key) for key, each in mapping(versions, "versions", name).items()
+        }
         for name, versions in mapping(document.data, "packages").items()
     }
 
