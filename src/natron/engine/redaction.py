@@ -109,7 +109,10 @@ class Redaction:
         if mode.isdecimal() and not int(mode[-1]) & 4:
             return True
         rights = ((path, stat.S_IROTH), (os.path.dirname(path), stat.S_IXOTH))
-        return any((info := self._host.files.stat(each)) and not info.st_mode & right for each, right in rights)
+        try:
+            return any((info := self._host.files.stat(each)) and not info.st_mode & right for each, right in rights)
+        except (OSError, ValueError):  # the state may have failed over this very name
+            return True
 
     def _note(self, path: str, *, holds: bool) -> None:
         if not self._dry_run and os.path.isabs(path):
