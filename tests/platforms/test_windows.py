@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import subprocess
@@ -6,9 +7,12 @@ import sys
 import pytest
 from platforms.life_cycle import check_service
 
+from natron.drivers.accounts.windows import Windows
 from natron.drivers.windows import computer, restart
+from natron.drivers.windows.permissions import Target
+from natron.host.files import Blob
 from natron.host.registry import Value
-from natron.util.windows import security
+from natron.util.windows import library, security
 
 pytestmark = pytest.mark.bed("windows")
 
@@ -84,6 +88,8 @@ def test_commands(box):
     assert box.call("cmd.retcode", "exit 3010") == 3010
     box.tree("args.bat", "@echo %2")
     assert box.state("cmd.script", name="salt://args.bat one two")["changes"]["stdout"] == "two"
+    assert "only the first line" in box.state("cmd.run", name="echo a\necho b")["comment"]
+    assert box.call("cmd.run", "echo a\n") == "a"
     slow = box.state("cmd.run", name='python -c "import time; time.sleep(60)"', timeout=1)
     assert "timed out" in slow["comment"]
 
@@ -189,6 +195,62 @@ def test_the_permissions_of_files(box, lists):
         win_dacl.enable_inheritance '{site}' Directory True
     """)
     assert (lists[site].own_entries(), lists[site].inherits) == ([], True)
+
+
+def test_contents_never_lie_under_the_folders_permissions(box, lists, monkeypatch):
+    def chunks(blob):
+        for draft in box.work.glob(".natron-draft-*"):
+            with pytest.raises(PermissionError):
+                draft.open("rb")
+            seen.append(security.read(str(draft))[1:])
+        return real(blob)
+
+    seen, secret, admins = [], box.path("secret"), {"Administrators": {"perms": "full_control"}}
+    real = Blob.chunks
+    monkeypatch.setattr(Blob, "chunks", chunks)
+    done = box.state("file.managed", name=secret, contents="a", win_perms=admins, win_inheritance=False)
+    assert done["changes"].get("added") == ["allow Administrators full_control on this_file_only"], done
+    box.converges("file.replace", name=secret, pattern="a", repl="b", backup=False)
+    assert seen == [([(security.ALLOW, 0, 0x1F01FF, security.ADMINISTRATORS, b"")], False)] * 2
+
+
+def test_a_file_outlasts_a_replacement_that_fails_halfway(box, monkeypatch):
+    def half(path, *rest):
+        os.unlink(path)
+        ctypes.set_last_error(1176)
+
+    monkeypatch.setattr(library("kernel32"), "ReplaceFileW", half)
+    box.converges("file.managed", name=box.write("conf", "old"), contents="new")
+    assert box.read("conf").strip() == "new"
+
+
+def test_rights_are_those_that_opening_asks_for():
+    assert Target("", "file").entry(security.ALLOW, "", ["read_data"], None).rights == 0x100001
+    assert not Target("", "registry").entry(security.DENY, "", "write", None).rights & 0x20019
+
+
+def test_a_local_name_is_not_a_domains(monkeypatch):
+    def look_up(system, name, sid, size, domain, *rest):
+        sid.raw, domain.value = security.sid_bytes("S-1-5-21-9-1000"), "CORP"
+        return True
+
+    assert security.sid_of(r".\Administrators") == security.ADMINISTRATORS
+    assert security.sid_of(rf".\{security.name_of(security.own_sid())}") == security.own_sid()
+    monkeypatch.setattr(library("advapi32"), "LookupAccountNameW", look_up)
+    assert (security.sid_of("ops"), security.sid_of(r".\ops")) == ("S-1-5-21-9-1000", None)
+
+
+def test_a_new_users_password_comes_second(box, monkeypatch):
+    made = {}
+    monkeypatch.setattr(Windows, "add_user", lambda self, name, fields, creation: made.update(fields))
+    assert box.call("user.add", "ada", "Tulip-4711", "Ada Byron", "poet", "Users") is True
+    assert made == {"password": "Tulip-4711", "fullname": "Ada Byron", "description": "poet", "groups": ["Users"]}
+
+
+def test_an_impossible_name_fails_only_its_state(box):
+    box.pillar("port: 80")
+    results = box.apply("C:\\a?b: {file.managed: [contents_pillar: port]}\nver: cmd.run")
+    assert [each["result"] for each in results.values()] == [False, True]
 
 
 def test_a_configuration_that_others_can_write_is_refused(box, lists):

@@ -131,6 +131,9 @@ def test_tasks(box, machine):
         converges task.present name=boot cmd=a.exe trigger_type=Monthly days_of_month=[1,15] ac_only=False force=True
         task.create_task boot cmd=a.exe => ! exists already
         task.create_task late cmd=a.exe trigger_type=Daily start_time=780 => ! not a date or a time
+        task.create_task late cmd=a.exe trigger_type=Daily delay='1 hour' => ! takes no delay
+        task.create_task late cmd=a.exe trigger_type=Event => ! needs a subscription
+        task.create_task late cmd=a.exe trigger_type=Once repeat_duration='1 day' => ! needs a repeat_interval
         task.run boot
         task.status boot => Running
         task.stop boot

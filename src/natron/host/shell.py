@@ -62,6 +62,9 @@ def shell_argv(shell: str, command: str) -> Sequence[str]:
     if is_powershell(shell):
         return [shell, *POWERSHELL_FLAGS, "-Command", command]
     if sys.platform == "win32" and shell_name(shell) == "cmd":
+        if "\n" in (command := command.strip()):
+            hint = "join the lines with `&&`, or use cmd.script or `shell: powershell`"
+            raise Error("cmd would run only the first line of this command", hint=hint)
         return f'"{shell}" /d /s /c "{command}"'  # cmd does not follow the quoting rules of other programs
     return [shell, "-c", command]
 

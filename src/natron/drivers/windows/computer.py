@@ -11,7 +11,8 @@ from natron.host import Host
 from natron.host.registry import Key, Value
 
 _SERVER = Key("HKLM", r"SYSTEM\CurrentControlSet\Services\LanmanServer\Parameters")
-_ALREADY_SCHEDULED = 1190
+_ALREADY_SCHEDULED, _LONGEST_COMMENT = 1190, 511
+_PLANNED_MAINTENANCE = "p:4:1"  # without a reason it is logged as unplanned, and takes no comment
 
 
 def coming_name() -> str:
@@ -43,6 +44,7 @@ def describe(text: str) -> None:
 
 
 def shut_down(host: Host, seconds: int, message: str | None, *, reboot: bool) -> None:
-    argv = ["shutdown", "/r" if reboot else "/s", "/f", "/t", str(seconds), *(["/c", message] if message else [])]
+    argv = ["shutdown", "/r" if reboot else "/s", "/f", "/t", str(seconds), "/d", _PLANNED_MAINTENANCE]
+    argv += ["/c", message[:_LONGEST_COMMENT]] if message else []
     if (done := host.run(argv, check=False)).retcode not in (0, _ALREADY_SCHEDULED):
         raise Error(f"shutdown exited with {done.retcode}: {(done.stderr or done.stdout).strip()}")

@@ -25,6 +25,11 @@ _TRIGGERS = {
     "OnTaskCreation": "RegistrationTrigger",
     "Event": "EventTrigger",
 }
+_ONLY_FOR = {
+    "delay": ("BootTrigger", "LogonTrigger", "RegistrationTrigger", "EventTrigger"),
+    "random_delay": ("TimeTrigger", "CalendarTrigger"),
+    "subscription": ("EventTrigger",),
+}
 _UNITS = {"second": "PT{}S", "minute": "PT{}M", "hour": "PT{}H", "day": "P{}D"}
 
 
@@ -88,13 +93,20 @@ class Trigger(NamedTuple):
         kind = _TRIGGERS[name]
         is_timed = kind in ("TimeTrigger", "CalendarTrigger") or self.start_date or self.start_time
         duration = None if self.repeat_duration == "Indefinitely" else self.repeat_duration
-        fields = {
+        for argument, kinds in _ONLY_FOR.items():
+            if getattr(self, argument) and kind not in kinds:
+                raise Error(f"a {name} trigger takes no {argument}")
+        if kind == "EventTrigger" and not self.subscription:
+            raise Error("an Event trigger needs a subscription")
+        if (duration or self.repeat_stop_at_duration_end) and not self.repeat_interval:
+            raise Error("a repetition needs a repeat_interval")
+        fields = {  # in the schema's order
+            "Enabled": self.trigger_enabled,
+            "StartBoundary": _moment(self.start_date, self.start_time, begun) if is_timed else None,
+            "EndBoundary": self.end_date and _moment(self.end_date, self.end_time or "00:00", begun),
             "Repetition/Interval": _span(self.repeat_interval),
             "Repetition/Duration": _span(duration),
             "Repetition/StopAtDurationEnd": self.repeat_stop_at_duration_end or None,
-            "StartBoundary": _moment(self.start_date, self.start_time, begun) if is_timed else None,
-            "EndBoundary": self.end_date and _moment(self.end_date, self.end_time or "00:00", begun),
-            "Enabled": self.trigger_enabled,
             "Subscription": self.subscription,
             "Delay": _span(self.delay),
             "RandomDelay": _span(self.random_delay),

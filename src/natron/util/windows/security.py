@@ -19,6 +19,7 @@ ALLOW, DENY = 0, 1
 TO_FILES, TO_FOLDERS, ONE_LEVEL, NOT_ITSELF, INHERITED = 0x1, 0x2, 0x4, 0x8, 0x10
 FULL_CONTROL = 0x1F01FF
 _OWNER, _DACL, _PROTECT, _UNPROTECT, _IS_PROTECTED = 0x1, 0x4, 0x80000000, 0x20000000, 0x1000
+_OF_A_DOMAIN = "S-1-5-21-"  # or of a computer
 _NONE_MAPPED, _TOKEN_USER, _TOKEN_QUERY, _TOKEN_ADJUST, _PRIVILEGE_ON = 1332, 1, 0x8, 0x20, 0x2
 
 
@@ -110,7 +111,9 @@ def sid_of(account: str) -> str | None:
     sid, domain = ctypes.create_string_buffer(68), ctypes.create_unicode_buffer(256)
     rest = sid, byref(c_uint32(68)), domain, byref(c_uint32(256)), byref(c_uint32())
     if library("advapi32").LookupAccountNameW(None, account.removeprefix(".\\"), *rest):
-        return sid_text(sid.raw)
+        # The search goes on into the domain, where `.\NAME` must not end.
+        is_elsewhere = (found := sid_text(sid.raw)).startswith(_OF_A_DOMAIN) and domain.value.upper() != _computer()
+        return None if account.startswith(".\\") and is_elsewhere else found
     if last_error() != _NONE_MAPPED:
         raise failure(f"cannot look up the account {account}")
     return None
@@ -139,6 +142,12 @@ def is_administrator() -> bool:
     member = c_uint32()
     library("advapi32").CheckTokenMembership(None, sid_bytes(ADMINISTRATORS), byref(member))
     return bool(member.value)
+
+
+def _computer() -> str:
+    name = ctypes.create_unicode_buffer(256)
+    library("kernel32").GetComputerNameW(name, byref(c_uint32(256)))
+    return str(name.value).upper()
 
 
 def _enable(privilege: str) -> None:
