@@ -271,3 +271,9 @@ def test_a_formula_has_its_inner_files_checked_but_not_its_data_as_states(box):
     box.tree("test/pillar/shop.sls", "shop: {port: 80}")
     box.tree("test/pillar/top.sls", "base: {'*': [shop]}")
     assert findings(box) == [("render-error", "salt/shop/extra.sls", 1)]
+
+
+def test_a_file_for_windows_may_name_drives(box):
+    box.tree("top.sls", "base:\n  'G@os:Windows': [web]")
+    box.tree("web.sls", "C:\\site: file.directory\nC:site: file.directory")
+    assert findings(box) == [("bad-argument", "salt/web.sls", 2)]

@@ -49,7 +49,7 @@ def _arguments(host: Host, node: Node) -> Iterator[Error]:
     for problem in problems:
         problem.rule = problem.rule or "bad-argument"
         # Whether a path is absolute is for the machine itself to say.
-        if not ("absolute" in problem.message and "Windows" in map(host.grains.get, ("kernel", "os", "os_family"))):
+        if not (host.grains.get("kernel") == "Windows" and "absolute" in problem.message):
             yield problem
 
 

@@ -18,6 +18,7 @@ from natron.tree import find_sls, sls_names
 from natron.tree.roots import Roots
 
 _TEMPLATES = (".sls", ".jinja", ".jinja2", ".j2")
+_ABSOLUTE_ON_WINDOWS = r"\w+: ([A-Za-z]:[\\/]|\\\\).* is not an absolute path"
 _PYTHON = r"_(beacons|engines|grains|modules|pillar|proxy|renderers|returners|runners|sdb|states|utils)/.*\.py"
 _IMPORTED = r"""\{%[-+]?\s*(?:import\w*|from|include|extends)\s+['"]([^'"]+)['"]"""
 
@@ -73,6 +74,8 @@ def _state_files(host: LintHost, rendered: Collection[str], unreached: Collectio
         if is_data and not any(node.function in host.states for node in nodes):  # such as a pillar for tests
             found = [each for each in found if each.rule in UNRENDERED]
         for finding in found:
+            if re.fullmatch(_ABSOLUTE_ON_WINDOWS, finding.message):  # the host that gets this file may run that
+                continue
             if finding.rule != "dangling-requisite":  # its target may be in any file that comes with this one
                 yield _weighed(host, finding, is_named=not file, is_reached=file not in unreached)
 
