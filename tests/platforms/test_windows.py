@@ -11,7 +11,7 @@ from natron.drivers.accounts.windows import Windows
 from natron.drivers.windows import computer, restart
 from natron.drivers.windows.permissions import Target
 from natron.host.files import Blob
-from natron.host.registry import Value
+from natron.host.registry import Key, Value
 from natron.util.windows import library, security
 
 pytestmark = pytest.mark.bed("windows")
@@ -212,6 +212,18 @@ def test_contents_never_lie_under_the_folders_permissions(box, lists, monkeypatc
     assert done["changes"].get("added") == ["allow Administrators full_control on this_file_only"], done
     box.converges("file.replace", name=secret, pattern="a", repl="b", backup=False)
     assert seen == [([(security.ALLOW, 0, 0x1F01FF, security.ADMINISTRATORS, b"")], False)] * 2
+
+
+def test_a_key_has_its_permissions_before_its_value(box, monkeypatch):
+    def set_entries(*given, **options):
+        seen.append(Key("HKLM", r"SOFTWARE\Closed").values())
+        real(*given, **options)
+
+    seen, real = [], security.set_entries
+    monkeypatch.setattr(security, "set_entries", set_entries)
+    denied = {"Guests": {"perms": "read", "applies_to": "this_key_only"}}
+    done = box.converges("reg.present", name=r"HKLM\SOFTWARE\Closed", vname="a", vdata="b", win_deny_perms=denied)
+    assert (seen, done["changes"]["added"]) == ([{}], ["deny Guests read on this_key_only"])
 
 
 def test_a_file_outlasts_a_replacement_that_fails_halfway(box, monkeypatch):

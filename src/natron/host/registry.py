@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 from natron.errors import Error, did_you_mean
@@ -82,8 +83,11 @@ class Key(NamedTuple):
         """The empty name stands for the key's default value."""
         return next((value for other, value in self.values().items() if other.lower() == name.lower()), None)
 
-    def write(self, name: str, value: Value) -> None:
+    def write(self, name: str, value: Value, permit: Callable[[], None] | None = None) -> None:
+        """`permit` sets the key's permissions first. The key is open by then, so they may even shut us out."""
         with _winreg().CreateKeyEx(self._root(), self.path, 0, _winreg().KEY_WRITE | self._view()) as handle:
+            if permit:
+                permit()
             _winreg().SetValueEx(handle, name, 0, KINDS[value.kind], value.data)
 
     def delete_value(self, name: str) -> None:

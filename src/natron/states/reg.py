@@ -33,7 +33,8 @@ def present(
     key, value = _key(name, use_32bit_registry), Value.of(vdata, vtype)
     if key.read(vname) != value:
         entry = {"Key": name, "Entry": vname or "(Default)", "Value": vdata}
-        action = partial(_announced, partial(key.write, vname, value))
+        permit = partial(windows.permit, name, "registry", in_32bit_view=use_32bit_registry)
+        action = partial(_announced, partial(key.write, vname, value, permit))
         yield Change(f"set {entry['Entry']} in {name}", action, {"reg": {"Added": entry}})
     yield from windows.plan(name, "registry", is_new=not key.exists(), in_32bit_view=use_32bit_registry)
 

@@ -28,9 +28,9 @@ class WindowsAccess(NamedTuple):
     def applies(self) -> bool:
         return os.name == "nt" and self != WindowsAccess()
 
-    def permit(self, draft: str) -> None:
-        """Give a file's draft its permissions at once. The file's own plan has found them sound, and reports them."""
-        for step in self.plan(draft, "file", is_new=False):
+    def permit(self, path: str, kind: str = "file", *, in_32bit_view: bool = False) -> None:
+        """Set them at once, ahead of the contents. The state's own plan has found them sound, and reports them."""
+        for step in self.plan(path, kind, is_new=False, in_32bit_view=in_32bit_view):
             if isinstance(step, Change):
                 step.action()
 

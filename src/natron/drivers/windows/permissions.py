@@ -104,10 +104,9 @@ class Target(NamedTuple):
         return self.differences(old, new)
 
     def plan(self, edit: Edit, old: Security | None = None) -> Plan:
-        """`old` stands for what is yet to be made. A file is born with its permissions, and still reports them."""
+        """`old` stands for what is yet to be made. What `WindowsAccess.permit` has done ahead is still reported."""
         if report := self.differences(before := old or self.read(), edit(before)):
-            at_birth = report if old else {}
-            yield Change(f"change the permissions of {self.path}", lambda: self.apply(edit) or at_birth, report)
+            yield Change(f"change the permissions of {self.path}", lambda: self.apply(edit) or report, report)
 
     def entry(self, kind: int, account: str, rights: Data, reach: str | None) -> Entry:
         mask = 0
