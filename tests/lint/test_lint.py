@@ -242,7 +242,7 @@ def test_what_only_another_host_could_render_is_no_error(site):
     site.tree("db.sls", "{% from 'map.sls' import a %}{{ pillar.db.name }}: test.nop")
     site.tree("map.sls", "{% set a = 1 %}[not, states]")
     site.tree("react.sls", "a:\n  local.test.ping:\n    - tgt: {{ data.id }}")
-    assert [found[1] for found in findings(site)] == ["salt/db.sls", "salt/other.sls"]
+    assert [found[1] for found in findings(site)] == ["salt/db.sls"]
     assert site.natron("lint").returncode == 0
 
 
