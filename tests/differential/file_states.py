@@ -394,6 +394,8 @@ def file_states(draw, functions=(*ARGUMENTS, *OFTEN)):
         name, setup = D + "/" * rarely(draw), draw(one_of(FOLDERS + (AGED,) * 10 * (function in OF_FOLDERS[2:])))
     else:
         name, setup = F, file_setup(draw, function)
+    if function == "retention_schedule":  # or which entry is the newest depends on when the clock ticks
+        setup += f'\nfor each in {D}/*; do touch -ch -d @$((1000000000 + ++n)) "$each" || true; done'
     if rarely(draw, 2 if "makedirs" in arguments else 20):
         name = "/w/new/er/f"
     main = {"it": {f"file.{function}": [{key: value} for key, value in {"name": name, **arguments}.items()]}}
