@@ -162,10 +162,7 @@ def pvremove(host: Host, devices: list[str], override: bool = True, force: bool 
     override: Pass over a device that is none.
     Example: /dev/sdb1
     """
-    have = physical(host)
-    if going := [device for device in _devices(devices) if not override or host.files.resolve(device) in have]:
-        _run(host, "pvremove", *["--yes"] * force, *going)
-    return True
+    return _on_physical(host, "pvremove", devices, override, force)
 
 
 def pvresize(host: Host, devices: list[str], override: bool = True, force: bool = True) -> bool:
@@ -174,10 +171,7 @@ def pvresize(host: Host, devices: list[str], override: bool = True, force: bool 
     override: Pass over a device that is none.
     Example: /dev/sdb1
     """
-    have = physical(host)
-    if known := [device for device in _devices(devices) if not override or host.files.resolve(device) in have]:
-        _run(host, "pvresize", *["--yes"] * force, *known)
-    return True
+    return _on_physical(host, "pvresize", devices, override, force)
 
 
 def vgcreate(host: Host, /, vgname: str, devices: list[str], force: bool = False, **options: Data) -> dict[str, Data]:
@@ -285,3 +279,10 @@ def lvextend(
     """
     words = [*_amount(size, extents), *["--yes"] * force, *["--resizefs"] * resizefs]
     return {"Output from lvextend": _run(host, "lvextend", *words, operand(lvpath))}
+
+
+def _on_physical(host: Host, program: str, devices: list[str], override: bool, force: bool) -> bool:
+    have = physical(host)
+    if chosen := [device for device in _devices(devices) if not override or host.files.resolve(device) in have]:
+        _run(host, program, *["--yes"] * force, *chosen)
+    return True
