@@ -47,6 +47,12 @@ def test_what_goes_wrong_is_returned(box):
     """)  # noqa: E501
 
 
+def test_manage_file_writes_contents_as_they_are(box, tmp_path):
+    path = tmp_path / "verbatim"
+    box.call("file.manage_file", str(path), "", *[None] * 7, "base", None, contents="a\r\nb\n")
+    assert path.read_bytes() == b"a\r\nb\n"
+
+
 def test_data_keeps_types_and_loses_no_update(box):
     value = {"0648": ["0648", "no", "1_0", "é\r\n", 1.5, None, b"\xff"], 7: {}}
     box.call("data.update", "all", value)

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple, cast
 
+from natron.drivers.files.documents import encode
 from natron.errors import Error, as_error
 from natron.host import Host
 from natron.host.executor import Executor
@@ -144,7 +145,8 @@ def manage_file(
     sfn, source_sum: What `file.get_managed` has returned.
     Example: /etc/motd '' None salt://motd '{}' root root 644 None base None
     """
-    arguments = {**_origin(sfn, source, source_sum, contents, template), **access._asdict(), **manner.arguments()}
+    origin = _origin(sfn, source, source_sum, contents, template, encoding, encoding_errors)
+    arguments = {**origin, **access._asdict(), **manner.arguments()}
     arguments.update(signing._replace(source_hash_sig=None)._asdict())  # which `get_managed` has checked
     arguments.update(backup=backup, makedirs=makedirs, show_changes=show_changes, dir_mode=dir_mode)
     arguments.update(follow_symlinks=follow_symlinks, skip_verify=skip_verify)
@@ -250,7 +252,17 @@ def check_managed(
     ]
 
 
-def _origin(sfn: Data, source: Data, source_sum: Data, contents: Data, template: Data) -> dict[str, Data]:
+def _origin(
+    sfn: Data,
+    source: Data,
+    source_sum: Data,
+    contents: Data,
+    template: Data,
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> dict[str, Data]:
+    if isinstance(contents, str):  # as bytes, or `file.managed` would redo its line ends
+        return {"contents": encode(contents, encoding, errors)}
     if contents is not None:
         return {"contents": contents, "contents_newline": False}
     if sfn or not source:
