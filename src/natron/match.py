@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice
 from math import prod
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from natron.errors import Error, did_you_mean
 from natron.util.data import LONGEST_NUMBER, Data
+
+T = TypeVar("T")
 
 MAX_NESTING = 100  # of parentheses and nodegroups
 MAX_RANGE = 200_000
@@ -53,6 +55,35 @@ def matches(target: Data, kind: str, subject: Subject, delimiter: str = ":") -> 
         field, compare = _BY_VALUE[kind]
         return _holds(getattr(subject, field), str(target).split(delimiter), delimiter, compare)
     raise BadTarget(f"{kind} is not a kind of match", hint=did_you_mean(kind, KINDS))
+
+
+class Index(Generic[T]):
+    """Targets by how the IDs that they can match begin: so a host need not try a top file's line for each other."""
+
+    def __init__(self, targets: Iterable[tuple[Data, Data, T]]) -> None:
+        """Each target is an expression, its kind, and what it stands for."""
+        self._items: list[T] = []
+        self._by_start: dict[str, list[int]] = {}
+        for number, (target, kind, item) in enumerate(targets):
+            self._items.append(item)
+            for start in _starts(target, kind):
+                self._by_start.setdefault(start, []).append(number)
+
+    def candidates(self, host_id: str) -> list[T]:
+        """Return, in their order, those that may match the host or cannot be read."""
+        numbers = {number for end in range(len(host_id) + 1) for number in self._by_start.get(host_id[:end], ())}
+        return [self._items[number] for number in sorted(numbers)]
+
+
+def _starts(target: Data, kind: Data) -> list[str]:
+    if not isinstance(target, str):
+        return [""]
+    if kind == "compound" and len(target.split()) == 1 and target.strip() not in ("and", "or", "not", "(", ")"):
+        target = target.strip()
+        kind, target = ("list", target[2:]) if target[:2] == "L@" else (None if "@" in target else "glob", target)
+    if kind == "list":
+        return [name.strip() for name in target.split(",")]
+    return [target.replace("?", "*").replace("[", "*").partition("*")[0] if kind == "glob" else ""]
 
 
 def _pcre(value: str, pattern: str, flags: int = 0) -> bool:

@@ -95,7 +95,7 @@ class Highstate:
         self.includes[saltenv, sls] = []
         self.origins[saltenv, sls] = {"__sls_included_from__": list(via)} if via else {}
         try:
-            document = render.document(self._host, Source(file, tree, saltenv, path, sls))
+            document = render.shared_document(self._host, Source(file, tree, saltenv, path, sls))
         except Error as error:
             self._give_up(error)
         else:

@@ -9,7 +9,7 @@ from natron import render
 from natron.compile.declarations import Place
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
-from natron.match import BadTarget, NoNodegroup, Subject, matches
+from natron.match import BadTarget, Index, NoNodegroup, Subject, matches
 from natron.render.source import Source
 from natron.tree import expand_sls, find_sls
 from natron.util.data import Data
@@ -46,24 +46,29 @@ def assignments(host: Host, top_file: str | None = None, *, to_show: bool = Fals
     subject = Subject(host.options["id"], host.grains, host.pillar, host.options["nodegroups"])
     errors: list[Error] = []
     by_environment: dict[str, list[Assignment]] = {}
-    for saltenv, targets in _merged(host, path).items():
-        for target, *others in targets.values():
-            try:
-                assigned = {each[:2]: each for one in (target, *others) for each in _assigned(saltenv, one, subject)}
-                for assignment in assigned.values():
-                    by_environment.setdefault(assignment.saltenv, []).append(assignment)
-            except NoNodegroup as error:
-                host.warn(target.place.error(f"{target.expression} matches no host: {error.message}", error.hint))
-            except BadTarget as error:
-                unread = target.place.error(
-                    f"the target {target.expression} cannot be read: {error.message}", error.hint
-                )
-                (host.warn if to_show else errors.append)(unread)
-            except Error as error:
-                errors.append(error)
+    index = host.sharing.recall(("top", path), lambda: _indexed(_merged(host, path)))
+    for saltenv, (target, *others) in index.candidates(subject.id):
+        try:
+            assigned = {each[:2]: each for one in (target, *others) for each in _assigned(saltenv, one, subject)}
+            for assignment in assigned.values():
+                by_environment.setdefault(assignment.saltenv, []).append(assignment)
+        except NoNodegroup as error:
+            host.warn(target.place.error(f"{target.expression} matches no host: {error.message}", error.hint))
+        except BadTarget as error:
+            unread = target.place.error(f"the target {target.expression} cannot be read: {error.message}", error.hint)
+            (host.warn if to_show else errors.append)(unread)
+        except Error as error:
+            errors.append(error)
     if errors:
         raise Errors(errors)
     return [assignment for assigned in by_environment.values() for assignment in assigned]
+
+
+def _indexed(top: _Top) -> Index[tuple[str, list[_Target]]]:
+    def kind(given: list[_Target]) -> str | None:
+        return _kind(given[0].items) if len(given) == 1 and isinstance(given[0].items, list) else None
+
+    return Index((key, kind(given), (name, given)) for name, targets in top.items() for key, given in targets.items())
 
 
 def _merged(host: Host, path: str) -> _Top:
@@ -129,7 +134,7 @@ def _read(host: Host, path: str, file: str, saltenv: str) -> list[_Top]:
     files = [(path, file)]
     for each_path, each_file in files:
         try:
-            document = render.document(host, Source(each_file, host.tree, saltenv, each_path))
+            document = render.shared_document(host, Source(each_file, host.tree, saltenv, each_path))
         except Error as error:
             raise NoTop(error.message, hint=error.hint, where=error.where) from None
         data, place = document.data or {}, Place(document)
@@ -154,9 +159,13 @@ def _assigned(environment: str, target: _Target, subject: Subject) -> Iterator[A
     expression, items, place = target
     if not isinstance(items or [], list):
         raise place.error(f"what {expression} receives is not a list", "begin each SLS with `- `")
-    settings = {key: value for item in items or () if isinstance(item, dict) for key, value in item.items()}
-    if matches(expression, str(settings.get("match", "compound")), subject):
+    if matches(expression, _kind(items or []), subject):
         for index, item in enumerate(items or ()):
             for saltenv, sls in item.items() if isinstance(item, dict) else [(environment, item)]:
                 if saltenv not in ("match", "order", "subfilter") and sls is not None:
                     yield Assignment(str(saltenv), str(sls), str(expression), place.at(index))
+
+
+def _kind(items: list[Data]) -> str:
+    settings = {key: value for item in items if isinstance(item, dict) for key, value in item.items()}
+    return str(settings.get("match", "compound"))

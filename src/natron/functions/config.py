@@ -139,7 +139,7 @@ def _looked_up(host: Host, value: Data) -> Data:
         return value
     from natron.drivers import sdb
 
-    return sdb.get(host, value)
+    return host.sharing.outside("sdb.get", sdb.get)(host, value)
 
 
 def _sources(

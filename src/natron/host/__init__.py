@@ -15,6 +15,7 @@ from natron.errors import Error
 from natron.host.executor import Executor
 from natron.host.files import Files
 from natron.host.secrets import Secrets
+from natron.host.sharing import Sharing
 from natron.plan.result import State
 from natron.util.cache import Cache
 from natron.util.data import Data
@@ -79,6 +80,7 @@ class Host(ABC):
         self.secrets = Secrets(options.get("__secrets__", ()))
         self.progress = Progress()
         self.executor = Executor()
+        self.sharing = Sharing()
         self.master: Link | None = None  # a minion has one, and so has the master's own host
         self.current = CurrentState(options.saltenv or "base")
         self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too

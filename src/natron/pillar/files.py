@@ -34,7 +34,7 @@ class PillarFiles:
     """`visible` is the pillar that templates and matchers see. Faults are added to `errors`."""
 
     def __init__(self, host: Host, tree: Tree, visible: dict[str, Data], errors: list[Error]) -> None:
-        self._host, self._tree, self._visible, self._errors = host, tree, visible, errors
+        self._host, self._tree, self._visible, self._errors = host, host.sharing.watch(tree), visible, errors
         self._merge = Merger(host)
         self._rendered: dict[tuple[str, str, str], dict[str, Data]] = {}
         self._open: list[tuple[str, str]] = []
@@ -84,7 +84,7 @@ class PillarFiles:
         if len(self._open) > MAX_INCLUDE_DEPTH:
             raise Error(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep", where=wanted.where())
         source = render.Source(found[1], self._tree, saltenv, found[0], sls, is_pillar=True)
-        document = render.document(self._host, source, {"pillar": self._visible, **defaults})
+        document = render.shared_document(self._host, source, {"pillar": self._visible, **data.plain(defaults)})
         own = {} if document.data is None else document.data
         if not isinstance(own, Mapping):
             message = f"a pillar file holds a mapping, and {sls} holds {data.kind_of(own)}"

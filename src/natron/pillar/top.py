@@ -40,21 +40,29 @@ class Top:
 
     def matches(self, only: str | None) -> list[Wanted]:
         """Return what the top files of all environments, or of `only`, give to the host."""
+        inputs = {"pillar": self._pillar, "tree": self._tree}
+        index = self._host.sharing.recall(("pillar top", only), partial(self._index, only), inputs)
+        wanted: dict[tuple[str, str], Wanted] = {}
+        for target in filter(self._matches, index.candidates(self._host.options.id)):
+            for each in target.names:
+                wanted.setdefault((each.sls, each.saltenv), each)
+        return list(wanted.values())
+
+    def _index(self, only: str | None) -> match.Index[_Target]:
         options = self._host.options
         name = options.state_top.removeprefix("salt://")
         unmerged = options.pillar_source_merging_strategy == "none" and (options.saltenv or "base")
         for saltenv in [one] if (one := only or unmerged) else self._tree.environments():
             if file := self._tree.find(name, saltenv):
                 self._add_file(render.Source(file, self._tree, saltenv, name, is_pillar=True))
-        wanted: dict[tuple[str, str], Wanted] = {}
-        for saltenv, targets in self._targets.items():
-            if only in (None, saltenv):
-                # As in Salt, a file may be missing if any target says so, even one that does not match.
-                optional = {each.sls for target in targets.values() for each in target.names if each.optional}
-                for target in sorted(targets.values(), key=lambda target: target.settings.get("order", 0)):
-                    for each in target.names if self._matches(target) else ():
-                        wanted.setdefault((each.sls, saltenv), each._replace(optional=each.sls in optional))
-        return list(wanted.values())
+        ordered = []
+        for targets in (targets.values() for saltenv, targets in self._targets.items() if only in (None, saltenv)):
+            # As in Salt, a file may be missing if any target says so, even one that does not match.
+            optional = {each.sls for target in targets for each in target.names if each.optional}
+            for target in sorted(targets, key=lambda target: target.settings.get("order", 0)):
+                names = [each._replace(optional=each.sls in optional) for each in target.names]
+                ordered.append(target._replace(names=names))
+        return match.Index((each.expression, each.settings.get("match", "compound"), each) for each in ordered)
 
     def _matches(self, target: _Target) -> bool:
         options = self._host.options
@@ -83,6 +91,7 @@ class Top:
             self._add_includes(source, document)
         except Error as error:
             self._errors.append(error)
+            self._host.sharing.note_change()  # each host must meet it
 
     def _add_includes(self, source: render.Source, document: render.Document) -> None:
         included = document.data.get("include") or []

@@ -13,16 +13,18 @@ from typing import NamedTuple
 from natron import config
 from natron.errors import Error, Where
 from natron.host import Tree
-from natron.host.files import Blob
 from natron.host.link import Briefing, Link, Listing, PillarReply, TreeListing
 from natron.remote import portable
 from natron.remote.tree import digest_of
 from natron.runtime import Session, has_custom
+from natron.sharing import Memo, SharingHost
+from natron.tree.digests import Digests
 from natron.tree.roots import ANY_ENVIRONMENT
 from natron.util.data import Data
 from natron.util.folders import Folders
 
 CHUNK = 192 << 10  # of file contents in one answer
+KEPT_RENDERS = 2000  # of pillar files, in each worker
 CUSTOM_KINDS = ("beacons", "engines", "grains", "modules", "proxy", "renderers", "returners", "sdb", "states", "utils")
 # The options of a state run that a master, as in Salt, sets for its minions.
 _HANDED_ON = (
@@ -59,25 +61,6 @@ class Manifest(NamedTuple):
             if not room:
                 break
         return parts
-
-
-class Digests:
-    """The digests of files, each of which is read again only if it may have changed since the last round."""
-
-    def __init__(self) -> None:
-        self._last: dict[tuple[int, ...], str] = {}
-        self._found: dict[tuple[int, ...], str] = {}
-
-    def begin_round(self) -> None:
-        self._last, self._found = self._found, {}
-
-    def of(self, path: str, info: os.stat_result) -> str:
-        # The kernel moves ctime on every write, and nobody can set it back.
-        identity = (info.st_dev, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-        digest = self._last.get(identity) or Blob(path=path).digest("sha256")
-        if info.st_ctime < time.time() - 1:  # a second write within one clock tick would not move it
-            self._found[identity] = digest
-        return digest
 
 
 class Site:
@@ -167,6 +150,14 @@ class Site:
                 self._session.warn(problem)
 
 
+class _Shared(threading.local):
+    def __init__(self) -> None:
+        self.memo = Memo(KEPT_RENDERS)
+
+
+_shared = _Shared()
+
+
 def render_pillar(
     configured: Mapping[str, Data],
     folders: Folders,
@@ -181,19 +172,17 @@ def render_pillar(
     """
     chosen = {key: request[key] for key in ("saltenv", "pillarenv") if request.get(key)}
     chosen.update({"pillarenv_from_saltenv": False} if request.get("named") else {})
-    session = Session(config.with_defaults({**configured, **chosen, "id": host_id, "__role": "master"}), folders)
+    options = config.with_defaults({**configured, **chosen, "id": host_id, "__role": "master"})
+    session = SharingHost(options, folders, _shared.memo, request["grains"], request.get("override") or {})
     session.master = master
-    session.grains = {**request["grains"], "id": host_id}
     try:
-        pillar = session.variant({}, request.get("override") or {})
-        pillar.grains = session.grains
-        compiled = portable(pillar.pillar)
+        compiled = portable(session.pillar)
         # The host must not learn the master's own secrets, or those that a template has only looked at.
         guessed = set(configured.get("__secrets__", ())).intersection(session.secrets.within(dict(request)))
         secrets = [each for each in session.secrets.within(compiled) if each not in guessed]
         reply: PillarReply = {"pillar": compiled, "secrets": secrets}
         if request.get("tops") and session.options.master_tops:
-            reply.update(_tops(pillar))
+            reply.update(_tops(session))
         return reply
     except Error as error:
         full = [session.secrets.hide(each.describe()) for each in error.each()]

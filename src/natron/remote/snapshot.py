@@ -22,8 +22,9 @@ from natron.errors import Error
 from natron.host.files import Blob
 from natron.host.link import Briefing, Link, PillarReply
 from natron.remote import portable
-from natron.remote.site import Digests, Manifest, Site, is_private, render_pillar
+from natron.remote.site import Manifest, Site, is_private, render_pillar
 from natron.runtime import Session
+from natron.tree.digests import Digests
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
 from natron.util.data import Data

@@ -16,7 +16,7 @@ from natron.render.text import Text
 from natron.render.variables import place_variables, run_variables
 from natron.util.data import Data, kind_of, ordered
 
-__all__ = ["Document", "Source", "document", "template", "transform"]
+__all__ = ["Document", "Source", "document", "shared_document", "template", "transform"]
 
 RENDERERS = ("jinja", "yaml", "yamlex", "json", "gpg", "nacl", "py")
 _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json", "yamlex_jinja": "jinja|yamlex"}
@@ -45,6 +45,16 @@ def document(host: Host, source: Source, context: Mapping[str, Data] = {}, *, de
         return parsed.origin(line) if parsed and line else Where(source.file)
 
     return Document(_unwrapped(value), locate, parsed.text if parsed else "")
+
+
+def shared_document(host: Host, source: Source, context: Mapping[str, Data] = {}) -> Document:
+    """Return the document of a file in the host's tree or a watched one. Other hosts may have it too, so leave it."""
+
+    def compute() -> Document:
+        source.tree.find(source.path, source.saltenv)  # which counts as reading it
+        return document(host, source, context)
+
+    return host.sharing.recall(("document", source.file, *source[2:]), compute, {**context, "__tree__": source.tree})
 
 
 def template(host: Host, source: Source, engine: str = "jinja", context: Mapping[str, Data] = {}) -> str:

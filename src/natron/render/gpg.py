@@ -24,21 +24,27 @@ def decrypt(host: Host, data: Data) -> Data:
 
 def _open(host: Host, message: str) -> str:
     opened = host.once(_opened)
-    if message not in opened:
-        keys = host.options.gpg_keydir or host.options.config_path("gpgkeys")
-        # On a command line, people write the message on one line with \n.
-        armour = "".join(f"{line.strip()}\n" for line in message.replace("\\n", "\n").splitlines())
-        done = host.run(["gpg", "--homedir", keys, "--batch", "--quiet", "--decrypt"], stdin=armour, check=False)
-        if done.retcode:
-            reason = done.stderr.strip().rpartition("\n")[2]
-            error = Error(f"cannot decrypt a PGP message: {reason}", hint=f"check that its secret key is in {keys}")
-            if host.options.gpg_decrypt_must_succeed:
-                raise error
-            host.warn(error)
-            return message
-        host.secrets.add(done.stdout)
-        opened[message] = done.stdout
-    return opened[message]
+    keys = host.options.gpg_keydir or host.options.config_path("gpgkeys")
+    try:
+        text = host.sharing.decrypt(message, keys, lambda: opened.get(message) or _run_gpg(host, keys, message))
+    except Error as error:
+        if host.options.gpg_decrypt_must_succeed:
+            raise
+        host.warn(error)
+        return message
+    host.secrets.add(text)
+    opened[message] = text
+    return text
+
+
+def _run_gpg(host: Host, keys: str, message: str) -> str:
+    # On a command line, people write the message on one line with \n.
+    armour = "".join(f"{line.strip()}\n" for line in message.replace("\\n", "\n").splitlines())
+    done = host.run(["gpg", "--homedir", keys, "--batch", "--quiet", "--decrypt"], stdin=armour, check=False)
+    if done.retcode:
+        reason = done.stderr.strip().rpartition("\n")[2]
+        raise Error(f"cannot decrypt a PGP message: {reason}", hint=f"check that its secret key is in {keys}")
+    return done.stdout
 
 
 def _opened(host: Host) -> dict[str, str]:

@@ -102,8 +102,12 @@ def decrypt(host: Host, data: Data) -> Data:
     if not isinstance(data, str):
         return data
     if whole := _CIPHERTEXT.fullmatch(data.strip()):
-        return Keys().open(host, whole[1])
-    return _CIPHERTEXT.sub(lambda found: _as_text(Keys().open(host, found[1])), data)
+        return _open(host, whole[1])
+    return _CIPHERTEXT.sub(lambda found: _as_text(_open(host, found[1])), data)
+
+
+def _open(host: Host, text: str) -> str | bytes:
+    return host.sharing.decrypt(text, None, lambda: Keys().open(host, text))
 
 
 def _as_text(opened: str | bytes) -> str:

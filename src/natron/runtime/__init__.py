@@ -63,13 +63,16 @@ class Session(Host):
     def pillar(self) -> dict[str, Data]:
         if self._pillar is None:
             beneath = self._beneath.pillar if self._beneath else {}
-            self._pillar = Ordered()  # what pillar files see while they render
+            self._pillar = self._empty_pillar()  # what pillar files see while they render
             try:
                 self._fill_pillar(self._pillar, self._pillar_override, self.options.get("__pillarenv__"), beneath)
             except BaseException:
                 self._pillar = None  # never a partial pillar
                 raise
         return self._pillar
+
+    def _empty_pillar(self) -> dict[str, Data]:
+        return Ordered()
 
     def compile_pillar(self, override: Mapping[str, Data], pillarenv: str | None) -> dict[str, Data]:
         self._fill_pillar(pillar := Ordered(), override, pillarenv, {})
@@ -89,6 +92,9 @@ class Session(Host):
 
     @cached_property
     def tree(self) -> Tree:
+        return self._open_tree()
+
+    def _open_tree(self) -> Tree:
         options = self.options
         tree: Tree = Roots(options.file_roots)
         if options.gitfs_remotes:

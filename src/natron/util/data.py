@@ -63,7 +63,7 @@ def plain(data: Data) -> Data:
         return [item if type(item) in _SINGLE else plain(item) for item in data]
     if isinstance(data, (dict, Mapping)):
         copy = {key: value if type(value) in _SINGLE else plain(value) for key, value in data.items()}
-        return Ordered(copy) if type(data) is Ordered else copy
+        return Ordered(copy) if isinstance(data, Ordered) else copy
     return data
 
 

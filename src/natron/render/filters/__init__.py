@@ -16,6 +16,9 @@ from natron.util.data import Data
 
 Table = dict[str, Callable[..., Any]]
 
+# The filters and global functions, Jinja's too, that may ask the machine, the clock or chance.
+VARYING = frozenset([*machine.FILTERS, *chance.FILTERS, "date_format", "lipsum", "random", "strftime"])
+
 
 def filters(host: Host) -> Table:
     pure = {**addresses.FILTERS, **chance.FILTERS, **digests.FILTERS, **formats.FILTERS, **structures.FILTERS}

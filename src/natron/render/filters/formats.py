@@ -11,7 +11,7 @@ from typing import Any
 from natron import saltyaml
 from natron.errors import Error
 from natron.render.filters.words import to_num
-from natron.util.data import Data, Ordered, kind_of
+from natron.util.data import Data, Ordered, kind_of, plain
 
 _HTML_SAFE = str.maketrans({mark: f"\\u{ord(mark):04x}" for mark in "<>&'"})
 
@@ -23,7 +23,7 @@ def yaml(value: Data, flow_style: bool | None = True) -> str:
 def _sorted(value: Data) -> Data:
     if isinstance(value, Mapping):
         keys = list(value)
-        if type(value) is not Ordered:
+        if not isinstance(value, Ordered):
             with suppress(TypeError):  # Keys of mixed types keep their order.
                 keys = sorted(keys)
         return {key: _sorted(value[key]) for key in keys}
@@ -93,7 +93,7 @@ def xml(value: Data) -> str:
 def python(value: Data) -> str:
     from pprint import pformat
 
-    return pformat(value)
+    return pformat(plain(value))  # a lookalike would be written on one line
 
 
 def quote(txt: Data) -> str:
@@ -135,5 +135,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "to_bytes": encoded,
     "json": json_,
     "python": python,
+    "pprint": python,
     "load_text": str,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Mapping, MutableMapping
-from types import CodeType
+from types import CodeType, MethodDescriptorType
 from typing import Any
 
 import jinja2
@@ -47,6 +47,9 @@ class Environment(SandboxedEnvironment):
         self.filters.update({name: tracking.tracked(host, each) for name, each in self.filters.items()})
         self.tests.update(filters.TESTS)
         self.globals.update(filters.functions(host), show_full_context=_show_full_context)
+        tables: list[dict[str, Any]] = [self.filters, self.globals]
+        for table in tables:
+            table.update({name: host.sharing.outside(name, table[name]) for name in filters.VARYING & table.keys()})
 
     def render(self, source: Source, written: str, body: str, variables: dict[str, Data]) -> Text:
         """Render `body`, which is `written` less its #jinja2: line."""
@@ -139,6 +142,8 @@ class Environment(SandboxedEnvironment):
         return self._read(argument, super().getitem(obj, argument))
 
     def call(self, context: jinja2.runtime.Context, function: Any, /, *values: Data, **keywords: Data) -> Data:
+        if isinstance(function, MethodDescriptorType):  # as in `dict.get(grains, "id")`
+            self.host.sharing.note_change()
         result = super().call(context, function, *values, **keywords)
         if self.host.secrets or self._render.source.is_pillar:
             given = {key: value for key, value in keywords.items() if key not in internals.CALL_KEYWORDS}
@@ -184,15 +189,16 @@ class Environment(SandboxedEnvironment):
         return self._render.parts.get(id(value))
 
     def _load_yaml(self, value: Data) -> Data:
-        return self._load(value, lambda text: text.as_yaml(self.host.cache))
+        return self._load(value, "yaml", lambda text: text.as_yaml(self.host.cache))
 
     def _load_json(self, value: Data) -> Data:
-        return self._load(value, Text.as_json)
+        return self._load(value, "json", Text.as_json)
 
-    def _load(self, value: Data, parse: Any) -> Data:
+    def _load(self, value: Data, form: str, parse: Any) -> Data:
         traced = self._text(value)
+        text = traced or Text.generated("", value)
         try:
-            return parse(traced or Text.generated("", value))
+            return self.host.sharing.load(form, text.text, lambda: parse(text))
         except Error as error:
             error.where = error.where if traced else None  # The template's own line will do.
             raise
