@@ -29,6 +29,7 @@ COMMANDS = {
     "key": "list, accept, reject and delete the keys of minions",
     "run": "run a function on the master, such as jobs.list_jobs or manage.up",
     "rollout": "apply a tree to minions in waves, from a canary on, and take it back if it fails",
+    "release": "list the releases of the tree and the pillar, and the minions that are on each",
     "upgrade": "replace the minions' own package in waves; a host that does not come back takes it back",
     "move": "move a running Salt fleet to natron, some hosts at a time, or back",
     "master": "run the master and its broker",

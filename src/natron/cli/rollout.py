@@ -20,7 +20,7 @@ from natron.report import printable
 from natron.util.data import Data
 
 PAUSED = 4
-_SETTINGS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo")
+_SETTINGS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo", "to")
 _NAMED = 5  # hosts in one line
 
 
@@ -36,24 +36,24 @@ def main(words: list[str]) -> int:
     options = read_master_config(args)
     master = client.connect(options)
     if not args.words and not rollout_id:
-        found = _run(master, "list")
+        found = call_runner(master, "rollout.list")
         print(json.dumps(found, indent=2) if args.json else "\n".join(map(_summary, found.values())) or "No rollouts.")
         return 0
     if args.unhold:
-        _run(master, "unhold", rollout_id)
+        call_runner(master, "rollout.unhold", rollout_id)
         return 0
     if args.words:
         names, keywords = parse_words(args.words[1:])
         keywords = {"tgt_type": args.kind, **keywords, **settings}
-        rollout_id = _run(master, "start", args.words[0], names, **keywords)
+        rollout_id = call_runner(master, "rollout.start", args.words[0], names, **keywords)
         print(f"Rollout {rollout_id}", file=sys.stderr if args.json else sys.stdout, flush=True)
     elif args.abort:
-        _run(master, "abort", rollout_id, undo=bool(args.undo))
+        call_runner(master, "rollout.abort", rollout_id, undo=bool(args.undo))
     elif not args.watch:
-        _run(master, "pause" if args.pause else "resume", rollout_id)
+        call_runner(master, "rollout.pause" if args.pause else "rollout.resume", rollout_id)
     if args.detached:
         if args.json:
-            print(json.dumps(_run(master, "status", rollout_id), indent=2))
+            print(json.dumps(call_runner(master, "rollout.status", rollout_id), indent=2))
         return 0
     try:
         return _follow(client.RetryingClient(client.master_folder(options)), rollout_id, args)
@@ -67,6 +67,7 @@ def _parser() -> Parser:
     targets.add_target_options(parser)
     add, action = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
+    add("--to", metavar="RELEASE", help="go forward or back to a release that is kept, and not to the tree as it is")
     add("--canary", metavar="N[%]", help="how many hosts go first; all of them must succeed (default: 1)")
     add("--waves", metavar="N[%],...", help="the sizes of the next waves; the last repeats (default: 10%%,25%%,50%%)")
     add("--check", metavar="COMMAND", help="a shell command that must succeed on each host after its wave")
@@ -85,8 +86,8 @@ def _parser() -> Parser:
     return parser
 
 
-def _run(master: MasterSocket, action: str, /, *positionals: Data, **keywords: Data) -> Data:
-    call = portable({"function": f"rollout.{action}", "positionals": positionals, "keywords": keywords})
+def call_runner(master: MasterSocket, function: str, /, *positionals: Data, **keywords: Data) -> Data:
+    call = portable({"function": function, "positionals": positionals, "keywords": keywords})
     reply = master.ask("run", user=client.user_name(), **call)
     if reply["retcode"]:
         raise Described(reply["return"])
@@ -118,7 +119,7 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
         yield f"planning on {len(now['hosts'])} hosts"
     for state, names in sorted(moved.items(), key=lambda item: item[0] == "applying"):
         label = f"wave {now['wave']} of {now['waves']}" if state == "applying" else state
-        yield f"{label}: {_some(names)}"
+        yield f"{label}: {some(names)}"
     for name, problem in now["problems"].items():
         if news := problem.removeprefix(before["problems"].get(name, "")).strip():
             yield f"  {name}: " + news.replace("\n", "\n    ")
@@ -126,11 +127,17 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
 
 def _summary(status: dict[str, Data]) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in Counter(status["hosts"].values()).items())
-    what = f"{','.join(status['sls']) or 'highstate'} on {status['target']}"
+    release = f" of {status['release']}" if status.get("release") else ""
+    what = f"{','.join(status['sls']) or 'highstate'}{release} on {status['target']}"
     reason = f", {'but' if status['phase'] == 'done' else 'as'} {status['reason']}" if status["reason"] else ""
-    held = f"; it holds {_some(status['held'])}" if status.get("held") else ""
+    held = f"; it holds {some(status['held'])}" if status.get("held") else ""
     return f"{status['id']}  {what}: {status['phase']}{reason} ({counts}){held}"
 
 
-def _some(names: list[str]) -> str:
+def describe_commits(commits: dict[str, str]) -> Iterator[str]:
+    for repository, commit in commits.items():
+        yield f"{repository} at {commit[:12]}" + ", with changes that are not committed" * commit.endswith("+")
+
+
+def some(names: list[str]) -> str:
     return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

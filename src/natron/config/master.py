@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from natron.config.common import Options
 from natron.config.schema import Count, Port, Seconds
 from natron.util.data import Data
@@ -51,6 +53,10 @@ class MasterOptions(Options):
     """A minion learns the file and line of a pillar error, and not its text."""
     worker_threads: Count = 0
     """Processes that render pillar; 0 is one a processor."""
+    releases: Literal["pinned", "live"] | None = None
+    """`pinned` keeps each host on a [release](../releases.md) until a rollout moves it; only `live` ends that."""
+    keep_releases_seconds: Seconds = 604800
+    """How long a release is kept once no host is on it."""
 
     # Defaults of `natron exec`
     timeout: Seconds = 10

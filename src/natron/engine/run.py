@@ -62,7 +62,8 @@ class Run:
         """Run the states, and return their outcomes by tag."""
         if self._host.master and self._host.options.get("__automatic__") and not (self._dry_run or self._mock):
             used = {(node.declaration.saltenv, node.declaration.sls) for node in self._nodes}
-            self._host.master.ask("may_apply", sls=sorted(used))  # it refuses what a rollout holds back
+            release = self._host.options.get("__release__", "")
+            self._host.master.ask("may_apply", sls=sorted(used), release=release)  # it refuses what a rollout holds
         for problem in problems(self._host, self._nodes):
             self._host.warn(problem)
         self._host.progress.begin(len(self._nodes))

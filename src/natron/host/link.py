@@ -51,6 +51,7 @@ class PillarReply(TypedDict, total=False):
 class SyncReply(TypedDict, total=False):
     tree: TreeListing | None  # None if the host has it already
     pillar: PillarReply
+    release: str  # that the host is pinned to
 
 
 class Hello(TypedDict):
@@ -131,7 +132,7 @@ class Link(Protocol):
 
     # Only on a minion.
     @overload
-    def ask(self, what: Literal["may_apply"], /, *, sls: list[tuple[str, str]]) -> None: ...
+    def ask(self, what: Literal["may_apply"], /, *, sls: list[tuple[str, str]], release: str) -> None: ...
     @overload
     def ask(self, what: Literal["download"], /, *, name: str, index: int) -> bytes: ...
     @overload

@@ -14,6 +14,7 @@ from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
 from natron.host.files import Blob
 from natron.pillar.files import PillarFiles
+from natron.pillar.kept import kept
 from natron.pillar.merging import Merger
 from natron.render.text import Text
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
@@ -135,7 +136,7 @@ def file_tree(
 
 def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
     options = request.host.options
-    roots = [root_dir]
+    roots = [kept(request.host, root_dir)]
     if not os.path.isabs(root_dir):
         roots = [os.path.join(root, root_dir) for root in options["pillar_roots"].get(request.pillarenv or "base", ())]
     if not any(map(os.path.isdir, roots)):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from natron import render
 from natron.errors import Error, Where
 from natron.host import Host
+from natron.pillar.kept import copies_of, kept
 from natron.render.variables import Functions
 from natron.tree.roots import ANY_ENVIRONMENT, Roots
 from natron.util import data
@@ -23,7 +24,7 @@ def compile_stack(
 ) -> dict[str, Data]:
     stack: dict[str, Data] = {}
     for file in map(str, [*files, *_chosen(host, pillar, choices)]):
-        if not os.path.isfile(file):
+        if not os.path.isfile(kept(host, file)):
             raise Error(f"there is no file {file}", hint="an empty one lists nothing")
         root = os.path.dirname(os.path.abspath(file))
         variables = {
@@ -35,9 +36,11 @@ def compile_stack(
             "__salt__": host.once(Functions),
             "__stack__": {"traverse": data.traverse, "cfg_path": file},
         }
-        for pattern in _listed(_document(host, root, file, {**variables, "stack": stack}, "jinja").data):
-            for path in filter(os.path.isfile, sorted(glob.glob(os.path.join(glob.escape(root), pattern)))):
-                document = _document(host, root, path, {**variables, "stack": stack}, "jinja|yaml")
+        listing = _document(host, kept(host, root), kept(host, file), {**variables, "stack": stack}, "jinja")
+        for pattern in _listed(listing.data):
+            copies = glob.escape(copies_of(host, os.path.join(root, pattern)))
+            for path in filter(os.path.isfile, sorted(glob.glob(copies + os.path.join(glob.escape(root), pattern)))):
+                document = _document(host, kept(host, root), path, {**variables, "stack": stack}, "jinja|yaml")
                 try:
                     if not isinstance(document.data or {}, Mapping):
                         raise Error(f"a file of the stack must be a mapping, not {data.kind_of(document.data)}")

@@ -66,6 +66,8 @@ class RemoteSession(Session):
         chosen = {"saltenv": saltenv, "pillarenv": pillarenv or configured, "named": bool(pillarenv)}
         request = portable({"grains": self.grains, "override": override, **chosen})
         reply = self._remote_tree.sync(pillar=request)["pillar"]
+        if self._remote_tree.release:
+            self.options["__release__"] = self._remote_tree.release
         if "errors" in reply:
             raise Errors(map(Described, reply["errors"]))
         self.secrets.add(reply["secrets"])

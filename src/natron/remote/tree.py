@@ -32,6 +32,7 @@ class RemoteTree:
         """
         self._snapshot, self._run = snapshot, run
         self._offline = offline
+        self.release = ""  # which the manifest is of, if the host is pinned
         self._link = link
         self._cache = cache
         self._manifest: TreeListing | None = None
@@ -43,7 +44,8 @@ class RemoteTree:
         reply = self._link.ask("sync", tree=held.get("digest"), snapshot=self._snapshot, run=self._run, **more)
         if self._manifest is None or self._offline:  # a run keeps to the tree that it began with
             self._manifest, self._offline, self._checked = reply["tree"] or held, False, {}
-            if reply["tree"]:
+            self.release = reply.get("release", "")
+            if reply["tree"] and not self._snapshot:  # a rollout's tree is not yet the host's own
                 Files().replace(os.path.join(self._folder(), _MANIFEST), Blob.of(json.dumps(reply["tree"])))
         return reply
 

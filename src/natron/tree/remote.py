@@ -109,7 +109,10 @@ class Remote:
         prefix = str(mountpoint or "").removeprefix("salt://").strip("/")
         if ".." in prefix.split("/"):
             raise Error(f"the mountpoint {mountpoint} lies outside the tree")
-        folder = f"{self._folder}/tree-{Blob.of(f'{tree} {prefix}').digest()[:32]}"
+        name = f"tree-{Blob.of(f'{tree} {prefix}').digest()[:32]}"
+        if (copies := self._host.options.get("__checkouts__")) and os.path.isdir(f"{copies}/{name}"):  # a snapshot's
+            return f"{copies}/{name}"
+        folder = f"{self._folder}/{name}"
         if not os.path.isdir(folder):
             if not commit or self._git("cat-file", "-t", tree, check=False) != "tree":
                 return None

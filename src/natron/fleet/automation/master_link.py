@@ -109,6 +109,10 @@ class MasterLink:
         once = self._once("wheel", call[0]) if detached or for_effect else Once()
         return self._call("wheel", call, detached=detached, **once)
 
+    def own_release(self) -> dict[str, Data]:
+        """Return the options that pin the master's own tree and pillar, if releases are pinned."""
+        return self._master.ask("own_release")
+
     def done(self, value: Data, retcode: int, raised: bool) -> RunnerReply:
         return self._master.ask("errand_done", jid=self.jid, value=portable(value), retcode=retcode, raised=raised)
 

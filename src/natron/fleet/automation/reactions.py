@@ -17,6 +17,7 @@ from natron.errors import Error, Where, as_error, did_you_mean
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.automation.session import Pillarless, open_host
 from natron.host import Host
+from natron.pillar.kept import kept
 from natron.render import Source
 from natron.util import data
 from natron.util.data import Data
@@ -37,7 +38,8 @@ class Reaction(NamedTuple):
 def react(link: MasterLink, file: str, tag: str, payload: dict[str, Data]) -> tuple[int, list[str]]:
     """Return how many reactions there were, and what went wrong. One that fails keeps no other from starting."""
     since = time.time() - link.options.gitfs_update_interval
-    host, count, problems = open_host(link, Pillarless, __fetched_since__=since), 0, list[str]()
+    host = open_host(link, Pillarless, **{"__fetched_since__": since, **link.own_release()})
+    count, problems = 0, list[str]()
     host.secrets.learn(payload)
 
     @contextmanager
@@ -74,7 +76,8 @@ def _sources(host: Host, file: str) -> list[Source]:
     if file.startswith("salt://"):
         found = [Source(local, host.tree, saltenv, path) for local in [host.tree.find(path, saltenv)] if local]
     else:
-        found = [Source(local, host.tree, saltenv) for local in sorted(glob.glob(file)) if os.path.isfile(local)]
+        files = sorted(glob.glob(kept(host, file)))
+        found = [Source(local, host.tree, saltenv) for local in files if os.path.isfile(local)]
     if not found:
         raise Error(f"there is no file {file}")
     return found

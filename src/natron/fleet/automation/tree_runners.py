@@ -29,7 +29,7 @@ def perform(link: MasterLink, call: Sequence[Data], live: bool = False) -> Runne
     function, positionals, keywords = call
     link.secrets.learn([positionals, keywords])
     try:
-        host = open_host(link)
+        host = open_host(link, **link.own_release())
         if function in BUILT_IN:
             with _progress_bar(host) if live else nullcontext():
                 value = Function(host, function, BUILT_IN[function])(*positionals, **keywords)

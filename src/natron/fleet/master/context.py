@@ -16,6 +16,7 @@ from natron.fleet.master.minions.pushed_files import PushedFiles
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.rollouts.holds import Holds
 from natron.fleet.master.rollouts.record import Rollouts
+from natron.fleet.master.rollouts.releases import Releases
 from natron.fleet.master.storage.history import History
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import Store
@@ -41,5 +42,6 @@ class Context(NamedTuple):
     snapshots: Snapshots
     rollouts: Rollouts
     holds: Holds
+    releases: Releases
     new_secrets: NewSecrets
     pushed_files: PushedFiles

@@ -39,6 +39,7 @@ from natron.fleet.master.reactor import Reactor
 from natron.fleet.master.rollouts import driver
 from natron.fleet.master.rollouts.holds import Holds
 from natron.fleet.master.rollouts.record import Rollouts
+from natron.fleet.master.rollouts.releases import Releases
 from natron.fleet.master.runners import rollout
 from natron.fleet.master.runners.calls import Runners
 from natron.fleet.master.schedule import Schedule
@@ -88,14 +89,15 @@ class Master:
         self._pillars = pillars = Pillars(options, own_cache)
         snapshots = Snapshots(store, sources, pillars, own_cache.cache)
         rollouts = Rollouts(records, history)
-        holds = Holds(records, rollouts)
-
         keys = MinionKeys(records, history, identity, options)
+        releases = Releases(options, records, keys, rollouts, snapshots, pillars)
+        holds = Holds(records, rollouts, releases)
+
         enrolment = Enrolment(to["lobby"], to["system"], identity, accounts, records, keys, ready)
         router = Router(to["fleet"], store, keys, records.daemons, options.reconnect_grace, ready)
         clones = Clones(records, history, router)
-        targets = Targets(keys, records.grains, pillars, options.nodegroups)
-        dispatcher = Dispatcher(name, identity, store, history, records.queued, keys, router, clones, snapshots)
+        targets = Targets(keys, records.grains, releases.pillar, options.nodegroups)
+        dispatcher = Dispatcher(name, identity, store, history, records.queued, keys, router, clones, releases.briefing)
         self._context = context = Context(
             options,
             identity,
@@ -113,6 +115,7 @@ class Master:
             snapshots,
             rollouts,
             holds,
+            releases,
             NewSecrets(sources, pillars, records.grains),
             PushedFiles(options, store, own_cache.cache),
         )
@@ -122,7 +125,9 @@ class Master:
 
         self._reactor = Reactor(options, Cache(own_cache.cache), store, records, history, events, self._leader)
         self._dashboard = Dashboard(identity, store, records, history, keys, router, rollouts, clones)
-        self._driver = partial(driver.Driver, rollouts, holds, snapshots, history, dispatcher, Pace(options.timeout))
+        self._driver = partial(
+            driver.Driver, rollouts, holds, releases, snapshots, history, dispatcher, Pace(options.timeout)
+        )
         tokens = ApiTokens(records)
         self._handlers: dict[str, Callable[..., Awaitable[object]]] = {
             **{handler.__name__: partial(handler, context) for handler in control.HANDLERS},
@@ -136,6 +141,7 @@ class Master:
             "fire": events.fire,
             "position": events.position,
             "watch_rollout": partial(rollout.watch, context),
+            "own_release": releases.own_options,
             "backup": partial(backup.dump, store, identity),
         }
 
@@ -154,6 +160,7 @@ class Master:
                     await self._reactor.stop()
         finally:
             self._pillars.close()
+            self._context.snapshots.close()
             for task in (*tasks, *vital):
                 task.cancel()
             await asyncio.gather(*vital, return_exceptions=True)
@@ -171,6 +178,7 @@ class Master:
             context.history.follower.keep(),
             context.enrolment.enforce(),
             context.mine.keep(),
+            context.releases.keep(),
             self._reactor.keep(),
             forwarding.keep(context.options, context.events, context.records["cursors"], self._leader, first),
             standby.keep(),
@@ -201,6 +209,7 @@ class Master:
                 context.history.follower.start(await context.store.end_of(HISTORY))
                 await context.records.catch_up()
                 context.records.follower.start(context.records.follower.position)
+                await context.releases.begin()
                 await context.enrolment.push_revocations()
                 await self._connections["fleet"].connection()
                 await context.dispatcher.resume_unattended()

@@ -23,8 +23,7 @@ from natron.fleet.master.minions.router import Router
 from natron.fleet.master.storage.history import History, JobRecord, Returned
 from natron.fleet.master.storage.records import Table
 from natron.fleet.master.storage.store import TRANSIT, Store
-from natron.fleet.master.tree.snapshots import Snapshots
-from natron.host.link import JobEvent
+from natron.host.link import Briefing, JobEvent
 
 RESEND_S, PROBE_S = 2, 5
 RESTART_S = 60  # how long a minion may stay away in mid-job, as when a state restarts it
@@ -64,7 +63,7 @@ class Dispatcher:
     keys: MinionKeys
     router: Router
     clones: Clones
-    snapshots: Snapshots
+    briefing: Callable[[str], Awaitable[Briefing]]  # given the job's snapshot
 
     def __post_init__(self) -> None:
         self._due = f"{TRANSIT}.due.{hashlib.sha256(self.name.encode()).hexdigest()}"
@@ -89,7 +88,7 @@ class Dispatcher:
         await self.store.purge(f"{self._due}.{record.job.jid}")
 
     async def _order(self, job: wire.Job, start_by: float) -> bytes:
-        briefing = await self.snapshots.briefing(job.extras.get("snapshot", ""))
+        briefing = await self.briefing(job.extras.get("snapshot", ""))
         body = wire.encode(msgspec.structs.replace(job, start_by=start_by, briefing=dict(briefing), sent=time.time()))
         return await self.router.pack(wire.Order(body, self.identity.keys.sign("job", body)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import signal
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from natron.errors import Error
 from natron.fleet.daemon import log
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.storage.records import Table
-from natron.fleet.master.tree.pool import Pillars
+from natron.host.link import PillarReply
 from natron.match import Subject, matches
 from natron.util.data import Data
 
@@ -40,7 +40,7 @@ class _Unrendered(Mapping[str, Data]):
 class Targets:
     keys: MinionKeys
     grains: Table[dict[Data, Data]]
-    pillars: Pillars
+    render: Callable[..., Awaitable[PillarReply]]  # a host's pillar
     nodegroups: Mapping[str, Data]
 
     async def resolve(
@@ -81,7 +81,7 @@ class Targets:
         self, minion_id: str, grains: dict[Data, Data] | None = None, **chosen: object
     ) -> dict[str, Data]:
         """A pillar that does not compile is an error: `not I@role:db` must not reach a database by that accident."""
-        rendered = await self.pillars.render(minion_id, grains or self.grains.get(minion_id) or {}, **chosen)
+        rendered = await self.render(minion_id, grains or self.grains.get(minion_id) or {}, **chosen)
         if "errors" in rendered:
             raise Error("\n".join([f"the pillar of {minion_id} does not compile:", *rendered["full"]]))
         pillar: dict[str, Data] = rendered["pillar"]

@@ -71,6 +71,7 @@ class Files(FromTree):
 
 class Applying(Struct):
     sls: list[tuple[str, str]]  # each with its environment
+    release: str = ""
 
 
 class Chunk(Struct):
@@ -171,7 +172,7 @@ class Requests:
             "time": time.time(),
             "stagger": self.context.keys.stagger(),
             "token": self.accounts.minion_token(minion.nkey, self.context.keys.issue_time(minion.nkey)),
-            "briefing": await self.context.snapshots.briefing(),
+            "briefing": await self.context.releases.briefing(),
         }
 
     async def grains(self, minion: AcceptedMinion, request: Grains) -> None:
@@ -180,11 +181,14 @@ class Requests:
         await self.records.grains.change(minion.id, lambda old: old if old and old | _PID == new | _PID else new)
 
     async def sync(self, minion: AcceptedMinion, request: Sync) -> link.SyncReply:
-        snapshot = await self._snapshot(minion, request)
+        if request.pillar:  # first, since they say who a new host's peers are
+            await self.grains(minion, request.pillar)
+        snapshot, release = await self._snapshot(minion, request)
         manifest = (await self.context.snapshots.open(snapshot)).manifest if snapshot else await self._current(request)
         reply: link.SyncReply = {"tree": manifest.changes_since(request.tree)}
+        if release:
+            reply["release"] = release
         if pillar := request.pillar:
-            await self.grains(minion, pillar)
             chosen = {key: getattr(pillar, key) for key in ("saltenv", "pillarenv", "named", "override")}
             tops = {"tops": True} if self.context.options.master_tops else {}
             render = partial(self.context.snapshots.pillar, snapshot) if snapshot else self.pillars.render
@@ -195,16 +199,25 @@ class Requests:
         return reply
 
     async def files(self, minion: AcceptedMinion, request: Files) -> list[bytes]:
-        snapshot = await self._snapshot(minion, request)
-        source = (await self.context.snapshots.open(snapshot)).manifest if snapshot else self.context.site
+        snapshot, _ = await self._snapshot(minion, request)
+        source = await self.context.snapshots.having(snapshot, request.digests) if snapshot else self.context.site
         return await asyncio.to_thread(source.contents, request.digests, request.offset)
 
     async def may_apply(self, minion: AcceptedMinion, request: Applying) -> None:
         """A run that nobody has started by hand asks before it changes anything."""
-        await self.context.holds.check(minion.id, request.sls)
+        await self.context.holds.check(minion.id, request.sls, request.release)
 
-    async def _snapshot(self, minion: AcceptedMinion, request: FromTree) -> str:
-        """Return the name of the snapshot from which to answer, if not from the tree as it is now."""
+    async def _snapshot(self, minion: AcceptedMinion, request: FromTree) -> tuple[str, str]:
+        """Return the snapshot from which to answer, if any, and the host's own release if it is that one's."""
+        releases = self.context.releases
+        if releases.are_pinned and isinstance(request, Sync):
+            await self.records.catch_up()  # another master may just have moved it
+        if (snapshot := await self._of_rollout(minion, request)) or not releases.are_pinned:
+            return snapshot, ""
+        release = (await releases.standing(minion.id)).release
+        return releases.read(release)["snapshot"], release
+
+    async def _of_rollout(self, minion: AcceptedMinion, request: FromTree) -> str:
         if request.snapshot is None:
             return self.context.rollouts.snapshot_in_use(minion.id)
         if request.snapshot and request.snapshot not in self.context.rollouts.snapshots_of(minion.id):

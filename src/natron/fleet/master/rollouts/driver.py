@@ -15,14 +15,16 @@ from natron.fleet.master.jobs.redaction import typed_secrets, without_secrets
 from natron.fleet.master.rollouts import record
 from natron.fleet.master.rollouts.holds import Holds
 from natron.fleet.master.rollouts.record import UNDER_WAY, Rollout, Rollouts, Step, Stored
+from natron.fleet.master.rollouts.releases import Releases
 from natron.fleet.master.storage.history import History, no_such_job
 from natron.fleet.master.storage.leader import Leader
-from natron.fleet.master.tree.snapshots import Snapshots
+from natron.fleet.master.tree.snapshots import RELEASE, Snapshots
 from natron.host.link import Call, JobEvent
 from natron.report import is_state_run
 from natron.util.data import Data
 
 _ENDINGS = ("failed", "aborted")
+_OWN_PLAN = "old highstate"  # the one step that is made from the release which a host is on
 
 
 async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, driver: Callable[[str], Driver]) -> None:
@@ -31,7 +33,8 @@ async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, dr
 
     def on_change(name: str, old: Stored | None, new: Stored | None) -> None:
         changed.set()
-        if (snapshot := (old or {}).get("snapshot")) and snapshot != (new or {}).get("snapshot"):
+        snapshot = (old or {}).get("snapshot")
+        if snapshot and snapshot != (new or {}).get("snapshot") and not snapshot.startswith(RELEASE):
             spawn(snapshots.forget(snapshot))
 
     rollouts.table.watchers.append(on_change)
@@ -53,6 +56,7 @@ async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, dr
 class Driver:
     rollouts: Rollouts
     holds: Holds
+    releases: Releases
     snapshots: Snapshots
     history: History
     dispatcher: Dispatcher
@@ -93,14 +97,21 @@ class Driver:
 
     async def _plan(self, rollout: Rollout) -> None:
         answers = await self._job(rollout, "plan", 0, list(rollout.hosts), _state_call("state.plan", rollout))
+        left_out = await self._left_out(rollout, answers) if rollout.release and not rollout.is_whole() else {}
 
         def planned(rollout: Rollout) -> None:
             changing = set(rollout.sls)
             for name, answer in answers.items():
                 pending = [each for each in _outcomes(answer) if _is_pending(each)]
                 changing.update(str(each.get("__sls__")) for each in pending)
+                if rollout.release and "missing" in answer:
+                    rollout.unreached.append(name)
+                elif rollout.release and name not in self.holds.records.daemons:
+                    continue  # an older minion, which has planned its own release and not this one
                 if problem := _problem(answer):
                     rollout.mark(name, "failed", f"its plan failed: {problem}")
+                elif name in left_out:
+                    rollout.mark(name, "failed", left_out[name])
                 elif acted := ", ".join(str(each["name"]) for each in pending if _has_acted(each)):
                     rollout.mark(name, "failed", f"its plan has changed it, as these ignore test mode: {acted}")
                 elif not pending:
@@ -114,6 +125,22 @@ class Driver:
                     rollout.next_phase, rollout.reason = "failed", clash
 
         await self._change(planned)
+
+    async def _left_out(self, rollout: Rollout, plans: Mapping[str, JobEvent]) -> dict[str, str]:
+        """A host gets a release whole, so say what its next highstate would change that this rollout does not try."""
+        hosts = [name for name, plan in plans.items() if not _problem(plan)]
+        call: Call = ("state.plan", [], {"queue": True})
+        old = await self._job(rollout, _OWN_PLAN, 0, hosts, call) if hosts else {}
+        new = await self._job(rollout, "new highstate", 0, hosts, call) if hosts else {}
+        found = {}
+        for name in hosts:
+            known = [*map(_gist, _outcomes(plans[name])), *map(_gist, _outcomes(old[name]))]
+            more = [str(it["name"]) for it in _outcomes(new[name]) if _is_pending(it) and _gist(it) not in known]
+            if more:
+                found[name] = f"the release also changes {', '.join(more)}; roll out the highstate"
+            elif "missing" in new[name] or (_problem(new[name]) and not _problem(old[name])):
+                found[name] = f"the plan of the release's highstate failed: {_problem(new[name])}"
+        return found
 
     async def _apply(self, rollout: Rollout) -> None:
         call = _state_call("state.apply", rollout)
@@ -141,12 +168,14 @@ class Driver:
             if not rollout.those("checking"):
                 _judge(rollout)
 
+        if if_well == "done" and (before := self.rollouts.read(self.id)).release:  # first, or a run could take it back
+            await self.releases.promote(before, (name for name, answer in answers.items() if not _problem(answer)))
         await self._change(settled)
 
     async def _go_on(self, before: Rollout) -> None:
         def moved(rollout: Rollout) -> None:
             if rollout.next_phase in _ENDINGS:
-                rollout.phase = "undoing" if rollout.undo and rollout.wave else rollout.phase
+                rollout.phase = "undoing" if rollout.must_undo() else rollout.phase
             elif rollout.next_phase:
                 rollout.phase = "paused"
             elif rollout.wave < len(rollout.waves):
@@ -158,6 +187,8 @@ class Driver:
     async def _end(self, before: Rollout) -> None:
         """Its hold is stored first, so that no run slips in between."""
         await self.holds.leave(before, phase := _ending(before))
+        if before.release and phase == "done" and not before.ended_as:
+            await self.releases.complete(before)
 
         def ended(rollout: Rollout) -> None:
             if _ending(rollout) != phase:  # an operator has been quicker
@@ -169,11 +200,13 @@ class Driver:
                 rollout.next_phase = rollout.reason = ""
             rollout.phase, rollout.snapshot = phase, ""
 
-        if not (await self._change(ended)).snapshot and before.snapshot:
+        if not (await self._change(ended)).snapshot and before.snapshot and not before.release:
             await self.snapshots.drop(before.snapshot)
 
     async def _undo(self, rollout: Rollout) -> None:
         """Take back the latest wave that has not been taken back."""
+        if rollout.release:
+            await self.releases.take_back(rollout)
         for applied in (step for step in reversed(rollout.jobs) if step.step == "apply"):
             if hosts := [name for name in rollout.waves[applied.wave - 1] if rollout.hosts[name] in ("done", "failed")]:
                 break
@@ -214,7 +247,7 @@ class Driver:
         history, resumed = self.history, bool(known(rollout))
         if not resumed:
             extras: dict[str, Data] = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
-            extras.update({"snapshot": rollout.snapshot} if rollout.snapshot else {})
+            extras.update({"snapshot": rollout.snapshot} if rollout.snapshot and step != _OWN_PLAN else {})
             extras.update(rollout=rollout.id, step=step, wave=wave)
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
             rollout = await self._change(lambda it: None if known(it) else it.jobs.append(Step(job.jid, step, wave)))
@@ -244,7 +277,7 @@ def _ending(rollout: Rollout) -> str:
     if rollout.phase == "undoing":
         return (rollout.ended_as or rollout.next_phase) if rollout.those("not undone") else "undone"
     if rollout.next_phase in _ENDINGS:
-        return "" if rollout.undo and rollout.wave else rollout.ended_as or rollout.next_phase
+        return "" if rollout.must_undo() else rollout.ended_as or rollout.next_phase
     return "done" if rollout.wave == len(rollout.waves) else ""
 
 
@@ -285,6 +318,10 @@ def _problem(answer: JobEvent) -> str:
 
 def _is_pending(outcome: Mapping[str, Data]) -> bool:
     return outcome["result"] is not True or bool(outcome.get("unknown") or outcome.get("changes"))
+
+
+def _gist(outcome: Mapping[str, Data]) -> Data:
+    return [outcome.get(key) for key in ("__id__", "name", "result", "changes")]
 
 
 def _has_acted(outcome: Mapping[str, Data]) -> bool:

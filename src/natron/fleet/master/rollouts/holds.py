@@ -1,7 +1,7 @@
 """Keep runs that nobody has started by hand from carrying a rollout's change where it has not gone, or was undone.
 
 An open rollout holds by its own record. One that ends leaves a hold, which no edit lifts: only a later rollout or an
-operator can tell that the change has been mended.
+operator can tell that the change has been mended. A pinned host needs neither, as its runs keep to its release.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from msgspec import Struct, to_builtins
 from natron.errors import Error
 from natron.fleet import wire
 from natron.fleet.master.rollouts.record import Rollout, Rollouts, Stored
+from natron.fleet.master.rollouts.releases import Releases
 from natron.fleet.master.storage.records import Records
 
 Used = Collection[tuple[str, str]]  # the SLS of a run, each after its environment
@@ -42,13 +43,19 @@ class Hold(Struct):
 
 
 class Holds:
-    def __init__(self, records: Records, rollouts: Rollouts) -> None:
+    def __init__(self, records: Records, rollouts: Rollouts, releases: Releases) -> None:
+        self.releases = releases
         self.records, self.rollouts, self.table = records, rollouts, rollouts.holds
 
-    async def check(self, host: str, used: Used) -> None:
+    async def check(self, host: str, used: Used, release: str = "") -> None:
+        """`release` is the one from which the run was made."""
         await self.records.catch_up()
+        if release and self.releases.are_pinned and release != (await self.releases.standing(host)).release:
+            raise Error(f"nothing was applied, since this host has left the release {release} meanwhile")
         for rollout in (wire.convert(stored, Rollout) for stored in self.rollouts.open_with(host)):
-            if _hold(rollout).covers(host, used):
+            has_its_turn = rollout.hosts[host] in ("applying", "checking")
+            is_being_undone = rollout.phase == "undoing" and rollout.hosts[host] in ("done", "failed")
+            if has_its_turn or is_being_undone if self._is_pinned(rollout) else _hold(rollout).covers(host, used):
                 hint = f"`natron rollout --watch {rollout.id}` shows how far it has come"
                 raise Error(f"nothing was applied, since the rollout {rollout.id} holds this host back", hint=hint)
         for name, stored in self.table.items():
@@ -61,7 +68,7 @@ class Holds:
         hold = _hold(rollout, free=("unchanged", "done"))
         if phase == "done":
             hold.hosts = dict.fromkeys(rollout.those("undone", "partly undone"), False)
-        await self.table.put(rollout.id, to_builtins(hold) if hold.hosts else None)
+        await self.table.put(rollout.id, to_builtins(hold) if hold.hosts and not self._is_pinned(rollout) else None)
 
         def lifted(stored: Stored | None) -> Stored | None:
             freed = wire.convert(stored, Hold).lifted_by(rollout) if stored else ()
@@ -70,6 +77,9 @@ class Holds:
 
         for name in list(self.table) if phase == "done" and not rollout.ended_as else ():
             await self.table.change(name, lifted)
+
+    def _is_pinned(self, rollout: Rollout) -> bool:
+        return bool(rollout.release) and self.releases.are_pinned
 
 
 def _hold(rollout: Rollout, free: Collection[str] = ()) -> Hold:

@@ -39,7 +39,7 @@ class Settings(Struct):
 
 class Step(Struct):
     jid: str
-    step: str  # plan, apply, mode, check or undo
+    step: str  # plan, old highstate, new highstate, apply, mode, check or undo
     wave: int
 
 
@@ -67,16 +67,26 @@ class Rollout(Struct):
     canary_wave: int = 1
     jobs: list[Step] = []
     problems: dict[str, str] = {}
-    unreached: list[str] = []  # hosts that were offline at their turn, and so have nothing to undo
+    unreached: list[str] = []  # hosts that were offline at their plan or their turn, and so have nothing to undo
     snapshot: str = ""  # of the tree and the pillar, which all its runs use; it is kept while the rollout is open
     changing: list[str] | None = None  # the SLS in which the plan has found changes, once that is known
     actions: list[Action] = []
     ended_as: str = ""  # the phase from which it was taken up again to be undone
+    kind: str = "glob"  # of its target
+    release: str = ""  # which it promotes; its snapshot is that release's
 
     def acting_user(self) -> str:
         """Return who has last set it going."""
         going = (each.user for each in reversed(self.actions) if each.action in ("resume", "undo"))
         return next(going, self.user)
+
+    def is_whole(self) -> bool:
+        """Tell whether it applies what a scheduled highstate would."""
+        return not self.sls and not self.settings.keywords
+
+    def must_undo(self) -> bool:
+        """Even where no host has changed, a release that was promoted is there to be taken back."""
+        return self.undo and bool(self.wave or (self.release and self.ended_as))
 
     def those(self, *states: str) -> list[str]:
         return [name for name, state in self.hosts.items() if state in states]
@@ -95,7 +105,7 @@ class Rollout(Struct):
 
     def status(self) -> Status:
         shown = ("id", "target", "sls", "user", "started", "phase", "reason", "wave", "hosts", "jobs", "problems")
-        status = {key: msgspec.to_builtins(getattr(self, key)) for key in (*shown, "actions")}
+        status = {key: msgspec.to_builtins(getattr(self, key)) for key in (*shown, "actions", "release")}
         if self.phase not in ("planning", "applying", "paused"):
             status["hosts"].update(dict.fromkeys(self.those("waiting"), "not reached"))
         return {**status, "waves": len(self.waves)}
@@ -134,12 +144,14 @@ class Rollouts:
         return [stored for stored in self.table.values() if stored["phase"] in OPEN and host in stored["hosts"]]
 
     def snapshots_of(self, host: str) -> list[str]:
-        return [stored.get("snapshot", "") for stored in self.open_with(host)]
+        """Return those that a job may name. A release is a host's only while the rollout is at work there."""
+        at_work = (it for it in self.open_with(host) if not it.get("release") or _is_at_work(it, host))
+        return [stored.get("snapshot", "") for stored in at_work]
 
     def snapshot_in_use(self, host: str) -> str:
-        """Return the snapshot of the rollout that is at work on a host just now, if one is."""
+        """Return the one for a minion whose jobs name none. Its plan looks like any run, so gets no new release."""
         for stored in self.open_with(host):
-            if stored["phase"] == "planning" or stored["hosts"][host] in ("applying", "checking"):
+            if _is_at_work(stored, host) and not (stored.get("release") and stored["phase"] == "planning"):
                 return str(stored.get("snapshot", ""))
         return ""
 
@@ -172,6 +184,10 @@ class Rollouts:
         if (before.phase, before.wave) != (after.phase, after.wave):
             await self.history.add_event(f"salt/rollout/{rollout_id}/{after.phase}", _told(after))
         return after
+
+
+def _is_at_work(stored: Stored, host: str) -> bool:
+    return bool(stored["phase"] == "planning" or stored["hosts"][host] in ("applying", "checking"))
 
 
 def _plain(rollout: Rollout) -> Stored:

@@ -117,6 +117,8 @@ class Runners:
             return True
         if os.path.isdir(self.context.options.extension_folder()):
             return True
+        if self.context.releases.are_pinned:  # what is in the tree now says nothing
+            return True
         manifest = await asyncio.to_thread(self.context.site.manifest)
         return any("_runners" in environment["folders"] for environment in manifest.environments.values())
 

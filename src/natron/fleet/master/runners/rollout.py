@@ -14,6 +14,7 @@ from natron.fleet.master.jobs.targets import named
 from natron.fleet.master.rollouts import record
 from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Rollout, Settings, Status
 from natron.fleet.master.runners.registry import runner
+from natron.fleet.master.tree.snapshots import RELEASE
 from natron.plan.result import new_jid
 from natron.util.data import Data
 
@@ -41,12 +42,15 @@ async def start(
     saltenv: str | None = None,
     pillarenv: str | None = None,
     exclude: Data = None,
+    to: str | None = None,
     user: str,
 ) -> str:
     """Begin a rollout, and return its ID."""
     if pause_after not in (None, *_PAUSES):
         hint = did_you_mean(pause_after, _PAUSES) or "use plan, canary or wave"
         raise Error(f"it cannot pause after {pause_after}", hint=hint)
+    if to is not None and not context.releases.are_pinned:
+        raise Error("this fleet's releases are not pinned", hint="set `releases: pinned` on the master")
     if check and check_function:
         raise Error("a rollout has one check: a command, or a function")
     if (check is not None and not check.strip()) or check_function == []:  # as from a variable that is not set
@@ -67,7 +71,13 @@ async def start(
     rollout.budget(), rollout.in_waves(hosts)  # so that a bad size is refused now
     _require_alone(context, rollout)
     await _tidy(context)
-    rollout.tree, rollout.snapshot = (await context.snapshots.take(rollout.id)).manifest.digest, rollout.id
+    rollout.kind = tgt_type
+    if context.releases.are_pinned:
+        await context.releases.pin_newcomers()
+        rollout.release = await context.releases.take(rollout.id, user) if to is None else to
+        rollout.snapshot = (await context.releases.claim(rollout.release, rollout.id))["snapshot"]
+    else:
+        rollout.tree, rollout.snapshot = (await context.snapshots.take(rollout.id)).manifest.digest, rollout.id
     await context.rollouts.write(rollout)
     return rollout.id
 
@@ -76,6 +86,12 @@ async def start(
 async def list_(context: Context) -> dict[str, Status]:
     """Return the rollouts that are kept."""
     return context.rollouts.statuses()
+
+
+@runner("release.list")
+async def releases(context: Context) -> dict[str, dict[str, Data]]:
+    """Return the releases that are kept, the newest first, with the hosts that are on each."""
+    return await context.releases.listing()
 
 
 @runner("rollout.status")
@@ -118,6 +134,7 @@ async def abort(context: Context, id_: str, undo: bool = False, *, user: str) ->
         _require(rollout, *OPEN, *("done", "failed", "aborted") * undo)
         if rollout.phase not in OPEN:
             _require_alone(context, rollout)
+            context.releases.require_way_back(rollout)
             rollout.ended_as, rollout.reason = rollout.phase, rollout.reason.partition(f"{record.AND}the undo")[0]
         rollout.undo |= undo
         if rollout.phase not in UNDER_WAY:
@@ -174,8 +191,9 @@ async def _tidy(context: Context) -> None:
         if is_over and other["started"] < time.time() - context.history.keep_s:
             await context.rollouts.table.expire(name)
     used = {other.get("snapshot") for other in context.rollouts.table.values() if other["phase"] in OPEN}
+    used.update(release["snapshot"] for release in context.releases.table.values())
     for name in await context.snapshots.names():
-        if name not in used and name < new_jid(time.time() - _ORPHANED_S):
+        if name not in used and name.removeprefix(RELEASE) < new_jid(time.time() - _ORPHANED_S):
             await context.snapshots.drop(name)
 
 

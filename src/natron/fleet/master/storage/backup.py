@@ -19,9 +19,11 @@ PENDING = "restore"  # in the master's folder, until its next start has read it
 
 async def dump(store: Store, secrets: Identity, emit: Emit) -> None:
     emit(MAGIC + _part(secrets.fields))
-    for stream in (SNAPSHOTS, RECORDS, HISTORY, BLOBS):
-        async for entry in store.scan(f"{stream}.>"):
+    read: dict[str, int] = {}
+    for stream in (SNAPSHOTS, RECORDS, SNAPSHOTS, HISTORY, BLOBS):  # a record may name a snapshot taken meanwhile
+        async for entry in store.scan(f"{stream}.>", read.get(stream, 0)):
             emit(_part((entry.subject, entry.data)))
+            read[stream] = entry.sequence
     emit(_part(None))
 
 
