@@ -4,7 +4,6 @@ import json
 import ssl
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPSConnection
-from pathlib import Path
 
 from exchanges import CLIENTS, credentials, send
 from rig import Daemon, Rig, free_port, until
@@ -66,7 +65,7 @@ class Api(Daemon):
         return (json.loads(line.removeprefix(b"data: ")) for line in stream if line.startswith(b"data: "))
 
     def audit(self):
-        path = Path(self.http.get("audit_file") or self.state / "audit.jsonl")
+        path = self.state / "audit.jsonl"
         return [json.loads(line) for line in path.read_text().splitlines()]
 
 

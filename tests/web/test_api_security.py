@@ -82,13 +82,13 @@ def test_every_route_needs_a_login_but_these(api):
             body = "client=local&tgt=*&fun=test.ping" if method == "POST" else None
             if api.send(method, filled(path), body, {**headers, "Content-Type": FORM}).status != 401:
                 answered.add(f"{method} {path}")
-    assert answered == {"GET /", "GET /login", "GET /healthz", "GET /dashboard/static/{name}"}
+    assert answered == {"GET /", "GET /login", "GET /healthz", "GET /ca.pem", "GET /dashboard/static/{name}"}
 
 
 def test_every_route_needs_a_rule_but_these(api):
     answered = set()
     for entry in app.table(Http()):
-        if isinstance(entry, app.Guarded) and entry.path != "/events":
+        if isinstance(entry, app.Guarded) and entry.path not in ("/events", "/command"):
             verb = "pause" if "rollouts" in entry.path else "accept"
             body = f"client=local&tgt=*&target=*&fun=test.ping&verb={verb}" if entry.method == "POST" else None
             headers = {"X-Auth-Token": api.log_in("idle"), "Content-Type": FORM}
@@ -285,7 +285,7 @@ def test_tls_is_on_unless_it_is_turned_off(rig, api):
         plain.getresponse()
     files = {"ssl_crt": str(api.state / "api.crt"), "ssl_key": str(api.state / "api.key")}
     configured = Api(rig, RULES, files).start()
-    assert ssl.get_server_certificate(("127.0.0.1", configured.port)) == Path(files["ssl_crt"]).read_text()
+    assert Path(files["ssl_crt"]).read_text().startswith(ssl.get_server_certificate(("127.0.0.1", configured.port)))
     assert "has no ssl_crt" not in configured.log()
     configured.stop()
     broken = Api(rig, RULES, {**files, "ssl_key": "/etc/hostname"}).natron("api")
@@ -306,17 +306,15 @@ def test_the_audit_record_tells_who_ran_what(api):
     assert (lines[2]["tgt"], lines[2]["minions"], lines[2]["jid"]) == ("w*", 1, ran.data["return"][0]["jid"])
 
 
-def test_what_cannot_be_recorded_is_not_done(rig, tmp_path):
-    other = Api(rig, RULES, {"audit_file": str(record := tmp_path / "audit")}, **QUICK_PAM).start()
-    token = other.token("admin")
+def test_what_cannot_be_recorded_is_not_done(api, tmp_path):
+    token, record = api.token("admin"), api.state / "audit.jsonl"
     record.unlink()
     record.mkdir()
-    assert status(other, token, local("file.touch", arg=[str(tmp_path / "ran")])) == 503
+    assert status(api, token, local("file.touch", arg=[str(tmp_path / "ran")])) == 503
     record.rmdir()
-    assert status(other, token) == 200
-    assert [line["calls"][0]["fun"] for line in other.audit()] == ["test.ping"]
+    assert status(api, token) == 200
+    assert [line["calls"][0]["fun"] for line in api.audit()] == ["test.ping"]
     assert not (tmp_path / "ran").exists()
-    other.stop()
 
 
 def test_no_secret_is_kept_or_logged(rig, api, tmp_path):

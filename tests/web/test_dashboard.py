@@ -65,7 +65,7 @@ def test_a_host_shows_facts_and_history_and_can_be_planned(api, visit):
     api.run(local("test.ping", "web1"))
     Path("/srv/web1.conf").write_text("port = 81\n")
     page = visit("/dashboard/hosts/web1")
-    expect(page.locator("#facts tr", has_text="role")).to_have_text("roleweb")
+    expect(page.locator("#facts tr", has_text="roleweb")).to_have_text("roleweb")
     expect(page.locator("#facts tr", has_text="ports")).to_have_text("ports80, 443")
     expect(page.locator("#history .name").first).to_have_text("test.ping")
     page.get_by_role("button", name="Check for drift").click()

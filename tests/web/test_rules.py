@@ -3,31 +3,33 @@
 import pytest
 
 from natron.errors import Error
+from natron.fleet.access import throttle
+from natron.fleet.access.policy import Policy
+from natron.fleet.access.user import User
 from natron.fleet.rules import Call
-from natron.web import settings, throttle
-from natron.web.rules import Policy
+from natron.web import settings
 
 
 def allows(policy, user, family, function, groups=()):
-    return any(rule.allows(family, Call(function)) for rule in policy.grant(user, groups).rules)
+    return User(user, user, "pam", [policy.written(user, groups)]).compiled({}).may(family, Call(function))
 
 
 def test_a_module_rule_stays_within_its_module():
-    policy = Policy({"ann": [{"@jobs": ["active|list_job"]}, "@key"]}, {})
+    policy = Policy("external_auth:pam", {"ann": [{"@jobs": ["active|list_job"]}, "@key"]}, {})
     asked = ["jobs.active", "jobs.list_job", "jobs.list_jobs", "list_job", "key.accept", "keys.accept", "manage.up"]
     assert [it for it in asked if allows(policy, "ann", "runner", it)] == ["jobs.active", "jobs.list_job", "key.accept"]
     assert not allows(policy, "ann", "local", "key.accept")
 
 
 def test_a_name_is_not_a_group():
-    policy = Policy({"ops%": [".*"]}, {})
+    policy = Policy("external_auth:pam", {"ops%": [".*"]}, {})
     assert allows(policy, "ann", "local", "test.ping", ["ops"])
     assert not any(allows(policy, name, "local", "test.ping") for name in ("ops", "ops%"))
 
 
 @pytest.mark.parametrize("permissive", [True, False])
 def test_permissive_acl_gives_everyones_rules_to_the_named_too(permissive):
-    policy = Policy({"ann": ["test.echo"], "*": ["test.ping"]}, {}, permissive=permissive)
+    policy = Policy("external_auth:pam", {"ann": ["test.echo"], "*": ["test.ping"]}, {}, permissive=permissive)
     assert allows(policy, "ann", "local", "test.ping") == permissive
 
 
@@ -44,7 +46,7 @@ def test_permissive_acl_gives_everyones_rules_to_the_named_too(permissive):
 )
 def test_a_faulty_rule_stops_the_start(entry, complaint):
     with pytest.raises(Error, match=f"external_auth:pam:ann: .*{complaint}"):
-        Policy({"ann": [entry]}, {})
+        Policy("external_auth:pam", {"ann": [entry]}, {})
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,6 @@ def test_a_faulty_rule_stops_the_start(entry, complaint):
         ({"rest_cherrypy": ["port"]}, "rest_cherrypy"),
         ({"token_expire": -1}, "token_expire"),
         ({"rest_cherrypy": {"api_acl": {"users": {"*": ["10.0.0.1"]}}}}, "api_acl is not supported"),
-        ({"publisher_acl_blacklist": {"modules": ["cmd.*"]}}, "publisher_acl_blacklist is not supported"),
     ],
 )
 def test_a_faulty_option_stops_the_start(options, complaint):
@@ -64,12 +65,12 @@ def test_a_faulty_option_stops_the_start(options, complaint):
 
 def test_what_is_not_honoured_is_reported():
     options = {"rest_cherrypy": {"port": "8080", "host": None, "app": "/srv/ui"}, "netapi_enable_clients": ["local"]}
-    options.update(external_auth={"ldap": {}, "pam": {"admin.*": [".*"]}}, keep_acl_in_token=True)
+    options.update(external_auth={"django": {}, "pam": {"admin.*": [".*"]}}, keep_acl_in_token=True)
     chosen = settings.read(options)
     assert (chosen.http.host, chosen.http.port) == ("0.0.0.0", 8080)
     assert list(settings.warnings(options, chosen)) == [
         "the option rest_cherrypy:app is not supported, so it is ignored",
-        "the option external_auth:ldap is not supported, so it is ignored",
+        "the option external_auth:django is not supported, so it is ignored",
         "the option keep_acl_in_token is not supported, so it is ignored",
         "external_auth:pam:admin.* is taken as a plain name, and not as a pattern",
     ]

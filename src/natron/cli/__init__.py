@@ -32,6 +32,8 @@ COMMANDS = {
     "release": "list the releases of the tree and the pillar, and the minions that are on each",
     "upgrade": "replace the minions' own package in waves; a host that does not come back takes it back",
     "move": "move a running Salt fleet to natron, some hosts at a time, or back",
+    "login": "log in to a master's API, so that exec, run, key, status and rollout work from here",
+    "logout": "end that login",
     "master": "run the master and its broker",
     "minion": "run a minion",
     "proxy": "run proxy minions, which front devices through the tree's _proxy modules",

@@ -6,10 +6,9 @@ import hashlib
 import os
 from collections.abc import Iterator
 
+from natron.cli import connection
 from natron.cli import exec as execute
-from natron.cli.common import read_master_config
 from natron.errors import Error
-from natron.fleet import client
 from natron.fleet.client import MasterSocket
 
 CHUNK = 256 << 10
@@ -22,14 +21,13 @@ def main(words: list[str]) -> int:
     if len(args.words) < 3:
         parser.error("name a target, a source and a destination")
     target, *sources, destination = args.words
-    options = read_master_config(args)
-    master = client.connect(options)
+    options, master = connection.connect(args)
     found = [pair for source in sources for pair in _files(source)]
     if len(dict(found)) < len(set(found)):
         raise Error("two sources have the same name, so one would overwrite the other")
     files = {name: stage(master, path) for name, path in found}
     into_folder = len(sources) > 1 or os.path.isdir(sources[0]) or destination.endswith("/")
-    return execute.send(args, options, target, [["cp.receive", [files, destination, into_folder], {}]])
+    return execute.send(args, options, master, target, [["cp.receive", [files, destination, into_folder], {}]])
 
 
 def _files(source: str) -> Iterator[tuple[str, str]]:

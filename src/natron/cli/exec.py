@@ -6,12 +6,12 @@ import argparse
 import sys
 
 from natron.arguments.command_line import batch_size, parse_duration, parse_value
-from natron.cli import output, targets
-from natron.cli.common import Parser, read_master_config
+from natron.cli import connection, output, targets
+from natron.cli.common import Parser
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import client
-from natron.fleet.client import PaceFields
+from natron.fleet.client import MasterSocket, PaceFields
 from natron.remote import portable
 from natron.util.data import Data
 
@@ -25,13 +25,14 @@ def main(words: list[str]) -> int:
     if len(args.words) < 2 - args.preview_target:
         parser.error("name a target and a function, as in `natron exec '*' test.ping`")
     target, function, *arguments = [*args.words, ""][: max(2, len(args.words))]
-    return send(args, read_master_config(args), target, targets.calls(args, function, arguments))
+    return send(args, *connection.connect(args), target, targets.calls(args, function, arguments))
 
 
 def new_parser(command: str, usage: str) -> Parser:
     parser = Parser(command, usage, one_host=False)
     targets.add_target_options(parser)
     targets.add_job_options(parser)
+    connection.add_options(parser)
     add = parser.add_argument
     add("--delimiter", default=":", help="what parts the keys of a grain or pillar target")
     add("--preview-target", action="store_true", help="only list the minions that match")
@@ -50,10 +51,11 @@ def new_parser(command: str, usage: str) -> Parser:
     return parser
 
 
-def send(args: argparse.Namespace, options: MasterOptions, target: str, calls: list[list[Data]]) -> int:
+def send(
+    args: argparse.Namespace, options: MasterOptions, master: MasterSocket, target: str, calls: list[list[Data]]
+) -> int:
     if min(args.subset, args.timeout or 0, args.batch_wait) < 0:
         raise Error("--subset, --timeout and --batch-wait cannot be negative")
-    master = client.connect(options)
     minions = master.ask("resolve", target=target, kind=args.kind, delimiter=args.delimiter, subset=args.subset)
     if args.preview_target:
         output.Output(args, options).show(minions)

@@ -7,8 +7,8 @@ import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from natron.cli import output
-from natron.cli.common import Parser, confirm, read_master_config
+from natron.cli import connection, output
+from natron.cli.common import Parser, confirm
 from natron.errors import Error
 from natron.fleet import client, require_libraries
 from natron.fleet.client import Keys, MasterSocket
@@ -25,10 +25,10 @@ _HEADINGS = {
 
 def main(words: list[str]) -> int:
     args = _parser().parse_with_defaults(words, "salt-key")
-    options = read_master_config(args)
     if args.gen_keys:
         return _generate(args)
-    master, printer = client.connect(options), output.Output(args, options)
+    options, master = connection.connect(args)
+    printer = output.Output(args, options)
     if args.preseed:
         minion_id, path = args.preseed
         with open(path, encoding="utf-8-sig", errors="replace") as stream:
@@ -69,6 +69,7 @@ def _parser() -> Parser:
     add("-y", "--yes", action="store_true", help="do not ask")
     add("-q", "--quiet", action="store_true", help="print nothing")
     add("--rotate-aes-key", "--keysize", help=argparse.SUPPRESS)  # there is no shared key, and no choice of size
+    connection.add_options(parser, short_flag=False)
     output.add_options(parser)
     return parser
 

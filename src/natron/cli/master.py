@@ -32,8 +32,9 @@ def main(words: list[str]) -> int:
     warnings = check(options, "master")
     if not args.restore and not args.write_cluster:
         daemon.start_log(options, args.log_level)  # while it is root, which may open any log file
+        user_socket = master_user.prepare_user_socket(options)
         master_user.become(options)
-        daemon.run(Master(options, own_folders(options.natron_home)).serve(), warnings)
+        daemon.run(Master(options, own_folders(options.natron_home), user_socket).serve(), warnings)
         return 0
     folders = own_folders(master_user.home(options))
     if args.restore:

@@ -6,8 +6,8 @@ import argparse
 import sys
 
 from natron.arguments.command_line import parse_words
-from natron.cli import INTERRUPTED, output
-from natron.cli.common import Parser, read_master_config
+from natron.cli import INTERRUPTED, connection, output
+from natron.cli.common import Parser
 from natron.fleet import automation, client
 from natron.report import is_state_run, printable, unwrapped
 
@@ -19,11 +19,12 @@ def main(words: list[str]) -> int:
     add("-d", "--doc", "--documentation", action="store_true", help="list the functions")
     add("-t", "--timeout", metavar="SECONDS", help="needless: the broker knows who is connected")
     add("--async", dest="detached", action="store_true", help="leave it to the master; print the job ID")
+    connection.add_options(parser)
     output.add_options(parser)
     args = parser.parse_with_defaults(words, "salt-run")
-    options = read_master_config(args)
+    options, master = connection.connect(args)
     function, *arguments = args.words if args.words and not args.doc else [""]
-    link = automation.connect(options, client.user_name(), waits=False)
+    link = automation.connect(options, client.user_name(), master=master)
     reply = link.run((function, *parse_words(arguments)), detached=args.detached, live=sys.stderr.isatty())
     if "return" not in reply:
         print(f"Executed command with job ID: {reply['jid']}")

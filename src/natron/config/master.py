@@ -114,6 +114,14 @@ class MasterOptions(Options):
     peer_run: dict[str, Data] = {}
     """The runners that they may call."""
 
+    # Roles
+    publisher_acl: dict[str, Data] = {}
+    """What the master's [other accounts](../roles.md) may do."""
+    publisher_acl_blacklist: dict[str, Data] = {}
+    """The `users` who may do nothing, and the `modules` that nobody may call."""
+    sudo_acl: bool = False
+    """`publisher_acl` also holds for those who come through sudo."""
+
     # The API
     rest_cherrypy: dict[str, Data] = {}
     """Where and how [it listens](../api.md)."""

@@ -40,7 +40,7 @@ WITHOUT_MEANING = {
     "Settings of a feature that is itself reported when it is turned on": """
         client_acl_verify django_auth_* hgfs_* job_cache_store_endtime
         master_stats_event_iter minionfs_* pass_* profiling_path range_server resource_pillar_key
-        resources_* s3fs_update_interval snapper_states_config sudo_acl svnfs_* syndic_* winrepo_*
+        resources_* s3fs_update_interval snapper_states_config svnfs_* syndic_* winrepo_*
     """,
 }
 
@@ -79,7 +79,7 @@ UNSUPPORTED: dict[str, dict[str, Data]] = {
             """
             api_logfile archive_jobs autosign_grains_dir cluster_id discovery eauth_acl_module enable_ssh_minions
             ext_job_cache keep_acl_in_token key_logfile master_roots master_stats metrics
-            netapi_allow_raw_shell order_masters publisher_acl rest_tornado search ssh_log_file
+            netapi_allow_raw_shell order_masters rest_tornado search ssh_log_file
             ssh_use_home_key syndic_master tracing
             """.split()
         ),
@@ -118,7 +118,6 @@ REFUSED = {
         "key_pass": "remove it; the master's secrets are in a file that only its user can read",
         "max_minions": "remove it; only accepted keys can connect",
         "mine_get": "give each mine function an allow_tgt",
-        "publisher_acl_blacklist": "remove it; only root and the master's user can send jobs",
         "signing_key_pass": "remove it; the master's secrets are in a file that only its user can read",
     },
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, overload
 
 from natron.config.master import MasterOptions
@@ -89,6 +89,8 @@ class MasterSocket(Protocol):
     @overload
     def ask(self, what: Literal["share_mine"], /) -> None: ...
     @overload
+    def ask(self, what: Literal["settings"], /) -> dict[str, Data]: ...
+    @overload
     def ask(self, what: Literal["secrets_in"], /, *, data: Data, minions: list[str]) -> list[str]: ...
     @overload
     def ask(self, what: Literal["rotate"], /) -> str: ...
@@ -130,27 +132,40 @@ def master_id(options: MasterOptions) -> str:
 
 
 def connect(options: Mapping[str, Data]) -> MasterSocket:
-    return Client(master_folder(options), "master")
+    return Client(master_folder(options), "master", user_name())
 
 
 class RetryingClient(Client):
     """For work that is under way: it waits out a restart of the master. `chain` is the reactions that led to it."""
 
-    def __init__(self, folder: str, chain: tuple[str, ...] = (), *, waits: bool = True) -> None:
+    def __init__(self, folder: str, chain: tuple[str, ...] = ()) -> None:
         super().__init__(folder, "master")
-        self._chain, self._seconds = chain, MASTER_AWAY_S * waits
+        self._chain = chain
 
     def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
-        deadline = time.monotonic() + self._seconds
-        while True:
-            try:
-                return (yield from super().stream(kind, **fields, chain=self._chain))
-            except Gone as error:
-                if was_heard := error.hint is None:
-                    deadline = time.monotonic() + self._seconds
-                if (was_heard and kind not in _REPEATABLE) or time.monotonic() >= deadline:
-                    raise
-                time.sleep(0.2)
+        return _retried(super().stream, kind, {**fields, "chain": self._chain})
+
+
+def watch(master: MasterSocket, kind: str, /, **fields: object) -> Iterator[Any]:
+    """Stream what may be asked for twice, also across a restart of the master."""
+    return _retried(master.stream, kind, fields)
+
+
+def _retried(
+    stream: Callable[..., Any],
+    kind: str,
+    fields: dict[str, object],
+) -> Generator[Any, None, Any]:
+    deadline = time.monotonic() + MASTER_AWAY_S
+    while True:
+        try:
+            return (yield from stream(kind, **fields))
+        except Gone as error:
+            if was_heard := error.hint is None:
+                deadline = time.monotonic() + MASTER_AWAY_S
+            if (was_heard and kind not in _REPEATABLE) or time.monotonic() >= deadline:
+                raise
+            time.sleep(0.2)
 
 
 def known_minions(options: Mapping[str, Data]) -> dict[str, Data]:

@@ -108,15 +108,15 @@ def claim_folder(folder: str, daemon: str) -> int:
 
 
 class _Caller:
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
-        self.writer = writer
+    def __init__(self, writer: asyncio.StreamWriter, encode: Callable[[Any], bytes]) -> None:
+        self.writer, self._encode = writer, encode
 
     def __call__(self, item: object) -> None:
         self.send({"item": item})
 
     def send(self, reply: dict[str, object]) -> None:
         if not self.writer.is_closing():
-            self.writer.write(ipc.frame(reply))
+            self.writer.write(self._encode(reply))
 
 
 async def drained(emit: Emit) -> None:
@@ -125,30 +125,46 @@ async def drained(emit: Emit) -> None:
         await emit.writer.drain()
 
 
+async def respond(
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+    encode: Callable[[Any], bytes],
+    answer: Callable[[Emit], Awaitable[object]],
+) -> None:
+    """Send the items and the end of an answer. One whose caller hangs up is cancelled."""
+
+    async def send() -> None:
+        caller = _Caller(writer, encode)
+        try:
+            caller.send({"done": await answer(caller)})
+        except Exception as exception:
+            if not isinstance(exception, (Error, ConnectionError)):
+                log.exception("a request failed")
+            caller.send(ipc.failure(as_error(exception)))
+
+    sending = spawn(send())
+    try:
+        await reader.read(1)
+    finally:
+        sending.cancel()
+
+
 @asynccontextmanager
 async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
-    """Answer the requests of `ipc.Client`. One whose caller hangs up is cancelled."""
+    """Answer the requests of `ipc.Client`. Its `operator`, if it has one, is among the fields."""
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        async def respond(request: dict[str, Any]) -> None:
-            caller = _Caller(writer)
-            try:
-                _check_caller(writer.get_extra_info("socket"))
-                caller.send({"done": await answer(request["kind"], request["fields"], caller)})
-            except Exception as exception:
-                if not isinstance(exception, (Error, ConnectionError)):
-                    log.exception("%s failed", request["kind"])
-                error = as_error(exception)
-                passing = isinstance(error, ipc.Unavailable)
-                caller.send({"error": error.message, "hint": error.hint, "passing": passing})
+        async def checked(emit: Emit) -> object:
+            # The folder is private already; where the kernel names the caller, that is checked as well.
+            if sys.platform == "linux" and peer_uid(writer.get_extra_info("socket")) not in (0, os.geteuid()):
+                raise Error("only root and the daemon's own user may talk to it")
+            operator = {"operator": request["operator"]} if request.get("operator") else {}
+            return await answer(request["kind"], {**request["fields"], **operator}, emit)
 
         with suppress(OSError, EOFError, ValueError, asyncio.CancelledError):
             size = int.from_bytes(await reader.readexactly(ipc.HEAD), "big")
-            responding = spawn(respond(marshal.loads(await reader.readexactly(size))))
-            try:
-                await reader.read()
-            finally:
-                responding.cancel()
+            request = marshal.loads(await reader.readexactly(size))
+            await respond(reader, writer, ipc.frame, checked)
         writer.close()
 
     path = ipc.socket_path(folder)
@@ -164,12 +180,9 @@ async def listening(folder: str, answer: Answer) -> AsyncIterator[None]:
             os.unlink(path)
 
 
-def _check_caller(connection: socket.socket) -> None:
-    """The folder is private already; where the kernel names the caller, that is checked as well."""
-    if sys.platform == "linux":
-        _, uid, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        if uid not in (0, os.geteuid()):
-            raise Error("only root and the daemon's own user may talk to it")
+def peer_uid(connection: socket.socket) -> int:
+    """Return the user at the other end of a Unix socket, as Linux tells it."""
+    return int(struct.unpack("3I", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1])
 
 
 class Watchers(dict[str, list[T]]):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import pwd
+import sys
+from contextlib import suppress
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
@@ -14,6 +16,30 @@ def home(options: MasterOptions) -> str | None:
     """Return the master's `natron_home`. Once it has a home apart it keeps to it, whatever becomes of `user`."""
     apart = _home_apart(options)
     return apart if os.access(apart, os.R_OK) else options.natron_home
+
+
+def user_socket(options: MasterOptions) -> str:
+    """Return where the master listens for other accounts."""
+    shared = options.natron_home or os.environ.get("NATRON_HOME")
+    return os.path.join(os.path.join(shared, "run") if shared else "/run/natron", "master.sock")
+
+
+def prepare_user_socket(options: MasterOptions) -> str | None:
+    """Make that socket's folder while the master is still root. Without rules for anybody, there is no socket."""
+    from natron.fleet.daemon import log
+
+    if not (options.publisher_acl or options.external_auth) or sys.platform != "linux":
+        return None
+    folder = os.path.dirname(path := user_socket(options))
+    try:
+        os.makedirs(folder, exist_ok=True)
+        os.chmod(folder, 0o755)
+        with suppress(KeyError):  # which `become` reports
+            os.chown(folder, pwd.getpwnam(options.user).pw_uid if options.user and not os.geteuid() else -1, -1)
+    except OSError as error:
+        log.warning("other accounts cannot use the master, since %s is not its own: %s", folder, error.strerror)
+        return None
+    return path
 
 
 def become(options: MasterOptions) -> None:

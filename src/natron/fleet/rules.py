@@ -1,4 +1,4 @@
-"""The rules of `external_auth` and `peer`: which function, with which arguments, on which minions."""
+"""The rules of `external_auth`, `publisher_acl` and `peer`: which function, with which arguments, on which minions."""
 
 from __future__ import annotations
 
@@ -39,6 +39,12 @@ class Rule(NamedTuple):
         wanted: dict[Data, Pattern | None] = {**dict(enumerate(self.positionals)), **self.keywords}
         given: dict[Data, Data] = {**dict(enumerate(call.positionals)), **call.keywords}
         return all(key in given and (not it or it.fullmatch(str(given[key]))) for key, it in wanted.items())
+
+
+def key_call(verb: str, minion_id: str, state: str) -> Call:
+    """Return the wheel's call that would accept, reject or delete a key which is in that state."""
+    included = {} if state == "pending" or verb == "delete" else {f"include_{state}": True}
+    return Call(f"key.{verb}", (), {"match": minion_id, **included})
 
 
 def rules_of(entry: Data, nodegroups: Mapping[str, Data]) -> Iterator[Rule]:

@@ -32,6 +32,21 @@ class Gone(Unavailable):
     """The daemon is not there, or went away before it had answered."""
 
 
+class Denied(Error):
+    """The caller is not known, or may not do this."""
+
+
+FAILURES = {"gone": Gone, "passing": Unavailable, "denied": Denied}
+
+
+def failure(error: Error) -> dict[str, object]:
+    return {"error": error.message, "hint": error.hint, **{key: isinstance(error, it) for key, it in FAILURES.items()}}
+
+
+def raised(reply: dict[str, Any]) -> Error:
+    return next((it for key, it in FAILURES.items() if reply.get(key)), Error)(reply["error"], hint=reply["hint"])
+
+
 def socket_path(folder: str) -> str:
     return os.path.join(folder, "socket")
 
@@ -42,9 +57,10 @@ def frame(value: Any) -> bytes:
 
 
 class Client:
-    def __init__(self, folder: str, daemon: str) -> None:
+    def __init__(self, folder: str, daemon: str, operator: str = "") -> None:
+        """`operator` is the person who runs the command."""
         self._path = socket_path(folder)
-        self._daemon = daemon
+        self._daemon, self._operator = daemon, operator
 
     def stream(self, kind: str, /, **fields: object) -> Generator[Any, None, Any]:
         """Yield the items of the answer, and return its final value."""
@@ -57,7 +73,7 @@ class Client:
                 hint = f"start it with `natron {self._daemon}`, as this user"
                 raise Gone(f"no {self._daemon} is running at {self._path}", hint=hint) from None
             try:
-                line.sendall(frame({"kind": kind, "fields": fields}))
+                line.sendall(frame({"kind": kind, "fields": fields, "operator": self._operator}))
                 while "item" in (reply := marshal.loads(frames.read(int.from_bytes(frames.read(HEAD), "big")))):
                     yield reply["item"]
             except (ConnectionError, EOFError, ValueError):
@@ -67,9 +83,12 @@ class Client:
         return reply["done"]
 
     def ask(self, kind: str, /, **fields: object) -> Any:
-        answer = self.stream(kind, **fields)
-        try:
-            while True:
-                next(answer)
-        except StopIteration as end:
-            return end.value
+        return final(self.stream(kind, **fields))
+
+
+def final(answer: Generator[Any, None, Any]) -> Any:
+    try:
+        while True:
+            next(answer)
+    except StopIteration as end:
+        return end.value

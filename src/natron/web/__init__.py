@@ -1,4 +1,4 @@
-"""The HTTP API and the dashboard. They keep nothing but an audit record, and ask the master through its socket."""
+"""The HTTP API and the dashboard. They keep nothing, and ask the master through its socket."""
 
 from __future__ import annotations
 

@@ -13,14 +13,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from natron.errors import Error
+from natron.fleet.access.throttle import WINDOW_S
 from natron.fleet.daemon import log
-from natron.util.ipc import Unavailable
-from natron.web import Refusal, bodies, dashboard, events, monitoring, routes, warnings
-from natron.web.auth import Auth, auth_of
+from natron.web import Refusal, bodies, commands, dashboard, events, monitoring, routes, warnings
+from natron.web.auth import Auth, auth_of, refusal_of
 from natron.web.dashboard.rendering import home
 from natron.web.session import Session
 from natron.web.settings import Http
-from natron.web.throttle import WINDOW_S
 
 HEADERS = {
     "Cache-Control": "no-store",
@@ -29,7 +28,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_NOT_DATA = (events.stream, monitoring.health, monitoring.metrics, routes.new_key)  # they have types of their own
+# These have types of their own.
+_NOT_DATA = (events.stream, monitoring.health, monitoring.metrics, routes.new_key, commands.authority)
 
 
 class Open(NamedTuple):
@@ -56,8 +56,10 @@ def table(http: Http) -> list[Open | Guarded]:
         Open("POST", "/run", routes.run),
         Open("POST", "/keys", routes.new_key),
         Open("GET", "/healthz", monitoring.health),
+        Open("GET", "/ca.pem", commands.authority),
         Open("GET", "/metrics", monitoring.metrics),
         Guarded("POST", "/", routes.execute),
+        Guarded("POST", "/command", commands.forward),
         Guarded("POST", "/logout", routes.logout),
         Guarded("GET", "/minions", routes.minions),
         Guarded("GET", "/minions/{id}", routes.minions),
@@ -139,10 +141,8 @@ def _is_from_another_site(request: Request) -> bool:
 
 
 def _refusal(exception: Exception, entry: Open | Guarded) -> Refusal:
-    if isinstance(exception, Refusal):
-        return exception
     if isinstance(exception, Error):
-        return Refusal(503 if isinstance(exception, Unavailable) else 400, exception.message, hint=exception.hint)
+        return refusal_of(exception)
     if isinstance(exception, ClientDisconnect):
         return Refusal(400, "the body is incomplete")
     log.error("%s %s failed", entry.method, entry.path, exc_info=exception)

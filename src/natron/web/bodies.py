@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import math
 import re
 from collections.abc import Callable
 from urllib.parse import parse_qs
@@ -16,10 +15,10 @@ from natron import saltyaml
 from natron.errors import Error
 from natron.remote import portable
 from natron.util.data import Data
+from natron.util.json_text import MAX_DEPTH, jsonable, to_json
 from natron.web import Refusal
 
 JSON, YAML, FORM = "application/json", "application/x-yaml", "application/x-www-form-urlencoded"
-MAX_DEPTH = 100
 ARRIVAL_S = 60
 _ANSWERS = {JSON: JSON, YAML: YAML, "application/yaml": YAML, "application/*": JSON, "*/*": JSON}
 
@@ -36,7 +35,7 @@ async def read(request: Request) -> Data:
     try:
         text = raw.decode()
         data = await asyncio.to_thread(parse, text) if text else {}
-        _check_depth(data)
+        require_shallow(data)
         return portable(data)
     except (ValueError, RecursionError, Error):  # the parser's own words may quote a password
         raise Error(f"the body is not valid {kind} in UTF-8, or is nested more than {MAX_DEPTH} deep") from None
@@ -79,27 +78,7 @@ def answer(request: Request, data: Data, status: int = 200) -> Response:
 
 
 def to_yaml(data: Data) -> str:
-    return saltyaml.dump(_jsonable(data), default_flow_style=False, sort_keys=False)
-
-
-def to_json(data: Data) -> str:
-    try:
-        return json.dumps(data, allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
-        return json.dumps(_jsonable(data))
-
-
-def _jsonable(value: Data, depth: int = 0) -> Data:
-    """Put into words what a minion can return and JSON cannot carry."""
-    if isinstance(value, (dict, list, tuple)) and depth > MAX_DEPTH:
-        return "<nested too deep>"
-    if isinstance(value, dict):
-        return {str(k) if type(k) is tuple else _jsonable(k): _jsonable(it, depth + 1) for k, it in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_jsonable(item, depth + 1) for item in value]
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    return saltyaml.dump(jsonable(data), default_flow_style=False, sort_keys=False)
 
 
 def _kind(request: Request) -> str:
@@ -111,13 +90,13 @@ def _form(text: str) -> dict[str, Data]:
     return {key: values if values[1:] else values[0] for key, values in fields.items()}
 
 
-def _check_depth(data: Data) -> None:
+def require_shallow(data: Data) -> None:
     level = [data]
     for _ in range(MAX_DEPTH):
         nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list)))
         level = [item for items in nested for item in items]
     if level:
-        raise RecursionError
+        raise Error(f"the body is nested more than {MAX_DEPTH} deep")
 
 
 _PARSERS: dict[str, Callable[[str], Data]] = {

@@ -95,16 +95,18 @@ async def run(request: Request, session: Session, chunk: Chunk) -> list[Data]:
     jid, minions = await _submit(session, chunk)
     if not minions:
         return [] if chunk.client == "local_batch" else [{}]
-    auth = auth_of(request)
-    order: dict[str, Data] = {"jid": jid, "minions": minions, "timeout": chunk.timeout or auth.settings.timeout}
+    usual = auth_of(request).settings.timeout
+    order: dict[str, Data] = {"jid": jid, "minions": minions, "timeout": chunk.timeout or usual}
     if chunk.client == "local_async":
-        await auth.master.ask("deliver", **order, attended=False)
+        await session.request("deliver", {**order, "attended": False})
         return [{"jid": jid, "minions": minions}]
     if chunk.client == "local_batch":
         size = batch_size(str(chunk.batch), len(minions))
         order.update(batch=size, batch_wait=chunk.batch_wait, failhard=chunk.failhard)
-        return [{name: told["ret"]} async for name, told in _returns(request, order)]
-    return [{name: told if chunk.full_return else told["ret"] async for name, told in _returns(request, order)}]
+        return [{name: told["ret"]} async for name, told in _returns(request, session, order)]
+    return [
+        {name: told if chunk.full_return else told["ret"] async for name, told in _returns(request, session, order)}
+    ]
 
 
 async def _on_master(session: Session, chunk: OnMaster) -> Data:
@@ -139,7 +141,9 @@ async def _submit(session: Session, chunk: OnMinions) -> tuple[str, list[str]]:
     )
 
 
-async def _returns(request: Request, order: dict[str, Data]) -> AsyncIterator[tuple[str, dict[str, Data]]]:
+async def _returns(
+    request: Request, session: Session, order: dict[str, Data]
+) -> AsyncIterator[tuple[str, dict[str, Data]]]:
     """Deliver a job, and account for each of its minions."""
 
     def absent(reason: str) -> dict[str, Data]:
@@ -147,7 +151,7 @@ async def _returns(request: Request, order: dict[str, Data]) -> AsyncIterator[tu
 
     left = dict.fromkeys(order["minions"])
     with suppress(Gone):  # an error would pass for "nothing has run", and the client might send the job again
-        async for event in auth_of(request).master.stream("deliver", **order):
+        async for event in session.stream("deliver", order):
             if event.keys() & {"return", "missing"}:
                 del left[name := event["id"]]
                 for text in event.get("log", ()):

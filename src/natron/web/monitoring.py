@@ -11,6 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from natron.errors import Error
 from natron.fleet.rules import Call
+from natron.util.ipc import Gone
 from natron.web import Refusal
 from natron.web.auth import auth_of
 from natron.web.metrics import CONTENT_TYPE
@@ -29,16 +30,17 @@ async def health(request: Request) -> Response:
 
 async def metrics(request: Request) -> Response:
     auth, tally = auth_of(request), None
-    if not auth.settings.http.metrics_disable_auth:
-        (await _metrics_session(request)).require("runner", Call("manage.status"))
-    with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_TIMEOUT_S):
-            tally = await auth.master.ask("tally")
+    with suppress(Gone, TimeoutError):
+        if auth.settings.http.metrics_disable_auth:
+            asked = auth.master.ask("tally")
+        else:
+            asked = (await _metrics_session(request)).ask("runner", Call("manage.status"), "tally")
+        tally = await asyncio.wait_for(asked, _TIMEOUT_S)
     return Response(auth.metrics.text(tally), media_type=CONTENT_TYPE)
 
 
 async def _metrics_session(request: Request) -> Session:
-    """Prometheus cannot log in for a token, so it may send a name and password each time."""
+    """Prometheus cannot log in, so it sends a token for CI, or a name and password each time."""
     scheme, _, coded = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
         return await auth_of(request).by_token(request)
@@ -46,4 +48,4 @@ async def _metrics_session(request: Request) -> Session:
         user, _, password = base64.b64decode(coded).decode().partition(":")
     except ValueError:
         raise Refusal(400, "the header Authorization is malformed") from None
-    return await auth_of(request).by_password(request, user, password)
+    return await auth_of(request).by_password(request, user, password, "")

@@ -11,14 +11,17 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from natron.errors import Error
+from natron.fleet.access.logins import Issued, digest_of
 from natron.fleet.rules import Call
 from natron.util.data import Data
 from natron.web import NotLoggedIn, bodies, lowstate
-from natron.web.auth import Issued, address_of, auth_of
+from natron.web.auth import address_of, auth_of
 from natron.web.bodies import answer
 from natron.web.session import Session
 from natron.web.settings import CLIENTS, Seconds, convert
 from natron.web.warnings import warn
+
+_CREDENTIALS = ("x-auth-token", "cookie")
 
 
 class _Lifetime(Struct):
@@ -44,7 +47,7 @@ async def invitation(request: Request) -> Response:
 
 async def login(request: Request) -> Response:
     session, issued = await _log_in(request)
-    response = answer(request, {"return": [{**issued, "user": session.user, "perms": session.grant.written}]})
+    response = answer(request, {"return": [{**issued, "user": session.user.name, "perms": session.user.written[0]}]})
     response.headers["X-Auth-Token"] = issued["token"]
     auth_of(request).set_cookie(request, response, issued)
     return response
@@ -52,7 +55,7 @@ async def login(request: Request) -> Response:
 
 async def token(request: Request) -> Response:
     session, issued = await _log_in(request)
-    return answer(request, [{**issued, "name": session.user, "groups": session.groups}])
+    return answer(request, [{**issued, "name": session.user.name, "groups": session.user.groups}])
 
 
 async def logout(request: Request, session: Session) -> Response:
@@ -129,11 +132,17 @@ async def hook(request: Request, session: Session | None = None) -> Response:
     auth = auth_of(request)
     tag = "/".join(["salt/netapi/hook", *filter(None, request.path_params.get("tag", "").split("/"))])
     posted = await bodies.read(request)
-    headers = {name.title(): it for name, it in request.headers.items() if name not in ("x-auth-token", "cookie")}
+    headers = {name.title(): it for name, it in request.headers.items() if name not in _CREDENTIALS}
+    if session and digest_of(headers.get("Authorization", "").partition(" ")[2]) == session.user.token:
+        del headers["Authorization"]
     body = (await bodies.raw_body(request)).decode()
     _ignore_rest(request, dict(request.query_params))
     data = {"post": posted, "body": body, "headers": {**headers, "Remote-Addr": address_of(request)}}
-    auth.audit.note("hook", session.user if session else None, address_of(request), tag=tag)
+    name = session.user.name if session else None
+    if session and session.user.written[1:]:  # a scope allows only what it names
+        sending = {"family": "runner", "calls": [Call("event.send", (tag,))], "minions": [], "aimed": {}}
+        await session.request("permit", sending)
+    await auth.master.ask("note", action="hook", user=name, address=address_of(request), tag=tag)
     await auth.master.ask("fire", tag=tag, data=data)
     return answer(request, {"success": True})
 
@@ -141,10 +150,10 @@ async def hook(request: Request, session: Session | None = None) -> Response:
 async def _log_in(request: Request) -> tuple[Session, Issued]:
     auth, fields = auth_of(request), await _only(request)
     session = await auth.by_password(request, fields.get("username"), fields.get("password"), fields.get("eauth"))
-    chooses = auth.settings.may_choose_expiry(session.user)
+    chooses = auth.logins.may_choose_expiry(session.user)
     _ignore_rest(request, fields, *["token_expire"] * chooses)
     chosen = convert(fields, _Lifetime, "the request").token_expire if chooses else None
-    return session, await auth.issue(session, chosen or auth.settings.token_expire)
+    return session, await auth.logins.issue(session.user, chosen or auth.settings.token_expire)
 
 
 async def _by_body(request: Request, fields: dict[str, Data]) -> Session:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,6 @@ from natron.fleet import client
 from natron.fleet.daemon import log
 from natron.util.folders import is_root, own_folders, private
 from natron.web import app, events, settings, tls
-from natron.web.audit import Audit
 from natron.web.auth import Auth
 from natron.web.link import Link
 
@@ -29,13 +27,14 @@ async def serve(options: MasterOptions) -> None:
     """Serve until cancelled."""
     chosen = settings.read(options)
     http, folder = chosen.http, private(own_folders(options.natron_home).state, "api")
-    audit = Audit(http.audit_file or os.path.join(folder, "audit.jsonl"))
-    auth = Auth(chosen, Link(client.master_folder(options)), audit)
+    auth = Auth(options, chosen, Link(master_folder := client.master_folder(options)))
     for warning in settings.warnings(options, chosen):
         log.warning("%s", warning)
     if not is_root():
         log.warning("without root, PAM can check only this user's own password")
-    context = None if http.disable_ssl else tls.context(http, folder)
+    context = None
+    if not http.disable_ssl:
+        context, auth.authority = tls.context(http, folder, master_folder)
     config = uvicorn.Config(
         app.build(auth),
         http=_WithHeaderTimeout,

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
+from natron.fleet.access.logins import EAUTHS
 from natron.util.data import Data
 
 CLIENTS = ("local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async")
@@ -17,7 +18,7 @@ T = TypeVar("T")
 Path = Annotated[str, Meta(pattern=r"^[\w/.~-]*\Z")]
 Seconds = Annotated[float, Meta(gt=0, lt=1e10)]
 # To serve without these would let in more than the configuration allows.
-_RESTRICTING = ("api_acl", "ssl_allowed_cn", "ssl_ca_certs", "publisher_acl_blacklist")
+_RESTRICTING = ("api_acl", "ssl_allowed_cn", "ssl_ca_certs")
 _NOT_HONOURED = ("api_logfile", "api_pidfile", "eauth_acl_module", "eauth_tokens", "keep_acl_in_token", "rest_tornado")
 
 
@@ -48,17 +49,9 @@ class Http(Struct):
 class Settings(Struct):
     http: Http = msgspec.field(default_factory=Http, name="rest_cherrypy")
     external_auth: dict[str, Data] = {}
-    permissive_acl: bool = False
     clients: list[str] = msgspec.field(default=[], name="netapi_enable_clients")
-    pam_service: str = msgspec.field(default="login", name="auth.pam.service")
     token_expire: Seconds = MasterOptions.declared["token_expire"].default
-    token_expire_user_override: bool | dict[str, list[str]] = False
     timeout: Seconds = MasterOptions.declared["timeout"].default
-    nodegroups: dict[Data, Data] = {}
-
-    def may_choose_expiry(self, user: str) -> bool:
-        allowed = self.token_expire_user_override
-        return user in allowed.get("pam", ()) if isinstance(allowed, dict) else allowed
 
 
 def read(options: Mapping[str, Data]) -> Settings:
@@ -74,15 +67,16 @@ def read(options: Mapping[str, Data]) -> Settings:
 def warnings(options: Mapping[str, Data], settings: Settings) -> Iterator[str]:
     section = options.get("rest_cherrypy") or ()
     ignored = [f"rest_cherrypy:{key}" for key in section if key not in Http.__struct_fields__]
-    ignored += [f"external_auth:{name}" for name in settings.external_auth if name != "pam"]
+    ignored += [f"external_auth:{name}" for name in settings.external_auth if name not in EAUTHS]
     ignored += [f"netapi_enable_clients:{name}" for name in settings.clients if name not in CLIENTS]
     ignored += [key for key in _NOT_HONOURED if options.get(key)]
     yield from (f"the option {key} is not supported, so it is ignored" for key in ignored)
-    for name in settings.external_auth.get("pam") or ():
-        if name != "*" and set(str(name)) & set("*?|[("):
-            yield f"external_auth:pam:{name} is taken as a plain name, and not as a pattern"
-    if not settings.external_auth.get("pam"):
-        yield "external_auth has no rules under pam, so nobody can log in"
+    for eauth in EAUTHS:
+        for name in settings.external_auth.get(eauth) or ():
+            if name != "*" and set(str(name)) & set("*?|[("):
+                yield f"external_auth:{eauth}:{name} is taken as a plain name, and not as a pattern"
+    if not any(map(settings.external_auth.get, EAUTHS)):
+        yield "external_auth has no rules under pam or ldap, so nobody can log in"
     if not settings.clients:
         yield "netapi_enable_clients names no client, so nothing can be run or shown"
     if settings.http.disable_ssl:

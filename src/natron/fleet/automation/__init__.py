@@ -9,12 +9,15 @@ from collections.abc import Sequence
 
 from natron.config.master import MasterOptions
 from natron.fleet.automation.master_link import MasterLink
+from natron.fleet.client import MasterSocket
 from natron.host.link import RunnerReply
 from natron.util.data import Data
 
 
-def connect(options: MasterOptions, user: str, chain: Sequence[str] = (), *, waits: bool = True) -> MasterLink:
-    return MasterLink(options, user, _perform, chain, waits=waits)
+def connect(
+    options: MasterOptions, user: str, chain: Sequence[str] = (), *, master: MasterSocket | None = None
+) -> MasterLink:
+    return MasterLink(options, user, _perform, chain, master=master)
 
 
 def _perform(link: MasterLink, call: Sequence[Data], live: bool) -> RunnerReply:

@@ -33,13 +33,13 @@ class MasterLink:
         chain: Sequence[str] = (),
         jid: str = "",
         *,
-        waits: bool = True,
+        master: MasterSocket | None = None,
     ) -> None:
-        """`jid` is that of the runner which uses the link. `waits`: for a master that is restarting."""
+        """`jid` is that of the runner which uses the link. The usual `master` is waited for if it restarts."""
         self.options, self.user, self.chain, self.jid = MasterOptions(options), user, tuple(chain), jid
         self._perform = perform
         self.secrets = Secrets(self.options.get("__secrets__", ()))  # those of the host that uses the link
-        self._master: MasterSocket = client.RetryingClient(client.master_folder(options), self.chain, waits=waits)
+        self._master: MasterSocket = master or client.RetryingClient(client.master_folder(options), self.chain)
         self.once = ""  # names the work, if it may be done again after a master's death; what it starts, starts once
         self._started: Counter[str] = Counter()
         self._heard: int | None = None  # the place in the history from which `await_events` listens

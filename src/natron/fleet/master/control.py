@@ -1,4 +1,4 @@
-"""Answer what an operator asks through the commands. The socket has checked who they are."""
+"""Answer what an operator asks through the commands. `access.gate` has checked that they may."""
 
 from __future__ import annotations
 

@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from natron.arguments.command_line import parse_duration
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.access.user import caller
 from natron.fleet.daemon import Emit, drained, log
 from natron.fleet.master.jobs.redaction import arguments_of, extras_of, typed_secrets, without_secrets
 from natron.fleet.master.runners.registry import FAMILIES
@@ -65,7 +66,7 @@ class Events:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 async for place, events in self.follow(start):
-                    for event in (event for event in events if matches(event.tag)):
+                    for event in (event for event in events if is_for_caller(event, matches)):
                         emit(shown(event) if after is None else (*shown(event), place))
                     await drained(emit)
 
@@ -128,6 +129,10 @@ def ended(job: wire.Job, returned: Returned) -> Iterator[tuple[str, dict[str, Da
             module, _, _, function = split_tag(str(tag))
             failure = {**outcome, **data, "return": f"Error: {module}.{function}"}
             yield f"{tag_of(job)}/sub/{returned.id}/error/{job.calls[0][0]}", failure
+
+
+def is_for_caller(event: Event, matches: Callable[[str], bool]) -> bool:
+    return matches(event.tag) and caller.get().sees_event(event.data)
 
 
 def shown(event: Event) -> tuple[str, dict[str, Data]]:

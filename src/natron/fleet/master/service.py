@@ -14,8 +14,8 @@ from natron.errors import Error
 from natron.fleet import bus, daemon
 from natron.fleet.daemon import Emit, log
 from natron.fleet.master import control, engines, forwarding
+from natron.fleet.master.access.entrances import Entrances
 from natron.fleet.master.api import pages
-from natron.fleet.master.api.api_tokens import ApiTokens
 from natron.fleet.master.api.pages import Dashboard
 from natron.fleet.master.context import Context
 from natron.fleet.master.events import Events
@@ -58,11 +58,12 @@ from natron.util.cache import Cache
 from natron.util.folders import Folders, private
 
 KEEP_BYTES = 10 << 30  # of history, or a quarter of a smaller disk
-_STREAMING = ("deliver", "run", "wheel", "events", "watch_rollout", "backup")  # their handlers take `emit`
+_STREAMING = ("deliver", "run", "wheel", "events", "watch_rollout", "backup", "as_user")  # their handlers take `emit`
 
 
 class Master:
-    def __init__(self, options: MasterOptions, folders: Folders) -> None:
+    def __init__(self, options: MasterOptions, folders: Folders, user_socket: str | None = None) -> None:
+        self._user_socket = user_socket
         self._folder = folder = private(folders.state, "master")
         name = f"{os.uname().nodename}:{folder}"  # among masters; the same after a restart
         daemon.claim_folder(folder, "master")
@@ -128,11 +129,11 @@ class Master:
         self._driver = partial(
             driver.Driver, rollouts, holds, releases, snapshots, history, dispatcher, Pace(options.timeout)
         )
-        tokens = ApiTokens(records)
+        self._entrances = Entrances(context, self._handle, self._require_ready)
         self._handlers: dict[str, Callable[..., Awaitable[object]]] = {
             **{handler.__name__: partial(handler, context) for handler in control.HANDLERS},
             **{kind: getattr(self._dashboard, kind) for kind in pages.REQUESTS},
-            **{each.__name__: each for each in (tokens.add_token, tokens.token_holder, tokens.drop_token)},
+            **self._entrances.handlers,
             "run": partial(runners.call, "run"),
             "wheel": partial(runners.call, "wheel"),
             "errand": runners.describe,
@@ -152,7 +153,7 @@ class Master:
         vital = [asyncio.create_task(self._work())]
         vital += [asyncio.create_task(self._broker.supervise())] if self._broker else []
         try:
-            async with daemon.listening(self._folder, self._answer):
+            async with daemon.listening(self._folder, self._answer), self._entrances.listening(self._user_socket):
                 try:
                     for ended in (await asyncio.wait(vital, return_when=asyncio.FIRST_COMPLETED))[0]:
                         ended.result()
@@ -224,9 +225,17 @@ class Master:
         return self._accounts.master_token(account, self._context.keys.issue_time(EVERYONE))
 
     async def _answer(self, kind: str, fields: dict[str, Any], emit: Emit) -> object:
-        if kind not in self._handlers:
-            raise Error(f"the master does not know the request {kind}", hint="restart it, if natron was upgraded")
+        chain.set(tuple(fields.pop("chain", ())))
+        if operator := fields.pop("operator", None):
+            return await self._entrances.as_operator(operator, kind, fields, emit)
+        return await self._handle(kind, fields, emit)
+
+    async def _require_ready(self) -> None:
         if not await daemon.wait(self._ready, 60):
             raise Error("the master has not yet reached its broker", hint="its log says why")
-        chain.set(tuple(fields.pop("chain", ())))
+
+    async def _handle(self, kind: str, fields: dict[str, Any], emit: Emit) -> object:
+        if kind not in self._handlers:
+            raise Error(f"the master does not know the request {kind}", hint="restart it, if natron was upgraded")
+        await self._require_ready()
         return await self._handlers[kind](*[emit] * (kind in _STREAMING), **fields)

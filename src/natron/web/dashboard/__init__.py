@@ -11,14 +11,14 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from natron.errors import Error
-from natron.fleet.rules import Call, Target
+from natron.fleet.rules import Call, Target, key_call
 from natron.web import NotLoggedIn, Refusal, bodies, lowstate
-from natron.web.auth import auth_of
+from natron.web.auth import auth_of, refusal_of
 from natron.web.dashboard import returns
 from natron.web.dashboard.once import Once
 from natron.web.dashboard.rendering import home, render
 from natron.web.dashboard.rights import SECTIONS, may_open, needed
-from natron.web.session import Session, key_call
+from natron.web.session import Session
 
 _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 _KEY_VERBS = {"pending": ("accept", "reject"), "rejected": ("accept",)}
@@ -54,13 +54,14 @@ async def problem(request: Request, refusal: Refusal) -> Response:
 
 async def login(request: Request) -> Response:
     auth, form = auth_of(request), await _form(request)
-    back = form.get("back", "")
+    back, eauth = form.get("back", ""), form.get("eauth", "")
     try:
-        session = await auth.by_password(request, form.get("username"), form.get("password"))
-    except Refusal as refusal:
+        session = await auth.by_password(request, form.get("username"), form.get("password"), eauth)
+    except Error as error:
+        refusal = refusal_of(error)
         return render(request, "login", status=refusal.status, back=back, refusal=refusal)
     response = _to(request, back if back.startswith(("/", "?")) else "")
-    auth.set_cookie(request, response, await auth.issue(session, auth.settings.token_expire))
+    auth.set_cookie(request, response, await auth.logins.issue(session.user, auth.settings.token_expire))
     return response
 
 
@@ -152,7 +153,7 @@ async def steer(request: Request, session: Session) -> Response:
 async def _acted(request: Request, session: Session, act: Callable[[Mapping[str, str]], Awaitable[str]]) -> Response:
     """Act on a form, and go to the page that `act` names."""
     form = await _form(request)
-    return _to(request, await _once(session.user, (request.url.path, *sorted(form.items())), lambda: act(form)))
+    return _to(request, await _once(session.user.name, (request.url.path, *sorted(form.items())), lambda: act(form)))
 
 
 def _steering(verb: str, name: str) -> Call:

@@ -29,7 +29,8 @@ def render(request: Request, page: str, session: Session | None = None, status: 
         """Link to this page with another query. A new choice starts from the first page."""
         return "?" + urlencode({key: value for key, value in {**query, "page": None, **changes}.items() if value})
 
-    around: dict[str, object] = {"home": home(request), "user": session and session.user, "query": query, "here": here}
+    around: dict[str, object] = {"home": home(request), "query": query, "here": here}
+    around.update(user=session and session.user.name, eauths=auth_of(request).logins.eauths)
     around.update(sections=rights.SECTIONS, may_open=partial(rights.may_open, session))
     around["missing"] = rights.missing(session) if session else {}
     return HTMLResponse(_templates.get_template(f"{page}.html").render(**around, **shown), status)

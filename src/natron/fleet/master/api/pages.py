@@ -14,6 +14,7 @@ from msgspec import structs, to_builtins
 
 from natron.arguments.command_line import parse_duration
 from natron.errors import Error
+from natron.fleet.access.user import caller, visible
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.keys import PublicKey
 from natron.fleet.master.api import conditions, job_index
@@ -24,7 +25,7 @@ from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.rollouts.record import Rollouts
-from natron.fleet.master.storage.history import History
+from natron.fleet.master.storage.history import History, no_such_job
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import Store
 from natron.plan.result import new_jid
@@ -101,7 +102,7 @@ class Dashboard:
         return {**self._tally(up, found), "worst": worst, "hosts": hosts, "lag": self.index.lag()}
 
     async def host_page(self, name: str) -> View:
-        if not (minion := self.keys.accepted.get(name)):
+        if not (minion := self.keys.accepted.get(name)) or not visible([name]):
             raise Error(f"no minion {name} has an accepted key", hint="its key may have been deleted")
         about = self._host(name, await self.present())
         history = to_builtins(list(self.index.returns.get(name, {}).values())[::-1])
@@ -115,13 +116,15 @@ class Dashboard:
         await self.present()
         known, words = self.index, search.split()
         earliest = new_jid(time.time() - parse_duration(within)) if within else ""
-        hosts = set(_found(self.keys.accepted, host)) if host.strip() not in self.keys.accepted else {host.strip()}
+        hosts = set(visible([host.strip()] if host.strip() in self.keys.accepted else _found(self.keys.accepted, host)))
 
         def row(jid: str) -> View:
             return {**known.jobs[jid], "arguments": seen_secrets.hide(known.jobs[jid]["arguments"])}
 
         def fits(jid: str) -> bool:
             job = known.jobs[jid]
+            if not caller.get().sees_job(job["user"], known.hosts[jid]):
+                return False
             among = known.failed.get(jid, ()) if show == "failed" else known.hosts[jid]
             if jid < earliest or (show == "failed" and not among) or (host.strip() and hosts.isdisjoint(among)):
                 return False
@@ -134,10 +137,14 @@ class Dashboard:
 
     async def job_page(self, jid: str, host: str, show: str, page: int) -> View:
         view = await self.view(jid)
+        if not caller.get().sees_job(view.record.job.extras.get("user"), view.record.targets):
+            raise no_such_job(jid)
         up = await self.present() if view.record.targets - view.summaries.keys() else set()
         progress = {name: "running" if name in view.steps else "waiting" for name in view.record.targets & up}
         progress = {**dict.fromkeys(view.record.targets, "not connected"), **progress}
         progress.update((name, summary.outcome) for name, summary in view.summaries.items())
+        if view.record.targets:
+            progress = {name: progress[name] for name in visible(progress)}
 
         def row(name: str) -> View:
             states = view.summaries[name].states if name in view.summaries else None
@@ -181,7 +188,7 @@ class Dashboard:
         return {**status, "hosts": hosts, "held": len(status["held"]), "steps": timeline}
 
     def _conditions(self) -> dict[str, list[str]]:
-        return {name: conditions.verdicts(self.index.findings(name)) for name in self.keys.accepted}
+        return {name: conditions.verdicts(self.index.findings(name)) for name in visible(self.keys.accepted)}
 
     def _tally(self, up: set[str], found: Mapping[str, list[str]]) -> View:
         connected, counts = len(up & found.keys()), Counter(each for verdicts in found.values() for each in verdicts)

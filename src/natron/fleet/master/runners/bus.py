@@ -29,7 +29,7 @@ async def watch(
     if not count or (start >= now and not follow):
         return
     async for place, found in context.events.follow(start):
-        for tag, data in (events.shown(event) for event in found if matches(event.tag)):
+        for tag, data in (events.shown(event) for event in found if events.is_for_caller(event, matches)):
             if not quiet:
                 tag = " ".join(printable(tag).split())
                 emit(f"{tag}\t{json.dumps(data, indent=4 if pretty else None, default=str, skipkeys=True)}")

@@ -6,8 +6,9 @@ import asyncio
 import re
 
 from natron.errors import Error
+from natron.fleet.access.user import visible
 from natron.fleet.master.context import Context
-from natron.fleet.master.runners.jobs import collect
+from natron.fleet.master.runners.jobs import collect, known
 from natron.fleet.master.runners.registry import runner
 from natron.util.data import Data
 
@@ -15,13 +16,13 @@ from natron.util.data import Data
 @runner("cache.grains")
 async def grains(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the grains that minions last sent."""
-    return {name: context.records.grains.get(name, {}) for name in await context.targets.resolve(tgt, tgt_type)}
+    return {name: context.records.grains.get(name, {}) for name in await known(context, tgt, tgt_type)}
 
 
 @runner("cache.mine", private=True)
 async def mine(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the mine data of minions."""
-    found = await context.mine.hosts(tgt, tgt_type, pillar=True)
+    found = visible(await context.mine.hosts(tgt, tgt_type, pillar=True))
     return {name: {key: it["value"] for key, it in context.mine.of(name).items()} for name in found}
 
 
@@ -42,7 +43,7 @@ async def mine_update(context: Context, tgt: str, tgt_type: str = "glob") -> dic
 @runner("cache.pillar", private=True)
 async def pillar(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, Data]:
     """Return the pillars of minions, freshly rendered, since none is stored."""
-    return {name: await context.targets.pillar_of(name) for name in await context.targets.resolve(tgt, tgt_type)}
+    return {name: await context.targets.pillar_of(name) for name in await known(context, tgt, tgt_type)}
 
 
 @runner("match.compound_matches")
@@ -50,13 +51,13 @@ async def compound_matches(context: Context, expr: str, minion_id: str) -> dict[
     """Return a minion's ID as `res` if a compound target matches it. Its pillar is matched by no pattern."""
     if re.search(r"\bJ\W?@|\bI\W?@\S*[*?[]", expr):  # with one, a caller could find a secret letter by letter
         raise Error("the pillar is matched only by whole values here")
-    known = [minion_id] if minion_id in context.targets.keys.accepted else []
-    return {"res": minion_id if await context.targets.resolve(expr, "compound", among=known) else False}
+    among = visible([minion_id] if minion_id in context.targets.keys.accepted else [])
+    return {"res": minion_id if await context.targets.resolve(expr, "compound", among=among) else False}
 
 
 def _clearing(name: str, tables: tuple[str, ...]) -> None:
     async def clear(context: Context, tgt: str, tgt_type: str = "glob") -> bool:
-        for minion_id in await context.targets.resolve(tgt, tgt_type):
+        for minion_id in await known(context, tgt, tgt_type):
             await asyncio.gather(*(context.records[table].put(minion_id, None) for table in tables))
         return True
 
@@ -73,4 +74,6 @@ async def show_pillar(
     context: Context, minion: str = "any", saltenv: str | None = None, pillarenv: str | None = None
 ) -> Data:
     """Return a minion's pillar, or say in full why it does not compile."""
+    if not visible([minion]):
+        raise Error(f"your rules do not reach {minion}")
     return await context.targets.pillar_of(minion, saltenv=saltenv, pillarenv=pillarenv, named=bool(pillarenv))

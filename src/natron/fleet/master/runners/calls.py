@@ -22,7 +22,7 @@ from natron.fleet.daemon import Emit, log, spawn
 from natron.fleet.master import events
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs import redaction
-from natron.fleet.master.runners import bus, cache, fileserver, jobs, keys, manage, rollout  # noqa: F401
+from natron.fleet.master.runners import bus, cache, fileserver, jobs, keys, manage, rollout, tokens  # noqa: F401
 from natron.fleet.master.runners.registry import FAMILIES, Runner
 from natron.fleet.master.storage.history import JobRecord, Returned, stamp
 from natron.fleet.master.storage.store import TRANSIT
@@ -65,6 +65,8 @@ class Runners:
         if not runner and not (family == "run" and await self._may_be_in_tree(function)):
             known = _summaries(family)
             raise Error(f"{function} is not available", hint=did_you_mean(function, known) or "`natron run` lists them")
+        if detached and runner and runner.attended:
+            raise Error(f"{function} must be waited for, since what it returns is not kept")
         user = user or "master"
         redaction.api_user.set(user if through_api else None)
         work = runner and self._bound(runner, (function, positionals, keywords), emit=emit, user=user)

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 
 from natron.arguments.command_line import parted
 from natron.fleet import wire
+from natron.fleet.access.user import caller, visible
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs.delivery import Pace
 from natron.fleet.master.jobs.redaction import arguments_of, extras_of, return_for_caller
 from natron.fleet.master.runners.registry import runner
-from natron.fleet.master.storage.history import JobRecord
+from natron.fleet.master.storage.history import JobRecord, no_such_job
 from natron.host.link import JobEvent
 from natron.plan.result import new_jid
 from natron.schedule.definitions import Table
@@ -34,7 +35,7 @@ async def list_jobs(
     found, now = {}, time.time()
     first, last = (new_jid(each.seen_from(now)) if each else None for each in (start_time, end_time))
     async for record in context.history.jobs():
-        if not (first or "") <= record.job.jid <= (last or record.job.jid):
+        if not (first or "") <= record.job.jid <= (last or record.job.jid) or not is_visible(record):
             continue
         job = _described(record)
         wanted = ((job["Function"], search_function), (job["Target"], search_target))
@@ -55,13 +56,15 @@ async def list_jobs_filter(context: Context, count: int) -> list[Data]:
 @runner("jobs.list_job", private=True, needless=_PROGRESS)
 async def list_job(context: Context, jid: str) -> dict[str, Data]:
     """Return a job with its targets and their returns."""
-    record = await context.history.require_job(jid)
-    returns = (await context.history.returns(jid)).values()
+    if not is_visible(record := await context.history.require_job(jid)):
+        raise no_such_job(jid)
+    minions = [record.job.extras["tgt"]] if "family" in record.job.extras else visible(sorted(record.targets))
+    returned = await context.history.returns(jid)
+    returns = returned.values() if "family" in record.job.extras else map(returned.__getitem__, visible(returned))
     result = {
         each.id: {"return": return_for_caller(record.job, each), "retcode": each.retcode, "success": not each.retcode}
         for each in returns
     }
-    minions = [record.job.extras["tgt"]] if "family" in record.job.extras else sorted(record.targets)
     return {"jid": jid, **_described(record), "Minions": minions, "Result": result}
 
 
@@ -122,9 +125,18 @@ def _described(record: JobRecord) -> dict[str, Data]:
     }
 
 
+def is_visible(record: JobRecord) -> bool:
+    return caller.get().sees_job(record.job.extras.get("user"), record.targets)
+
+
+async def known(context: Context, target: str, kind: str) -> list[str]:
+    """Resolve a target among the hosts that the caller may know of."""
+    return await context.targets.resolve(target, kind, among=visible(context.keys.accepted))
+
+
 async def collect(context: Context, function: str, target: str = "*", kind: str = "glob") -> dict[str, Data]:
     """Return what the connected minions return for a function that takes no arguments."""
-    present = await context.router.present(await context.targets.resolve(target, kind))
+    present = await context.router.present(await known(context, target, kind))
     job = wire.Job("", [(function, [], {})], extras={"tgt": target, "tgt_type": kind, "user": "master"})
     events: list[JobEvent] = []
     record = await context.history.add_job(job, set(present))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import natron
 from natron.errors import Error
 from natron.fleet.master.context import Context
-from natron.fleet.master.runners.jobs import collect
+from natron.fleet.master.runners.jobs import collect, known
 from natron.fleet.master.runners.registry import runner
 from natron.util.data import Data
 
@@ -15,7 +15,7 @@ _WAITS = ("timeout", "gather_job_timeout")  # the broker knows at once who is co
 @runner("manage.status", needless=(*_WAITS, "output"))
 async def status(context: Context, tgt: str = "*", tgt_type: str = "glob") -> dict[str, list[str]]:
     """Return the minions that are connected, and those that are not."""
-    asked = await context.targets.resolve(tgt, tgt_type)
+    asked = await known(context, tgt, tgt_type)
     present = await context.router.present(asked)
     return {"up": present, "down": sorted(set(asked) - set(present))}
 

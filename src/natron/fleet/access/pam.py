@@ -7,7 +7,7 @@ import os
 import pwd
 from contextlib import suppress
 
-import pamela
+from natron.errors import Error
 
 _DISALLOW_NULL_AUTHTOK = 1  # or an account without a password would take any
 
@@ -16,6 +16,10 @@ def admits(service: str, user: str, password: str | None) -> bool:
     """Tell whether the account may be used now and, if a password is given, whether that is right."""
     if not user.isprintable() or "\0" in (password or ""):  # PAM would read only up to there
         return False
+    try:
+        import pamela
+    except ImportError:
+        raise Error("logins by PAM need another package on the master", hint="install natron[api]") from None
     # pamela.authenticate passes no flags, and check_account talks to the terminal.
     conversation = pamela.new_simple_password_conv([] if password is None else [password], "utf-8")
     try:
