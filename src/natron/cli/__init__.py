@@ -17,6 +17,8 @@ COMMANDS = {
     "apply": "apply a tree to this machine, and show what changed",
     "plan": "show what applying a tree would change, and why",
     "lint": "find what is wrong with a tree, as this machine or as others",
+    "diff": "show what a change of the tree will do to every host, before it is merged",
+    "hosts": "export the fleet's stored grains, for diff and lint away from the master",
     "why": "say where a state or a pillar value comes from",
     "graph": "draw a tree's states and their requisites",
     "history": "list the runs that changed this machine",

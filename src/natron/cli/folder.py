@@ -8,13 +8,13 @@ import os
 from natron import config
 from natron.cli.common import read_config
 from natron.errors import Error
+from natron.tree import layout
 from natron.util.data import Data
 
 HELP = (
     "FOLDER holds the tree, itself or as salt/ or states/, with the pillar in pillar/ beside it. Without FOLDER it is "
     "the current folder if that has a top file, or else the configured tree. Without SLS the top file decides."
 )
-_STATE_FOLDERS = ("salt", "states", "srv/salt", "salt/roots", ".")
 
 
 def tree_options(args: argparse.Namespace, names: list[str]) -> tuple[dict[str, Data], list[str]]:
@@ -24,20 +24,18 @@ def tree_options(args: argparse.Namespace, names: list[str]) -> tuple[dict[str, 
         folder, *names = names
         if not os.path.isdir(folder):
             raise Error(f"there is no folder {folder}")
-    elif any(os.path.isfile(f"{place}/top.sls") for place in _STATE_FOLDERS):
+    elif layout.has_top_file("."):
         folder = "."
     names = [name.removesuffix(".sls") if os.path.isfile(os.path.join(folder or ".", name)) else name for name in names]
     if folder is None:
         return read_config(args), names
     if os.path.isfile(os.path.join(folder, "minion")):
         args.config_dir = args.config_dir or folder
-    states = _state_folder(os.path.abspath(folder))
-    beside = [os.path.join(folder, "pillar"), os.path.join(os.path.dirname(states), "pillar")]
-    pillar = next((place for place in beside if os.path.isfile(os.path.join(place, "top.sls"))), None)
+    roots = layout.roots_of(folder)
+    (states,) = roots["file_roots"]["base"]
     options = read_config(args)
-    if any(states in roots for roots in config.with_defaults(options)["file_roots"].values()):
+    if any(states in each for each in config.with_defaults(options)["file_roots"].values()):
         return options, names  # it is part of the configured tree, which may have more parts
-    roots = {"file_roots": {"base": [states]}, "pillar_roots": {"base": [pillar] if pillar else []}}
     return ({**roots, **options} if args.config_dir == folder else {**options, **roots}), names
 
 
@@ -46,10 +44,3 @@ def _means_folder(word: str) -> bool:
     if os.sep in word or "/" in word or word in (".", ".."):
         return True
     return os.path.isdir(word) and not os.path.isfile(f"{word}.sls") and not os.path.isfile(f"{word}/init.sls")
-
-
-def _state_folder(folder: str) -> str:
-    places = [os.path.normpath(os.path.join(folder, place)) for place in _STATE_FOLDERS]
-    with_top = (place for place in (folder, *places) if os.path.isfile(os.path.join(place, "top.sls")))
-    plausible = (place for place in places if os.path.isdir(place) and not os.path.isfile(f"{place}/init.sls"))
-    return next(with_top, None) or next(plausible, folder)

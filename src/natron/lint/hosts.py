@@ -19,7 +19,7 @@ from natron.render import jinja
 from natron.runtime import Session
 from natron.runtime.lookup import Function, Functions
 from natron.util.cache import Cache
-from natron.util.data import Data, merge
+from natron.util.data import Data, merge, plain
 from natron.util.folders import Folders
 
 if TYPE_CHECKING:
@@ -33,6 +33,11 @@ _PORTABLE = (
 )
 _STAND_INS: dict[str, Data] = {"cmd.retcode": 0, "cmd.run_all": {"retcode": 0, "stdout": "", "stderr": ""}}
 _MAPPINGS = r"mine\.get|.*\.(info|stats|list_pkgs|interfaces|query)"
+
+
+def stand_in(dotted: str) -> Data:
+    """Return an empty answer of the kind that a function gives."""
+    return plain(_STAND_INS.get(dotted, {} if re.fullmatch(_MAPPINGS, dotted) else ""))
 
 
 def _not_run(what: str) -> Error:
@@ -156,7 +161,7 @@ class _Guarded(Functions):
                     if len(READ_ONLY.refused) == refused:
                         return value
             host.skip(dotted)
-            return _STAND_INS.get(dotted, {} if re.fullmatch(_MAPPINGS, dotted) else "")
+            return stand_in(dotted)
 
         return guarded
 

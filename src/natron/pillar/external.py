@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -146,13 +146,17 @@ def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
         yield from filter(os.path.isdir, (f"{root}/{each}" for each in [*below, f"hosts/{options['id']}"]))
 
 
-def git(request: Request, *remotes: Data) -> dict[str, Data]:
-    """Compile each repository, written as `BRANCH URL`, as a pillar tree with a top file of its own."""
+class Checkout(NamedTuple):
+    saltenv: str
+    folder: str
+    number: int  # of its remote in the list
+
+
+def git_checkouts(host: Host, remotes: Sequence[Data], pillarenv: str | None) -> list[Checkout]:
     from natron.tree.remote import Remote, entries
 
-    host, pillarenv = request.host, request.pillarenv
-    checkouts: list[tuple[str, str]] = []
-    for line, settings in entries(list(remotes)):
+    checkouts: list[Checkout] = []
+    for number, (line, settings) in enumerate(entries(list(remotes))):
         *branch, url = line.split(None, 1)
         remote = Remote(host, url, settings, "git_pillar")
         own = remote.settings
@@ -169,7 +173,14 @@ def git(request: Request, *remotes: Data) -> dict[str, Data]:
             )
             if not folder:
                 raise Error(f"{remote} has no {ref}{':' + own['root'] if own.get('root') else ''}")
-            checkouts.append((saltenv, folder))
+            checkouts.append(Checkout(saltenv, folder, number))
+    return checkouts
+
+
+def git(request: Request, *remotes: Data) -> dict[str, Data]:
+    """Compile each repository, written as `BRANCH URL` or checked out already, as a tree with its own top file."""
+    host, is_checked_out = request.host, all(isinstance(each, Checkout) for each in remotes)
+    checkouts = [each[:2] for each in (remotes if is_checked_out else git_checkouts(host, remotes, request.pillarenv))]
     pillar: dict[str, Data] = {}
     errors: list[Error] = []
     for saltenv, folder in checkouts:

@@ -6,6 +6,7 @@ import re
 
 from natron.errors import Error
 from natron.host import Host
+from natron.host.secrets.recognise import STAND_IN
 from natron.util.data import Data
 
 _START, _END = "-----BEGIN PGP MESSAGE-----", "-----END PGP MESSAGE-----"
@@ -32,7 +33,8 @@ def _open(host: Host, message: str) -> str:
             raise
         host.warn(error)
         return message
-    host.secrets.add(text)
+    if not text.startswith(STAND_IN):
+        host.secrets.add(text)
     opened[message] = text
     return text
 

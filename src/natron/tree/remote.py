@@ -101,6 +101,9 @@ class Remote:
     def base(self) -> str:
         return str(self.settings.get("base") or ("master" if "master" in self.refs else "main"))
 
+    def has(self, commit: str) -> bool:
+        return self._git("cat-file", "-t", commit, check=False) == "commit"
+
     def checkout(self, ref: str, root: Data, mountpoint: Data) -> str | None:
         """Return a folder that holds `root` of a branch, tag or commit at `mountpoint`, if the remote has it."""
         by_hash = re.fullmatch("[0-9a-f]{7,64}", ref) and "sha" in (self.settings.get("ref_types") or ["sha"])

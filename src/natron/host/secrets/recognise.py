@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+STAND_IN = "c3RhbmQtaW4t"  # begins what `natron diff` has in the place of a secret; base64 of `stand-in-`
+
 # These count anywhere in a name, unless it ends in a word that only describes the secret.
 _ANYWHERE = r"pass(word|wd|phrase)|secret|credential|(private|api|access)_?key"
 _DESCRIBES = r"""_(files?|paths?|dirs?|url|uri|names?|ids?|user(name)?|len(gth)?|policy|enabled?|required|type|mode
@@ -43,6 +45,8 @@ def names_a_secret(key: str) -> bool:
 def is_innocent(value: object) -> bool:
     """`ssl_key` as often names a file as holds a key, and `use_password` is a flag."""
     text = str(value)
+    if text.startswith(STAND_IN):
+        return True
     if text.startswith(("/", "salt:")):
         return re.fullmatch(_PATH, text) is not None
     return text.lower() in ("yes", "no", "on", "off", "true", "false", "none", "null")

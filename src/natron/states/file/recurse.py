@@ -83,7 +83,7 @@ def recurse(
     """
     if "mode" in host.current.low:
         raise Error("file.recurse takes no `mode`", hint="use file_mode and dir_mode")
-    entries = _entries(host, source, saltenv or host.current.saltenv, selection)
+    entries = chosen_entries(host, source, saltenv or host.current.saltenv, selection)
     for_folders = yield from owner.resolve(host, dir_mode)
     keeps_mode = file_mode == ModeOrKeep.KEEP  # type: ignore[comparison-overlap]
     for_files = for_folders.with_mode(file_mode)  # type: ignore[arg-type]
@@ -162,11 +162,11 @@ def _plan_folder(host: Host, path: str, access: Access, fresh: set[str], *, may_
 
 def copied_files(host: Host, source: Data, saltenv: str, selection: Selection) -> list[tuple[str, str]]:
     """Return the path and the environment of each file of the tree that `recurse` would copy."""
-    entries = _entries(host, source, saltenv, selection).values()
+    entries = chosen_entries(host, source, saltenv, selection).values()
     return [(entry.origin, entry.saltenv) for entry in entries if entry.kind == stat.S_IFREG]
 
 
-def _entries(host: Host, source: Data, saltenv: str, selection: Selection) -> dict[str, Entry]:
+def chosen_entries(host: Host, source: Data, saltenv: str, selection: Selection) -> dict[str, Entry]:
     """Return what to copy, by its path below the source, with every folder above it."""
     included, excluded = matcher([*filter(None, selection.include_pat or ())] or ["*"]), matcher(selection.exclude_pat)
     chosen: dict[str, Entry] = {}

@@ -58,7 +58,7 @@ def serialize(
     form = (serializer or formatter or "yaml").lower()
     if (dataset is None) == (dataset_pillar is None):
         raise Error("give one of dataset and dataset_pillar")
-    data = plain(dataset if dataset_pillar is None else _from_pillar(host, dataset_pillar))
+    data = plain(dataset if dataset_pillar is None else from_pillar(host, dataset_pillar))
     path, info = locate(host, name)
     if info is None and not create:
         yield Note(f"{name} is absent, and create is False")
@@ -91,7 +91,7 @@ def decode(
         raise Error("give one of encoded_data and contents_pillar")
     if encoding_type != "base64":
         raise Error(f"the encoding_type {encoding_type} is not supported", hint="use base64")
-    encoded = encoded_data if contents_pillar is None else _from_pillar(host, contents_pillar)
+    encoded = encoded_data if contents_pillar is None else from_pillar(host, contents_pillar)
     try:
         new = Blob(base64.b64decode("".join(str(encoded).split()), validate=True))
     except ValueError as error:
@@ -108,11 +108,17 @@ def decode(
         yield Change(f"write {path}", write, {}, (path,))
 
 
-def _from_pillar(host: Host, key: str) -> Data:
+def from_pillar(host: Host, key: str) -> Data:
     value = traverse(host.pillar, key)
     if value is None:
         raise Error(f"the pillar {key} does not exist")
     return value
+
+
+def as_text(data: Data, serializer: str | None, serializer_opts: Data) -> str:
+    """Return what `serialize` writes into a new file."""
+    form = (serializer or "yaml").lower()
+    return _dump(plain(data), form, {**_STYLES.get(form, {}), **_options(serializer_opts)})
 
 
 def _options(given: Data) -> dict[str, Data]:

@@ -1,0 +1,232 @@
+"""Compile one revision for host after host, and describe each state once."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from natron.compile import graph
+from natron.compile.highstate import Highstate
+from natron.compile.master_tops import assignments
+from natron.compile.nodes import Node
+from natron.diff import contents, records
+from natron.diff.host import AbsentHost, Asked
+from natron.diff.reach import Reach
+from natron.errors import Error, as_error
+from natron.host import CurrentState
+from natron.host.secrets import HIDDEN
+from natron.host.secrets.recognise import is_innocent, names_a_secret
+from natron.lint.top_files import top_files
+from natron.plan.result import Low
+from natron.sharing.watched import frozen
+from natron.states.file.accumulators import accumulated, gathered
+from natron.tree import sls_names
+from natron.util.data import Data
+
+_TRIGGERS = ("watch", "watch_any", "listen", "onchanges", "onchanges_any", "prereq")
+_IDENTITY = ("state", "fun", "name")
+_RUN = ("cmd", "module")
+
+
+class Declared(NamedTuple):
+    """A state as the SLS files give it."""
+
+    number: int
+    node: Node
+    record: records.State
+    takes_more: bool
+
+
+class Compiled(NamedTuple):
+    states: list[Declared]
+    errors: list[Error]
+    files: list[str]
+
+
+class Describer:
+    """`shorten` turns the paths of this process into those that the user knows."""
+
+    def __init__(self, names: Sequence[str], shorten: Callable[[str], str]) -> None:
+        self._names, self._shorten = names, shorten
+        self._declared: dict[Hashable, Declared] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._reach = Reach()
+        self.states: list[records.State] = []
+
+    def describe(self, host: AbsentHost) -> records.HostStates:
+        try:
+            host.is_compiling_pillar = True
+            _ = host.pillar
+            host.is_compiling_pillar = False
+            wanted = self._wanted(host)
+            key = "states", tuple(each[:2] for each in wanted)
+            compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
+        except Error as error:
+            return {
+                "states": [],
+                "errors": [self._shown(host, each, host.asked) for each in error.each()],
+                "unknown": [],
+            }
+        asked: list[tuple[Asked, str | None]] = [(each, None) for each in host.asked]
+        errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, host.asked)]
+        numbers = []
+        for state in compiled.states if not errors else ():
+            before = len(host.asked)
+            numbers.append(self._number(host, state))
+            asked += [(each, state.record["key"]) for each in host.asked[before:]]
+        return {"states": numbers, "errors": errors, "unknown": self._unknown(host, asked, compiled.files)}
+
+    def _wanted(self, host: AbsentHost) -> list[tuple[str, str, Data]]:
+        saltenv, names = host.current.saltenv, self._names
+        if not names and not top_files(host) and not host.master_tops():  # a formula
+            names = [name for name in sls_names(host.tree, saltenv) if "." not in name]
+        if names:
+            return [(name, saltenv, None) for name in names]
+        return [(each.sls, each.saltenv, each.place) for each in assignments(host)]
+
+    def _compile(self, host: AbsentHost, wanted: list[tuple[str, str, Data]]) -> Compiled:
+        high = Highstate(host)
+        for sls, saltenv, place in wanted:
+            high.add_sls(sls, saltenv, place)
+        nodes = graph.arrange(high, host.options.disabled_requisites)
+        folders = [sls.partition(".")[0] for _, sls in high.includes]
+        return Compiled([self._declare(host, node) for node in nodes], high.errors, folders)
+
+    def _declare(self, host: AbsentHost, node: Node) -> Declared:
+        arguments = {key: value for key, value in node.low.items() if key != "order" and key != "__sls_included_from__"}
+        triggers = {kind: [other.tag for other in node.needs[kind]] for kind in _TRIGGERS if kind in node.needs}
+        given = [item["order"] for _, items in node.declaration.blocks for item in items if _has_order(item)]
+        if (key := frozen((arguments, triggers, given))) not in self._declared:
+            record = self._record(host, node, {**arguments, **({"order": given[-1]} if given else {})})
+            is_own = not hasattr(_state_of(host, node), "signature")
+            self._declared[key] = Declared(len(self._declared), node, record, is_own or contents.may_take(node.low))
+        return self._declared[key]
+
+    def _record(self, host: AbsentHost, node: Node, low: Low) -> records.State:
+        host.secrets.learn({key: value for key, value in low.items() if not str(key).endswith(("_pillar", "_grains"))})
+        hide, where = host.secrets.hide, node.declaration.where()
+
+        def shown(key: str, value: Data) -> str:
+            return HIDDEN if low.get("no_log") or _is_secret(key, value) else str(host.secrets.hide_within(value))
+
+        return {
+            "key": _key(node),
+            "subject": _digest((node.function, low["name"])),
+            "id": hide(low["__id__"]),
+            "function": node.function,
+            "name": HIDDEN if low.get("no_log") and low["name"] != low["__id__"] else hide(str(low["name"])),
+            "where": self._shorten(str(where)),
+            "file": self._shorten(node.declaration.blocks[0][0].document.locate([]).file),
+            "arguments": {
+                str(key): [_digest(value), shown(str(key), value)]
+                for key, value in low.items()
+                if key not in _IDENTITY and not str(key).startswith("__")
+            },
+            "triggers": {kind: list(map(_key, node.needs[kind])) for kind in _TRIGGERS if kind in node.needs},
+            "reaction": _reaction(host, node),
+            "files": {},
+            "inputs": {},
+            "error": None,
+        }
+
+    def _number(self, host: AbsentHost, state: Declared) -> int:
+        """Return the place in `states` of a state with all that it takes on this host."""
+        node, low = state.node, state.node.low
+        if not state.takes_more and node.function != "file.accumulated":
+            return self._kept(state.number, lambda: state.record)
+        host.current = CurrentState(str(low.get("saltenv") or low["__env__"]), low)
+        host.node = node
+        if node.function == "file.accumulated":
+            with suppress(Error):  # a run says what is wrong with it
+                list(accumulated(host, low["name"], filename=str(low.get("filename")), text=low.get("text")))
+        key = "contents", state.number, repr(gathered(host, low["name"]))
+        return host.sharing.recall(key, lambda: self._take(host, state))
+
+    def _take(self, host: AbsentHost, state: Declared) -> int:
+        node, failure, taken, before = state.node, None, contents.Taken({}, {}), len(host.asked)
+        try:
+            taken = contents.taken(host, node.low)
+            if not hasattr(_state_of(host, node), "signature"):
+                if not (own := dict(contents.own_python(host, ("states", "modules", "utils")))):
+                    host.states[node.function]  # which says why it is not there
+                taken.inputs.update(own)
+        except (Error, OSError) as exception:
+            failure = None if host.asked[before:] else self._shown(host, node.declaration.locate(as_error(exception)))
+
+        def record() -> records.State:
+            arguments = {key: value for key, value in state.record["arguments"].items() if key not in taken.spent}
+            files, inputs = (self._as_records(host, each) for each in taken[:2])
+            return {**state.record, "arguments": arguments, "files": files, "inputs": inputs, "error": failure}
+
+        return self._kept((state.number, *(tuple(each.items()) for each in taken[:2]), failure), record)
+
+    def _as_records(self, host: AbsentHost, found: Mapping[str, contents.Content]) -> dict[str, Data]:
+        return {host.secrets.hide(path): each._asdict() for path, each in found.items()}
+
+    def _kept(self, key: Hashable, record: Callable[[], records.State]) -> int:
+        if key not in self._numbers:
+            self._numbers[key] = len(self.states)
+            self.states.append(record())
+        return self._numbers[key]
+
+    def _unknown(
+        self, host: AbsentHost, asked: list[tuple[Asked, str | None]], folders: list[str]
+    ) -> list[records.Unknown]:
+        found: list[records.Unknown] = []
+        if grains := self._reach.of_grains(host):
+            found.append({"what": "custom grains", "where": "_grains", "file": "", "state": None, "depends_on": grains})
+        pillar = _digest(dict(host.pillar)) if asked else ""
+        for each, state in dict.fromkeys(asked):
+            if each.in_pillar:
+                reach = self._reach.of_pillar(host), self._reach.of_folders(host, folders)
+            else:
+                reach = pillar, self._reach.of_files(host, [each.file, each.where.file])
+            place = {"where": self._shorten(str(each.where)), "file": self._shorten(each.file)}
+            found.append({"what": each.what, **place, "state": state, "depends_on": _digest(reach)})  # type: ignore[typeddict-item]
+        return found
+
+    def _shown(self, host: AbsentHost, error: Error, asked: Sequence[Asked] = ()) -> str:
+        doubt = f"\nperhaps only because {asked[0].what} is not run here" if _may_be_due_to(error, asked) else ""
+        return self._shorten(host.secrets.hide(error.describe() + doubt))
+
+
+def _may_be_due_to(error: Error, asked: Sequence[Asked]) -> bool:
+    """A stand-in for the machine's answer may fail where the real one would not."""
+    file = error.where.file if error.where else ""
+    is_near = any(
+        file in (each.file, each.where.file) or each.file in (error.hint or "") for each in asked if each.file
+    )
+    return is_near or (error.rule == "dangling-requisite" and bool(asked))
+
+
+def _state_of(host: AbsentHost, node: Node) -> object:
+    return host.states.get(node.function)
+
+
+def _reaction(host: AbsentHost, node: Node) -> str | None:
+    low = node.low
+    if node.function == "service.running":
+        return "reloads" if low.get("reload") else "restarts"
+    if low["state"] in _RUN:
+        return "runs"
+    declared = getattr(_state_of(host, node), "signature", None)
+    return "reacts" if not declared or "triggered" in declared.parameters else None
+
+
+def _has_order(item: Data) -> bool:
+    return isinstance(item, dict) and "order" in item
+
+
+def _is_secret(key: str, value: Data) -> bool:
+    return names_a_secret(key) and not key.endswith(("_pillar", "_grains")) and not is_innocent(value)
+
+
+def _key(node: Node) -> str:
+    return _digest((node.low["state"], node.low["__id__"], node.low["name"]))
+
+
+def _digest(value: Data) -> str:
+    return hashlib.blake2b(os.fsencode(ascii(value)), digest_size=12).hexdigest()
