@@ -42,7 +42,8 @@ def merge(rig, version):
         told = f"{{tag: seen/{reactor.parent.name}/{version}, data: {{}}}}"
         write(reactor, f"told: {{runner.event.send: [args: {told}]}}")
     rig.pillar("top.sls", "base: {'*': [site]}")
-    rig.pillar("site.sls", f"roots: '{version}'\npassword: {SECRET}")
+    yearly = "{function: test.ping, days: 365}"
+    rig.pillar("site.sls", f"roots: '{version}'\npassword: {SECRET}\nschedule: {{v{version}: {yearly}}}")
     write(here / "files/hosts/web1/in_tree", version)
     write(here / "stack/stack.cfg", "stacked.yml\n../pillar_roots/beside.yml")
     write(here / "stack/stacked.yml", f"stacked: '{version}'")
@@ -116,6 +117,7 @@ def test_no_way_leads_from_a_merge_to_a_pinned_host(rig):
     assert (rollout(rig, "web*")["release"], hosts(rig)) == ("r2", {"r2": ["web1"], "r1": ["db1"]})
     assert seen_by_web1(rig) == {"2"}
     assert "v2" in master.natron("run", "state.orchestrate", "orch").stdout
+    until(lambda: master.natron("exec", "web1", "schedule.show_next_fire_time", "v2").returncode == 0)
     kept = [path for path in (master.folder / "home").rglob("*") if path.is_file()]
     assert [path for path in kept if SECRET.encode() in path.read_bytes()] == []
 

@@ -59,8 +59,9 @@ class Snapshot:
     def options(self) -> dict[str, Data]:
         """Return the options under which a master reads this in place of its tree and its pillar."""
         roots = self._index["pillar_roots"]
+        saltenvs = [*self.manifest.environments, *[ANY_ENVIRONMENT] * bool(self.manifest.unlisted)]
         return {
-            "file_roots": {saltenv: [_tree(self.folder, saltenv)] for saltenv in self.manifest.environments},
+            "file_roots": {saltenv: [_tree(self.folder, saltenv)] for saltenv in saltenvs},
             "gitfs_remotes": [],
             "pillar_roots": {saltenv: [self.pillar + root for root in roots[saltenv]] for saltenv in roots},
             "__refs__": self._index["refs"],
@@ -134,7 +135,8 @@ class Sources:
         return True
 
     def _pillar_roots(self) -> dict[str, list[str]]:
-        return dict(config.with_defaults(self._options)["pillar_roots"])  # anew, since a root may be a glob
+        roots = config.with_defaults(self._options)["pillar_roots"]  # anew, since a root may be a glob
+        return {saltenv: list(map(os.path.abspath, roots[saltenv])) for saltenv in roots}
 
     def _pillar_folders(self) -> Iterator[str]:
         for saltenv, roots in self._pillar_roots().items():

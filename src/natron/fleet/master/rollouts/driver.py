@@ -106,8 +106,10 @@ class Driver:
                 changing.update(str(each.get("__sls__")) for each in pending)
                 if rollout.release and "missing" in answer:
                     rollout.unreached.append(name)
-                elif rollout.release and name not in self.holds.records.daemons:
-                    continue  # an older minion, which has planned its own release and not this one
+                elif rollout.release and name not in self.holds.records.daemons:  # it has planned its own release
+                    if not rollout.is_whole():
+                        rollout.mark(name, "failed", "its natron cannot plan a release; roll out the highstate")
+                    continue
                 if problem := _problem(answer):
                     rollout.mark(name, "failed", f"its plan failed: {problem}")
                 elif name in left_out:
@@ -189,6 +191,8 @@ class Driver:
         await self.holds.leave(before, phase := _ending(before))
         if before.release and phase == "done" and not before.ended_as:
             await self.releases.complete(before)
+        if before.release and (before.wave or phase in ("done", "undone")):
+            await self._refresh(before)
 
         def ended(rollout: Rollout) -> None:
             if _ending(rollout) != phase:  # an operator has been quicker
@@ -202,6 +206,13 @@ class Driver:
 
         if not (await self._change(ended)).snapshot and before.snapshot and not before.release:
             await self.snapshots.drop(before.snapshot)
+
+    async def _refresh(self, rollout: Rollout) -> None:
+        """Have hosts that may have moved read the schedule and the beacons of their release's pillar."""
+        if hosts := set(rollout.those("done", "unchanged", "undone", "partly undone", "not undone")):
+            job = wire.Job("", [("saltutil.refresh_pillar", [], {})], extras=_extras(rollout, "refresh", 0))
+            await self.history.add_job(job, hosts)
+            await self.dispatcher.send_unattended(await self.history.require_job(job.jid), self.pace, resumed=False)
 
     async def _undo(self, rollout: Rollout) -> None:
         """Take back the latest wave that has not been taken back."""
@@ -246,9 +257,8 @@ class Driver:
 
         history, resumed = self.history, bool(known(rollout))
         if not resumed:
-            extras: dict[str, Data] = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
+            extras = _extras(rollout, step, wave)
             extras.update({"snapshot": rollout.snapshot} if rollout.snapshot and step != _OWN_PLAN else {})
-            extras.update(rollout=rollout.id, step=step, wave=wave)
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
             rollout = await self._change(lambda it: None if known(it) else it.jobs.append(Step(job.jid, step, wave)))
         answers: dict[str, JobEvent] = {}
@@ -266,6 +276,11 @@ class Driver:
 
     async def _change(self, edit: Callable[[Rollout], None]) -> Rollout:
         return await self.rollouts.change(self.id, edit)
+
+
+def _extras(rollout: Rollout, step: str, wave: int) -> dict[str, Data]:
+    sent = {"user": rollout.acting_user(), "tgt": rollout.target, "tgt_type": "rollout"}
+    return {**sent, "rollout": rollout.id, "step": step, "wave": wave}
 
 
 def _state_call(function: str, rollout: Rollout) -> Call:

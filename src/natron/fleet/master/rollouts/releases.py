@@ -86,6 +86,7 @@ class Releases:
         self._followed: dict[str, str] = {}  # by hosts that have no pin
         self._changed = asyncio.Event()
         records.grains.watchers.append(lambda host, *_: self._followed.pop(host, None))
+        records.keys.watchers.append(lambda _, old, new: None if new else self._changed.set())
         self._promotions.watchers.append(self._promoted)
         self.table.watchers.append(lambda _, old, new: old and not new and spawn(snapshots.forget(old["snapshot"])))
         rollouts.table.watchers.append(
