@@ -6,10 +6,10 @@ import json
 import time
 from collections.abc import Iterator
 
-from natron.cli.common import Parser, read_master_config
+from natron.cli import connection
+from natron.cli.common import Parser
 from natron.cli.rollout import call_runner, describe_commits, some
 from natron.errors import Error
-from natron.fleet import client
 from natron.report import printable
 from natron.util.data import Data
 
@@ -18,8 +18,9 @@ def main(words: list[str]) -> int:
     parser = Parser("release", "[OPTION...] [RELEASE]", one_host=False)
     parser.add_argument("name", nargs="?", metavar="RELEASE", help="show this one alone, with all its hosts")
     parser.add_argument("--json", action="store_true", help="print them for programs")
+    connection.add_options(parser)
     args = parser.parse_args(words)
-    releases = call_runner(client.connect(read_master_config(args)), "release.list")
+    releases = call_runner(connection.connect(args)[1], "release.list")
     if args.name and args.name not in releases:
         raise Error(f"there is no release {args.name}", hint="`natron release` lists those that are kept")
     shown = {args.name: releases[args.name]} if args.name else releases

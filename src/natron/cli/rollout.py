@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from natron.arguments.command_line import parse_words
-from natron.cli import INTERRUPTED, targets
-from natron.cli.common import Parser, read_master_config
+from natron.cli import INTERRUPTED, connection, targets
+from natron.cli.common import Parser
 from natron.errors import Described
 from natron.fleet import client
 from natron.fleet.client import MasterSocket
@@ -33,8 +33,7 @@ def main(words: list[str]) -> int:
     settings = {key: value for key in _SETTINGS if (value := getattr(args, key)) is not None}
     for key in () if args.words else sorted(settings.keys() - ({"undo"} if args.abort else set())):
         parser.error(f"--{key.replace('_', '-')} is for a new rollout, so it needs a target")
-    options = read_master_config(args)
-    master = client.connect(options)
+    _, master = connection.connect(args)
     if not args.words and not rollout_id:
         found = call_runner(master, "rollout.list")
         print(json.dumps(found, indent=2) if args.json else "\n".join(map(_summary, found.values())) or "No rollouts.")
@@ -56,7 +55,7 @@ def main(words: list[str]) -> int:
             print(json.dumps(call_runner(master, "rollout.status", rollout_id), indent=2))
         return 0
     try:
-        return _follow(client.RetryingClient(client.master_folder(options)), rollout_id, args)
+        return _follow(master, rollout_id, args)
     except KeyboardInterrupt:
         print(f"It goes on. `natron rollout --watch {rollout_id}` follows it, and --abort stops it.", file=sys.stderr)
         return INTERRUPTED
@@ -65,6 +64,7 @@ def main(words: list[str]) -> int:
 def _parser() -> Parser:
     parser = Parser("rollout", "[OPTION...] [TARGET [SLS...] [pillar=DATA] [saltenv=NAME]]", one_host=False)
     targets.add_target_options(parser)
+    connection.add_options(parser)
     add, action = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
     add("--to", metavar="RELEASE", help="go forward or back to a release that is kept, and not to the tree as it is")
@@ -96,7 +96,7 @@ def call_runner(master: MasterSocket, function: str, /, *positionals: Data, **ke
 
 def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> int:
     status: dict[str, Data] = {"hosts": {}, "problems": {}}
-    for later in master.stream("watch_rollout", rollout_id=rollout_id):
+    for later in client.watch(master, "watch_rollout", rollout_id=rollout_id):
         for line in () if args.json else _news(status, later):
             print(printable(line), flush=True)
         status = later

@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from natron.arguments.command_line import parse_share
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.access.user import caller
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.master.storage.history import History
 from natron.fleet.master.storage.records import Records, Table
@@ -156,11 +157,13 @@ class Rollouts:
         return ""
 
     def status(self, rollout_id: str) -> Status:
+        if not caller.get().sees(self.table.get(rollout_id, {}).get("hosts", ())):
+            raise Error(f"your rules do not reach all hosts of the rollout {rollout_id}")
         held = self.holds.get(rollout_id, {}).get("hosts", ())
         return {**self.read(rollout_id).status(), "held": sorted(held)}
 
     def statuses(self) -> dict[str, Status]:
-        return {name: self.status(name) for name in sorted(self.table)}
+        return {name: self.status(name) for name, it in sorted(self.table.items()) if caller.get().sees(it["hosts"])}
 
     def read(self, rollout_id: str) -> Rollout:
         if not (stored := self.table.get(rollout_id)):

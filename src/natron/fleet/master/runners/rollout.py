@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from natron.arguments.command_line import parse_words, parted
 from natron.errors import Error, did_you_mean
+from natron.fleet.access.user import caller, visible
 from natron.fleet.daemon import Emit, drained, wait
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs.targets import named
@@ -60,6 +61,8 @@ async def start(
     hosts = sorted(named(tgt)) if tgt_type == "list" else await context.targets.resolve(tgt, tgt_type)
     if not hosts:
         raise Error(f"no minion matches {tgt}")
+    if not caller.get().sees(hosts):
+        raise Error(f"your rules do not reach all of {tgt}")
     call = ("cmd.run", [check], {"python_shell": True}) if check else None
     call = (check_function[0], *parse_words(check_function[1:])) if check_function else call
     given = {"pillar": pillar, "saltenv": saltenv, "pillarenv": pillarenv, "exclude": exclude}
@@ -91,7 +94,10 @@ async def list_(context: Context) -> dict[str, Status]:
 @runner("release.list")
 async def releases(context: Context) -> dict[str, dict[str, Data]]:
     """Return the releases that are kept, the newest first, with the hosts that are on each."""
-    return await context.releases.listing()
+    listing = await context.releases.listing()
+    return {
+        name: {**it, "hosts": visible(it["hosts"]), "behind": visible(it["behind"])} for name, it in listing.items()
+    }
 
 
 @runner("rollout.status")
@@ -164,6 +170,7 @@ async def _steer(context: Context, id_: str, action: str, user: str, edit: Calla
         edit(rollout)
         rollout.actions = [*rollout.actions[1 - _MAX_ACTIONS :], Action(action, user, time.time())]
 
+    context.rollouts.status(id_)  # which refuses one that is beyond the caller's hosts
     await context.rollouts.change(id_, steered)
     return context.rollouts.status(id_)
 
