@@ -4,6 +4,7 @@
 """
 
 import json
+import lzma
 import subprocess
 import sys
 import tarfile
@@ -132,3 +133,20 @@ def test_a_rollout_that_is_open_during_the_upgrade_goes_on(rig, earlier):
     rig.await_up("web1", "web2")
     resumed = json.loads(master.natron("rollout", "--resume", paused["id"], "--json").stdout)
     assert (paused["phase"], resumed["phase"], Path("/srv/marked-web2").exists()) == ("paused", "done", True)
+
+
+def test_releases_pins_promotions_and_a_proposal(rig):
+    """`record-releases` wrote this backup."""
+    (rig.folder / "backup").write_bytes(lzma.decompress((HERE / "releases-1.backup.xz").read_bytes()))
+    master = rig.add_master(keep_jobs_seconds=0, ext_pillar=[{"stack": "/srv/stack/stack.cfg"}])
+    assert master.natron("master", "--restore", str(rig.folder / "backup")).returncode == 0
+    master.start()
+    rig.add_minion("web2").start()
+    rig.await_up("web2")
+    hosts = {name: each["hosts"] for name, each in master.json("run", "release.list").items()}
+    assert hosts == {"r3": [], "r2": ["web1", "web2"], "r1": ["db1"]}
+    assert master.json("run", "pillar.show_pillar", "db1") == {"port": 81, "stacked": "kept"}
+    assert master.natron("exec", "web2", "state.apply").returncode == 0
+    assert Path("/srv/web2.conf").read_text() == "port = 82\n"
+    _, proposed = master.json("run", "rollout.list").values()
+    assert (proposed["phase"], proposed["proposal"]["plan"]) == ("proposed", [["file.managed /srv/db1.conf", 1]])

@@ -42,6 +42,8 @@ def test_permissive_acl_gives_everyones_rules_to_the_named_too(permissive):
         ({"N@none": ["test.ping"]}, "there is no nodegroup none"),
         ({"*": [{"cmd.run": {"arg": ["id"]}}]}, "the limits of cmd.run must be"),
         ({"*": [{"cmd.run": ["id"]}]}, "the limits of cmd.run must be"),
+        ({"*": [{"state.apply": {"approval": True}}]}, "state.apply cannot wait for approval"),
+        ({"@runner": [{"rollout.start": {"approval": "yes"}}]}, "must be true or false"),
     ],
 )
 def test_a_faulty_rule_stops_the_start(entry, complaint):

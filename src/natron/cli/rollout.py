@@ -20,14 +20,25 @@ from natron.report import printable
 from natron.util.data import Data
 
 PAUSED = 4
-_SETTINGS = ("canary", "waves", "max_failures", "check", "check_function", "settle", "pause_after", "undo", "to")
+_SETTINGS = (
+    "canary",
+    "waves",
+    "max_failures",
+    "check",
+    "check_function",
+    "settle",
+    "pause_after",
+    "undo",
+    "to",
+    "propose",
+)
 _NAMED = 5  # hosts in one line
 
 
 def main(words: list[str]) -> int:
     parser = _parser()
     args = parser.parse_args(words)
-    rollout_id = args.watch or args.pause or args.resume or args.abort or args.unhold
+    rollout_id = args.watch or args.approve or args.pause or args.resume or args.abort or args.unhold
     if args.words and rollout_id:
         parser.error("name either a target, as in `natron rollout 'web*' nginx`, or a rollout's ID")
     settings = {key: value for key in _SETTINGS if (value := getattr(args, key)) is not None}
@@ -48,6 +59,8 @@ def main(words: list[str]) -> int:
         print(f"Rollout {rollout_id}", file=sys.stderr if args.json else sys.stdout, flush=True)
     elif args.abort:
         call_runner(master, "rollout.abort", rollout_id, undo=bool(args.undo))
+    elif args.approve:
+        call_runner(master, "rollout.approve", rollout_id)
     elif not args.watch:
         call_runner(master, "rollout.pause" if args.pause else "rollout.resume", rollout_id)
     if args.detached:
@@ -76,9 +89,11 @@ def _parser() -> Parser:
     add("--max-failures", metavar="N[%]", help="how many hosts may fail before it stops (default: 0)")
     add("--pause-after", choices=("plan", "canary", "wave"), help="wait for --resume there")
     add("--undo", action="store_true", default=None, help="if it stops, put back every host that it has touched")
+    add("--propose", action="store_true", default=None, help="wait after the plan until someone else approves it")
     add("--async", dest="detached", action="store_true", help="do not watch")
     add("--json", action="store_true", help="print its last status, for programs")
     action("--watch", metavar="ID", help="follow one until it rests")
+    action("--approve", metavar="ID", help="let one that someone else has proposed go on; --watch shows its plan")
     action("--pause", metavar="ID", help="let the wave in hand end, and begin no other")
     action("--resume", metavar="ID", help="go on with a paused one")
     action("--abort", metavar="ID", help="stop one for good; with --undo, take it back, even if it has ended")
@@ -101,13 +116,28 @@ def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> 
             print(printable(line), flush=True)
         status = later
     print(json.dumps(status, indent=2) if args.json else printable(_summary(status)))
-    if status["phase"] == "paused" and not args.json:
+    if status["phase"] == "proposed" and not args.json:
+        print(printable("\n".join(_proposal(status))))
+    elif status["phase"] == "paused" and not args.json:
         print(f"`natron rollout --resume {rollout_id}` goes on.")
     elif status.get("held") and not args.json:
         print(f"Automatic runs are held until a later rollout succeeds, or `natron rollout --unhold {rollout_id}`.")
     if args.pause or args.abort:
         return int("not undone" in status["hosts"].values() or (bool(args.pause) and status["phase"] != "paused"))
-    return PAUSED if status["phase"] == "paused" else int(status["phase"] != "done" or bool(status["problems"]))
+    is_waiting = status["phase"] in ("paused", "proposed")
+    return PAUSED if is_waiting else int(status["phase"] != "done" or bool(status["problems"]))
+
+
+def _proposal(status: dict[str, Data]) -> Iterator[str]:
+    proposal = status["proposal"]
+    yield f"{status['user']} proposes the release {status['release']}:"
+    yield from (f"  {line}" for line in (*describe_commits(proposal["commits"]), proposal["orders"]))
+    yield "It would change:" if proposal["plan"] else "Its plan has found nothing to change."
+    yield from (f"  {line} ({count} host{'s' * (count > 1)})" for line, count in proposal["plan"])
+    if proposal["unlisted"]:
+        yield f"  and {proposal['unlisted']} more"
+    yield f"`natron run jobs.lookup_jid {status['jobs'][0]['jid']}` shows the diffs."
+    yield f"Someone else lets it go on with `natron rollout --approve {status['id']}`; --abort turns it down."
 
 
 def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:

@@ -31,6 +31,7 @@ class Rule(NamedTuple):
     positionals: Sequence[Pattern | None] = ()  # None allows anything in that place
     keywords: Mapping[str, Pattern | None] = {}
     target: Target | None = None  # None is every minion
+    needs_approval: bool = False  # then all the rollouts of those who have the rule do
 
     def allows(self, family: str, call: Call) -> bool:
         """A pattern must match the whole: `uptime` does not allow `uptime; reboot`."""
@@ -54,25 +55,31 @@ def rules_of(entry: Data, nodegroups: Mapping[str, Data]) -> Iterator[Rule]:
     if not isinstance(entry, (str, Mapping)):
         raise Error(f"{entry!r} is neither a function nor a target with its functions")
     for where, functions in {entry: [".*"]}.items() if isinstance(entry, str) else entry.items():
-        for function, positionals, keywords in _functions(functions):
+        for function, positionals, keywords, approval in _functions(functions):
             if not str(where).startswith("@"):
-                yield Rule(("local",), pattern(function), positionals, keywords, _target(str(where), nodegroups))
+                rule = Rule(("local",), pattern(function), positionals, keywords, _target(str(where), nodegroups))
             elif (family := where[1:].removesuffix("s")) in ("runner", "wheel"):
-                yield Rule((family,), pattern(function), positionals, keywords)
+                rule = Rule((family,), pattern(function), positionals, keywords)
             else:  # one module of either, such as @jobs or @key
                 within = pattern(rf"{re.escape(where[1:])}\.(?:{pattern(function).pattern.removeprefix('^')})")
-                yield Rule(("runner", "wheel"), within, positionals, keywords)
+                rule = Rule(("runner", "wheel"), within, positionals, keywords)
+            if approval and not ("runner" in rule.families and rule.function.fullmatch("rollout.start")):
+                raise Error(f"{function} cannot wait for approval", hint="only the runner rollout.start can")
+            yield rule._replace(needs_approval=approval)
 
 
-def _functions(entries: Data) -> Iterator[tuple[Data, list[Pattern | None], dict[str, Pattern | None]]]:
+def _functions(entries: Data) -> Iterator[tuple[Data, list[Pattern | None], dict[str, Pattern | None], bool]]:
     for entry in as_list(entries):
         limited: Mapping[Data, Data] = entry if isinstance(entry, Mapping) else {str(entry): {}}
         for function, limits in limited.items():
-            known = isinstance(limits, Mapping) and limits.keys() <= {"args", "kwargs"}
+            known = isinstance(limits, Mapping) and limits.keys() <= {"args", "kwargs", "approval"}
             if not known or not isinstance(keywords := limits.get("kwargs") or {}, Mapping):
                 raise Error(f"the limits of {function} must be `args`, a list, and `kwargs`, a mapping")
             positionals = [None if each is None else pattern(each) for each in as_list(limits.get("args"))]
-            yield function, positionals, {str(k): None if it is None else pattern(it) for k, it in keywords.items()}
+            if not isinstance(approval := limits.get("approval", False), bool):
+                raise Error(f"the approval of {function} must be true or false")
+            named = {str(key): None if it is None else pattern(it) for key, it in keywords.items()}
+            yield function, positionals, named, approval
 
 
 def _target(expression: str, nodegroups: Mapping[str, Data]) -> Target | None:

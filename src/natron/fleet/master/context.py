@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from natron.config.master import MasterOptions
+from natron.fleet.master.access.audit import Audit
 from natron.fleet.master.events import Events
 from natron.fleet.master.identity import Identity
 from natron.fleet.master.jobs.delivery import Dispatcher
@@ -45,3 +46,4 @@ class Context(NamedTuple):
     releases: Releases
     new_secrets: NewSecrets
     pushed_files: PushedFiles
+    audit: Audit

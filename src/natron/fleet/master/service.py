@@ -14,6 +14,7 @@ from natron.errors import Error
 from natron.fleet import bus, daemon
 from natron.fleet.daemon import Emit, log
 from natron.fleet.master import control, engines, forwarding
+from natron.fleet.master.access.audit import Audit
 from natron.fleet.master.access.entrances import Entrances
 from natron.fleet.master.api import pages
 from natron.fleet.master.api.pages import Dashboard
@@ -119,6 +120,9 @@ class Master:
             releases,
             NewSecrets(sources, pillars, records.grains),
             PushedFiles(options, store, own_cache.cache),
+            Audit(
+                options.rest_cherrypy.get("audit_file") or os.path.join(private(folders.state, "api"), "audit.jsonl")
+            ),
         )
         self._runners = runners = Runners(context, name, folder)
         router.handlers["request"] = Requests(context, accounts, clones, pillars, Peers(context, runners)).take

@@ -26,6 +26,7 @@ _TITLES = {401: "Not allowed", 403: "Not allowed", 404: "No such page", 405: "No
 _PLAN = Call("state.plan", (), {"queue": True})  # or a host that is in the middle of a run would refuse
 _once = Once()
 _STEERING: dict[str, tuple[str, dict[str, bool]]] = {
+    "approve": ("approve", {}),
     "pause": ("pause", {}),
     "resume": ("resume", {}),
     "abort": ("abort", {}),
@@ -143,7 +144,7 @@ async def rollout(request: Request, session: Session) -> Response:
 async def steer(request: Request, session: Session) -> Response:
     async def act(form: Mapping[str, str]) -> str:
         if form.get("verb") not in _STEERING:
-            raise Error("a rollout can be paused, resumed, aborted, undone or have its hold lifted")
+            raise Error("a rollout can be approved, paused, resumed, aborted, undone or have its hold lifted")
         await session.value("runner", _steering(form["verb"], name := request.path_params["id"]))
         return f"/rollouts/{quote(name)}"
 

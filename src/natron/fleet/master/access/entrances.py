@@ -17,14 +17,12 @@ from natron.fleet import daemon, wire
 from natron.fleet.access.logins import Logins
 from natron.fleet.access.user import User, caller, root
 from natron.fleet.daemon import Emit, log
-from natron.fleet.master.access.audit import Audit
 from natron.fleet.master.access.gate import Gate, Handle
 from natron.fleet.master.access.tokens import Tokens
 from natron.fleet.master.context import Context
 from natron.fleet.rules import Call
 from natron.util import json_text
 from natron.util.data import Data
-from natron.util.folders import own_folders, private
 from natron.util.ipc import Denied
 
 _LARGEST, _ARRIVAL_S, _AT_ONCE = 4 << 20, 10, 64  # of one account's requests
@@ -40,8 +38,7 @@ class Entrances:
     def __init__(self, context: Context, handle: Handle, ready: Callable[[], Awaitable[None]]) -> None:
         self._options = options = context.options
         self._handle, self._ready, tokens = handle, ready, Tokens(context.records)
-        usual = os.path.join(private(own_folders(options.natron_home).state, "api"), "audit.jsonl")
-        audit = Audit(options.rest_cherrypy.get("audit_file") or usual)
+        audit = context.audit
         self._gate, self._logins = Gate(context, audit, handle), Logins(options, self._ask)
         self._open = Counter[int]()
         own = (audit.note, tokens.add_token, tokens.token, tokens.drop_token, self.show_to)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import shlex
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from natron.fleet import wire
-from natron.fleet.daemon import spawn
+from natron.fleet.daemon import seen_secrets, spawn
 from natron.fleet.master.jobs.delivery import NO_KEY, NOT_CONNECTED, Dispatcher, Pace
 from natron.fleet.master.jobs.redaction import typed_secrets, without_secrets
 from natron.fleet.master.rollouts import record
@@ -24,6 +25,7 @@ from natron.report import is_state_run
 from natron.util.data import Data
 
 _ENDINGS = ("failed", "aborted")
+_LISTED, _LONGEST_LINE = 100, 300  # of the changes that a proposal shows
 _OWN_PLAN = "old highstate"  # the one step that is made from the release which a host is on
 
 
@@ -119,6 +121,9 @@ class Driver:
                 elif not pending:
                     rollout.mark(name, "unchanged")
             rollout.changing = sorted(changing)
+            if rollout.proposal:
+                changes = _changes(answers.values())
+                rollout.proposal.plan, rollout.proposal.unlisted = changes[:_LISTED], len(changes[_LISTED:])
             rollout.waves = rollout.in_waves(rollout.those("waiting"))
             rollout.phase = "applying"
             _judge(rollout)
@@ -178,6 +183,8 @@ class Driver:
         def moved(rollout: Rollout) -> None:
             if rollout.next_phase in _ENDINGS:
                 rollout.phase = "undoing" if rollout.must_undo() else rollout.phase
+            elif rollout.awaits_approval():
+                rollout.phase = "proposed"
             elif rollout.next_phase:
                 rollout.phase = "paused"
             elif rollout.wave < len(rollout.waves):
@@ -293,7 +300,7 @@ def _ending(rollout: Rollout) -> str:
         return (rollout.ended_as or rollout.next_phase) if rollout.those("not undone") else "undone"
     if rollout.next_phase in _ENDINGS:
         return "" if rollout.must_undo() else rollout.ended_as or rollout.next_phase
-    return "done" if rollout.wave == len(rollout.waves) else ""
+    return "done" if rollout.wave == len(rollout.waves) and not rollout.awaits_approval() else ""
 
 
 def _judge(rollout: Rollout) -> None:
@@ -333,6 +340,16 @@ def _problem(answer: JobEvent) -> str:
 
 def _is_pending(outcome: Mapping[str, Data]) -> bool:
     return outcome["result"] is not True or bool(outcome.get("unknown") or outcome.get("changes"))
+
+
+def _changes(plans: Iterable[JobEvent]) -> list[tuple[str, int]]:
+    """Return a line for each state that would change, with its number of hosts."""
+    counts = Counter[str]()
+    for plan in plans:
+        states = plan["return"].items() if _outcomes(plan) else ()
+        tags = [(tag.split("_|-"), each) for tag, each in states if _is_outcome(each) and _is_pending(each)]
+        counts.update(dict.fromkeys((f"{tag[0]}.{tag[-1]} {each['name']}" for tag, each in tags), 1))
+    return [(seen_secrets.hide(line)[:_LONGEST_LINE], count) for line, count in counts.most_common()]
 
 
 def _gist(outcome: Mapping[str, Data]) -> Data:

@@ -21,7 +21,7 @@ from natron.util.data import Data
 
 TABLE, HOLDS = "rollouts1", "holds1"  # with the versions of their formats; both by the rollout's ID
 UNDER_WAY = ("planning", "applying", "undoing")
-OPEN = (*UNDER_WAY, "paused")
+OPEN = (*UNDER_WAY, "paused", "proposed")
 AND = ", and "  # in a reason, before what has become of the undo
 Stored = dict[str, Any]  # a Rollout in its table, where a few fields can be read without decoding it
 Status = dict[str, Data]  # as users get it
@@ -45,9 +45,20 @@ class Step(Struct):
 
 
 class Action(Struct):
-    action: str  # pause, resume, abort, undo or unhold
+    action: str  # approve, pause, resume, abort, undo or unhold
     user: str
     at: float
+
+
+class Proposal(Struct):
+    """What makes a rollout wait after its plan. All but `person` is shown."""
+
+    person: str  # who has proposed it, by whatever login or token
+    commits: dict[str, str]  # of its release
+    orders: str  # its check and its other settings
+    plan: list[tuple[str, int]] = []  # the commonest changes, each with its number of hosts
+    unlisted: int = 0  # changes beyond those
+    approver: str = ""
 
 
 class Rollout(Struct):
@@ -75,11 +86,15 @@ class Rollout(Struct):
     ended_as: str = ""  # the phase from which it was taken up again to be undone
     kind: str = "glob"  # of its target
     release: str = ""  # which it promotes; its snapshot is that release's
+    proposal: Proposal | None = None
 
     def acting_user(self) -> str:
         """Return who has last set it going."""
-        going = (each.user for each in reversed(self.actions) if each.action in ("resume", "undo"))
+        going = (each.user for each in reversed(self.actions) if each.action in ("approve", "resume", "undo"))
         return next(going, self.user)
+
+    def awaits_approval(self) -> bool:
+        return bool(self.proposal and not self.proposal.approver)
 
     def is_whole(self) -> bool:
         """Tell whether it applies what a scheduled highstate would."""
@@ -107,8 +122,10 @@ class Rollout(Struct):
     def status(self) -> Status:
         shown = ("id", "target", "sls", "user", "started", "phase", "reason", "wave", "hosts", "jobs", "problems")
         status = {key: msgspec.to_builtins(getattr(self, key)) for key in (*shown, "actions", "release")}
-        if self.phase not in ("planning", "applying", "paused"):
+        if self.phase not in ("planning", "applying", "paused", "proposed"):
             status["hosts"].update(dict.fromkeys(self.those("waiting"), "not reached"))
+        if self.proposal:
+            status["proposal"] = {key: it for key, it in msgspec.to_builtins(self.proposal).items() if key != "person"}
         return {**status, "waves": len(self.waves)}
 
 
@@ -198,4 +215,5 @@ def _plain(rollout: Rollout) -> Stored:
 
 
 def _told(rollout: Rollout) -> Status:
-    return {key: value for key, value in rollout.status().items() if key not in ("hosts", "jobs", "problems")}
+    long = ("hosts", "jobs", "problems", "proposal")
+    return {key: value for key, value in rollout.status().items() if key not in long}

@@ -22,6 +22,7 @@ from natron.fleet.daemon import Emit, log, spawn
 from natron.fleet.master import events
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs import redaction
+from natron.fleet.master.rollouts.approval import actor_of
 from natron.fleet.master.runners import bus, cache, fileserver, jobs, keys, manage, rollout, tokens  # noqa: F401
 from natron.fleet.master.runners.registry import FAMILIES, Runner
 from natron.fleet.master.storage.history import JobRecord, Returned, stamp
@@ -69,7 +70,9 @@ class Runners:
             raise Error(f"{function} must be waited for, since what it returns is not kept")
         user = user or "master"
         redaction.api_user.set(user if through_api else None)
-        work = runner and self._bound(runner, (function, positionals, keywords), emit=emit, user=user)
+        actor = await actor_of(self.history, function, extras)
+        work = runner and self._bound(runner, (function, positionals, keywords), emit=emit, user=user, actor=actor)
+        extras.update({} if runner else actor.as_extras())
         extras.update(family=family, user=user, tgt=master_id(self.context.options), tgt_type="list")
         gives_secrets = "peer" in extras or function.startswith(("nacl.", "sdb.", "vault."))
         extras.update(private=gives_secrets or bool(runner and runner.private))

@@ -8,14 +8,18 @@ from collections.abc import Callable
 
 from natron.arguments.command_line import parse_words, parted
 from natron.errors import Error, did_you_mean
+from natron.fleet import wire
 from natron.fleet.access.user import caller, visible
-from natron.fleet.daemon import Emit, drained, wait
+from natron.fleet.daemon import Emit, drained, seen_secrets, wait
 from natron.fleet.master.context import Context
+from natron.fleet.master.jobs.redaction import typed_secrets
 from natron.fleet.master.jobs.targets import named
-from natron.fleet.master.rollouts import record
-from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Rollout, Settings, Status
+from natron.fleet.master.rollouts import approval, record
+from natron.fleet.master.rollouts.approval import Actor
+from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Proposal, Rollout, Settings, Status
 from natron.fleet.master.runners.registry import runner
 from natron.fleet.master.tree.snapshots import RELEASE
+from natron.host.secrets import Secrets
 from natron.plan.result import new_jid
 from natron.util.data import Data
 
@@ -44,9 +48,17 @@ async def start(
     pillarenv: str | None = None,
     exclude: Data = None,
     to: str | None = None,
+    propose: bool = False,
     user: str,
+    actor: Actor,
 ) -> str:
-    """Begin a rollout, and return its ID."""
+    """Begin a rollout, and return its ID. One that is proposed waits for approval after its plan."""
+    propose = propose or actor.needs_approval
+    if propose and not context.releases.are_pinned:
+        hint = "set `releases: pinned` on the master, or any run would apply what is merged"
+        raise Error("a rollout that needs approval needs pinned releases", hint=hint)
+    if propose and pillar is not None:
+        raise Error("a proposal takes no pillar=, since its plan would run with data that nobody has reviewed")
     if pause_after not in (None, *_PAUSES):
         hint = did_you_mean(pause_after, _PAUSES) or "use plan, canary or wave"
         raise Error(f"it cannot pause after {pause_after}", hint=hint)
@@ -78,7 +90,9 @@ async def start(
     if context.releases.are_pinned:
         await context.releases.pin_newcomers()
         rollout.release = await context.releases.take(rollout.id, user) if to is None else to
-        rollout.snapshot = (await context.releases.claim(rollout.release, rollout.id))["snapshot"]
+        release = await context.releases.claim(rollout.release, rollout.id)
+        rollout.snapshot = release["snapshot"]
+        rollout.proposal = Proposal(actor.person, release["commits"], _orders(rollout)) if propose else None
     else:
         rollout.tree, rollout.snapshot = (await context.snapshots.take(rollout.id)).manifest.digest, rollout.id
     await context.rollouts.write(rollout)
@@ -106,6 +120,23 @@ async def status(context: Context, id_: str) -> Status:
     return context.rollouts.status(id_)
 
 
+@runner(approval.APPROVE)
+async def approve(context: Context, id_: str, *, user: str, actor: Actor) -> Status:
+    """Let a rollout that someone else has proposed go on, with exactly the release that was planned."""
+
+    def approved(rollout: Rollout) -> None:
+        _require(rollout, "proposed")
+        approval.require_approver(actor, rollout)
+        rollout.phase = "applying"
+        if rollout.proposal:
+            rollout.proposal.approver = user
+
+    approved(rollout := context.rollouts.read(id_))  # on a copy, so that the log has only what is allowed
+    about = {"rollout": id_, "release": rollout.release, "tgt": rollout.target, "proposer": rollout.user}
+    await context.audit.note("approve", user, caller.get().address, **about)
+    return await _steer(context, id_, "approve", user, approved)
+
+
 @runner("rollout.pause")
 async def pause(context: Context, id_: str, *, user: str) -> Status:
     """Begin no further wave until the rollout is resumed."""
@@ -119,11 +150,13 @@ async def pause(context: Context, id_: str, *, user: str) -> Status:
 
 
 @runner("rollout.resume")
-async def resume(context: Context, id_: str, *, user: str) -> Status:
+async def resume(context: Context, id_: str, *, user: str, actor: Actor) -> Status:
     """Go on with a paused rollout, with the tree and the pillar that it began with."""
 
     def resumed(rollout: Rollout) -> None:
         _require(rollout, "planning", "applying", "paused")
+        if not rollout.proposal:
+            actor.refuse_if_supervised("resume one that nobody has approved")
         if rollout.phase == "paused":
             rollout.phase = "applying"
         if rollout.next_phase in ("", "paused"):
@@ -133,11 +166,13 @@ async def resume(context: Context, id_: str, *, user: str) -> Status:
 
 
 @runner("rollout.abort")
-async def abort(context: Context, id_: str, undo: bool = False, *, user: str) -> Status:
+async def abort(context: Context, id_: str, undo: bool = False, *, user: str, actor: Actor) -> Status:
     """Stop after the wave in hand. With undo=True, take back what it has done, even if it has ended."""
 
     def aborted(rollout: Rollout) -> None:
         _require(rollout, *OPEN, *("done", "failed", "aborted") * undo)
+        if undo and (rollout.phase == "done" or not rollout.proposal or rollout.proposal.person != actor.person):
+            actor.refuse_if_supervised("undo one that is done, or is another's")
         if rollout.phase not in OPEN:
             _require_alone(context, rollout)
             context.releases.require_way_back(rollout)
@@ -156,8 +191,9 @@ async def abort(context: Context, id_: str, undo: bool = False, *, user: str) ->
 
 
 @runner("rollout.unhold")
-async def unhold(context: Context, id_: str, *, user: str) -> bool:
+async def unhold(context: Context, id_: str, *, user: str, actor: Actor) -> bool:
     """Let schedules and reactions apply the change that an ended rollout has stopped."""
+    actor.refuse_if_supervised("lift a hold")
     is_kept = id_ in context.rollouts.table or id_ not in context.holds.table  # a hold may outlast its rollout
     if is_kept:
         await _steer(context, id_, "unhold", user, lambda it: _require(it, "done", "failed", "aborted", "undone"))
@@ -204,6 +240,21 @@ async def _tidy(context: Context) -> None:
             await context.snapshots.drop(name)
 
 
+def _orders(rollout: Rollout) -> str:
+    """Say all that was asked for beside the release, since the approver answers for that too."""
+    it = rollout.settings
+    calls = [("state.apply", [], it.keywords), *filter(None, [it.check])]
+    given = {"check": it.check and " ".join([it.check[0], *map(repr, it.check[1]), *_pairs(it.check[2])])}
+    pace = {"canary": it.canary, "waves": ",".join(it.waves), "max_failures": it.max_failures, "settle": it.settle}
+    more = {"pause_after": it.pause_after, "undo": rollout.undo, "tgt_type": rollout.kind, **it.keywords}
+    text = "; ".join(f"{key} {value}" for key, value in {**given, **pace, **more}.items() if value)
+    return seen_secrets.hide(Secrets(typed_secrets(wire.Job("", calls))).hide(text))
+
+
+def _pairs(keywords: dict[str, Data]) -> list[str]:
+    return [f"{key}={value!r}" for key, value in keywords.items()]
+
+
 def _require_alone(context: Context, rollout: Rollout) -> None:
     for clash in context.rollouts.clashes(rollout).values():
         raise Error(clash, hint="wait for it, or abort it")
@@ -211,4 +262,5 @@ def _require_alone(context: Context, rollout: Rollout) -> None:
 
 def _require(rollout: Rollout, *phases: str) -> None:
     if rollout.phase not in phases:
-        raise Error(f"the rollout {rollout.id} is {rollout.phase}")
+        hint = f"someone else runs `natron rollout --approve {rollout.id}`" if rollout.phase == "proposed" else None
+        raise Error(f"the rollout {rollout.id} is {rollout.phase}", hint=hint)
