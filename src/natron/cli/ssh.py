@@ -15,10 +15,10 @@ from natron.arguments.command_line import batch_size
 from natron.cli import output, targets
 from natron.cli.common import read_master_config
 from natron.cli.ssh_flags import IGNORED, as_list, new_parser
+from natron.config import Options
 from natron.config.master import MasterOptions
 from natron.config.review import problems
 from natron.errors import Error
-from natron.fleet.client import known_minions
 from natron.plan.result import new_jid
 from natron.runtime import Session
 from natron.runtime.job import Return
@@ -119,7 +119,7 @@ def _choose(args: argparse.Namespace, controller: Session, target: str) -> list[
     options = controller.options
     kinds, files = (as_list(getattr(args, key) or options.get(key)) for key in ("roster", "roster_file"))
     sources = rosters.sources(kinds or ["flat"], files if args.roster_file or not args.roster else [])
-    request = rosters.Request(controller, target, lambda: known_minions(options))
+    request = rosters.Request(controller, target, lambda: _known_minions(options))
     user, _, name = target.rpartition("@")
     direct = args.kind == "glob" and (user or args.update_roster) and not set("*?[") & set(target)
     if direct:
@@ -141,6 +141,12 @@ def _choose(args: argparse.Namespace, controller: Session, target: str) -> list[
 
             given[key] = getpass(f"{prompt} password: ")
     return rosters.targets(controller, found, given)
+
+
+def _known_minions(options: Options) -> dict[str, Data]:
+    from natron.fleet.client import known_minions
+
+    return known_minions(options)
 
 
 def _describe(client: Client, target: Target) -> dict[str, Data]:

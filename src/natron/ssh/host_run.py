@@ -75,10 +75,9 @@ class HostRun:
 
     def _call(self, *, prepared: bool) -> list[Return]:
         job, login = self._job, Login(self._target)
-        arguments = (self._server.payload.digest, self._target.thin_dir, job.fresh, job.wipe, job.random_folder)
-        program = f"{_bootstrap()}\nmain{arguments!r}".encode()
-        with self._open(self._target, login.python(len(program)), login) as session:
-            session.send(program)
+        with self._open(self._target, login.python(), login, meanwhile=self._server.prepare) as session:
+            arguments = (self._server.payload.digest, self._target.thin_dir, job.fresh, job.wipe, job.random_folder)
+            session.send(frames.sized(f"{_bootstrap()}\nmain{arguments!r}".encode()))
             try:
                 returns = self._converse(session, prepared=prepared)
             except Ended:
@@ -174,11 +173,14 @@ class HostRun:
             raise Error(f"{failure} with status {done['retcode']}", hint=done["stderr"].strip()[-300:] or None)
 
     @contextmanager
-    def _open(self, target: Target, command: str, login: Login | None) -> Iterator[Session]:
+    def _open(
+        self, target: Target, command: str, login: Login | None, meanwhile: Callable[[], object] = lambda: None
+    ) -> Iterator[Session]:
         self._session = session = self._client.open(target, command, tty=target.tty)
         try:
             if self._stopped:
                 raise Error("interrupted")
+            meanwhile()
             if login and (noise := login.await_ready(session)):
                 self._log(f"warning: the login script prints text, which was skipped: {noise}")
             yield session

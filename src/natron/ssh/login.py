@@ -49,12 +49,13 @@ class Login:
         self._mark = os.urandom(8).hex()
         self._password = target.sudo_passwd or target.passwd
 
-    def python(self, size: int) -> str:
-        """Return the command that finds a Python, and has it run the next `size` bytes of its input."""
+    def python(self) -> str:
+        """Return the command that finds a Python, and has it run the first frame of its input."""
         first = (
             "import os,sys;del sys.path[0];v=sys.version_info;"
             f'os.write(1,("{self._mark}:%s;"%("ready" if v>=(3,9) else "old %d.%d"%v[:2])).encode());'
-            f"v<(3,9) and sys.exit({_TOO_OLD});exec(sys.stdin.buffer.read({size}))"
+            f"v<(3,9) and sys.exit({_TOO_OLD});"
+            'r=sys.stdin.buffer.read;exec(r(int.from_bytes(r(4),"big")))'
         )
         names = [self._target.python] if self._target.python else [*_PYTHONS, *_ELSEWHERE]
         attempt = f"$p -Esc {quote(first)}; s=$?; case $s in {_TOO_OLD}|126|127) ;; *) exit $s;; esac"

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.host.link import Briefing, PillarReply, SyncReply
-from natron.remote.site import Site, render_pillar
 from natron.ssh import extensions
 from natron.ssh.payload import Payload
 from natron.util.data import Data
@@ -18,6 +17,8 @@ from natron.util.folders import Folders
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from natron.remote.site import Site
 
 T = TypeVar("T")
 _SMALL_ENOUGH = 1000  # files in one request
@@ -39,7 +40,13 @@ class Server:
 
     @property
     def _site(self) -> Site:
+        from natron.remote.site import Site
+
         return self._once("site", lambda: Site(self._options, self._folders))
+
+    def prepare(self) -> None:
+        """Make what every host needs. There is time for it while the first one logs in."""
+        _ = self.payload, self.briefing()
 
     def briefing(self) -> Briefing:
         manifests = [each.manifest() for each in self._site.installed]
@@ -77,6 +84,8 @@ class Server:
             self._made["workers"].shutdown(wait=False, cancel_futures=True)
 
     def _pillar(self, host_id: str, request: dict[str, Data]) -> PillarReply:
+        from natron.remote.site import render_pillar
+
         if not self._many:
             return render_pillar(self._options, self._folders, host_id, request)
         # A tree's own modules do not expect threads, so with several hosts the work goes to other processes.
