@@ -103,6 +103,7 @@ class Jobs:
         entry, ended = self._journal.begin(job, remember_s), None
         try:
             work = partial(_work, self._workers, self._journal, job, [secrets.values(), seen_secrets.values()])
+            self._workers.expect(job)
             pid, ended = self._workers.start(work, keep=entry)
             function, positionals, keywords = secrets.hide_within(job.calls[0])
             facts = {"jid": job.jid, "pid": pid, "fun": function, "arg": [*positionals, *[keywords] * bool(keywords)]}

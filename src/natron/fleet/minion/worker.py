@@ -17,6 +17,7 @@ from natron.config.minion import MinionOptions
 from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.daemon import spawn, try_lock
+from natron.fleet.minion.preload import preload
 from natron.host.link import Briefing, JobEvent, Link
 from natron.remote import portable
 from natron.remote.progress import Reporter
@@ -74,6 +75,11 @@ class Workers:
     def prepare(self) -> None:
         """Get ready, in a worker, for the pillar and the grains to be read."""
 
+    def expect(self, job: wire.Job) -> None:
+        """Get ready, in the daemon, for a job that is about to start."""
+        if sys.platform != "win32":  # where a process inherits nothing
+            preload(job)
+
     def start(self, work: Callable[[], object], keep: int | None = None) -> Started:
         """The descriptor `keep` stays open for as long as the work lasts. For Windows, `work` must pickle."""
         if sys.platform == "win32":
@@ -94,6 +100,7 @@ def _fork(work: Callable[[], object], keep: int | None) -> tuple[int, int]:
     try:
         os.setsid()
         gc.freeze()  # the daemon's objects must never close descriptors whose numbers are in use again
+        gc.set_threshold(100_000)  # a run makes many objects and few cycles
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.default_int_handler)
