@@ -21,6 +21,16 @@ def test_unlocking_never_opens_an_account_that_has_no_password(box):
     assert box.call("shadow.info", "bob")["passwd"] == "!"
 
 
+def test_a_group_that_a_guard_takes_away_is_given_back(box):
+    sh("useradd -m -G adm first; useradd -m -G adm second")
+    results = box.apply("""
+        first: {user.present: [groups: [adm]]}
+        mishap: {test.nop: [unless: gpasswd -d second adm]}
+        second: {user.present: [groups: [adm]]}
+    """)
+    assert (results["first"]["changes"], results["second"]["changes"]) == ({}, {"groups": ["adm", "second"]})
+
+
 def test_a_hash_cannot_set_anothers_password(box):
     before = box.call("shadow.info", "root")
     assert box.state("user.present", name="eve", password="x\nroot:x")["result"] is False

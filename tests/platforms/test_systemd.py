@@ -153,3 +153,50 @@ def test_the_functions(box):
         service.unmask own => true
         $ systemctl is-enabled own || true => disabled
     """)
+
+
+@pytest.fixture(scope="module")
+def steady():
+    """Return six units that are enabled, and have been running for long enough to be trusted."""
+    names = [f"steady{number}" for number in range(6)]
+    for name in names:
+        unit(f"{name}.service", SLEEPER + WANTED)
+    sh(f"systemctl -q --no-reload enable {' '.join(names)}; systemctl start {' '.join(names)}; sleep 1")
+    return names
+
+
+def kept(name):
+    return f"{name}: {{service.running: [enable: true]}}\n"
+
+
+def test_units_are_asked_about_together_across_guards_that_only_read(box, steady, monkeypatch):
+    monkeypatch.setattr("natron.host.RECENT_S", 3600)
+    install("/usr/local/bin/systemctl", '#!/bin/sh\necho "$2" >>/run/asked\nexec /bin/systemctl "$@"\n')
+    try:
+        guard = "{cmd.run: [name: 'false', unless: grep -q root /etc/passwd]}"
+        results = box.apply("".join(f"{kept(name)}{name}-guard: {guard}\n" for name in steady))
+    finally:
+        sh("rm /usr/local/bin/systemctl")
+    assert {(each["result"], bool(each["changes"])) for each in results.values()} == {(True, False)}
+    assert sh("cat /run/asked").split() == ["show", "list-unit-files"]
+
+
+def test_what_the_run_itself_does_to_a_later_unit_is_seen(box, steady, monkeypatch):
+    monkeypatch.setattr("natron.host.RECENT_S", 3600)
+    wants = "/etc/systemd/system/multi-user.target.wants"
+    box.tree("stop.jinja", "{% do salt['service.stop']('steady3') %}")
+    box.tree("unlink.jinja", f"{{% do salt['file.remove']('{wants}/steady4.service') %}}")
+    sh("touch /run/empty")  # so that the states with these templates change nothing themselves
+    mishaps = {
+        "steady1": "cmd.run: [name: systemctl stop steady1]",
+        "steady2": "test.nop: [unless: test -d / && systemctl stop steady2]",
+        "steady3": "file.managed: [name: /run/empty, source: 'salt://stop.jinja', template: jinja]",
+        "steady4": "file.managed: [name: /run/empty, source: 'salt://unlink.jinja', template: jinja]",
+        "steady5": "test.nop: [name: '__slot__:salt:service.stop(steady5) ~ done']",
+        "late": f"file.managed: [name: /etc/systemd/system/late.service, contents: {(SLEEPER + WANTED).splitlines()}]",
+    }
+    for name, mishap in mishaps.items():  # the first state reads about the last one's unit too
+        results = box.apply(f"{kept('steady0')}mishap: {{{mishap}}}\n{kept(name)}")
+        assert (results[name]["result"], results[name]["changes"]) == (True, {name: True}), name
+    names = " ".join(mishaps)
+    assert set(sh(f"systemctl is-active {names}; systemctl is-enabled {names}").split()) == {"active", "enabled"}

@@ -127,6 +127,7 @@ class Extensions:
         return known
 
     def run_python(self, file: str, text: str, variables: Mapping[str, Data]) -> Data:
+        self._host.changed()  # it may do anything
         module = self._importer.execute("sls", "script", file, text, variables)
         if not callable(getattr(module, "run", None)):
             raise Error("a Python file must define run()", where=Where(file))

@@ -100,10 +100,6 @@ def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Data:
 
 
 def _plain_run(host: Host, nodes: list[Node], request: Request) -> Run:
-    if "__jid__" in host.options:  # by which an operator can name it
-        from natron.engine.pauses import PausableRun
-
-        return PausableRun(host, nodes, mock=request.mock, disabled=list_disabled(host))
     return Run(host, nodes, mock=request.mock, disabled=list_disabled(host))
 
 

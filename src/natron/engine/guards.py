@@ -13,10 +13,13 @@ from natron.plan.result import Low, Result
 from natron.util.data import Data, as_list, traverse
 
 KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", *INHERITED})  # all that they read
+_REDEFINING = ("env", "prepend_path", "shell")  # with these, a familiar word may name any program
 
 
 def objection(host: Host, low: Low) -> str | None:
     """Return why the state is not to run, if a guard says so."""
+    if low.keys().isdisjoint(("onlyif", "unless", "creates")):
+        return None
     paths = as_list(low.get("creates"))
     if low.get("creates") is not None and all(host.files.exists(str(path)) for path in paths):
         return f"{paths[0]} exists" if len(paths) == 1 else "All files in creates exist"
@@ -63,10 +66,14 @@ def _cannot_start(host: Host, low: Low) -> bool:
 def _passes(host: Host, low: Low, guard: str, check: Data) -> bool:
     if isinstance(check, bool):
         return check
+    from natron.host.queries import only_reads, without_fork
+
+    if isinstance(check, str) and only_reads(check) and not any(map(low.get, _REDEFINING)):
+        return _command_passes(host, low, without_fork(check))
     try:
         return _function_passes(host, guard, check) if isinstance(check, dict) else _command_passes(host, low, check)
     finally:
-        host.changed()  # nothing says that a guard only reads
+        host.changed()
 
 
 def _function_passes(host: Host, guard: str, check: dict[str, Data]) -> bool:

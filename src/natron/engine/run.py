@@ -20,6 +20,7 @@ from natron.util.data import Data
 
 if TYPE_CHECKING:
     from natron.engine.parallel import Background
+    from natron.engine.pauses import Pauses
     from natron.host.link import Link
 
 _CONDITIONAL = {"onlyif", "unless", "creates", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all"}
@@ -42,19 +43,29 @@ def problems(host: Host, nodes: list[Node]) -> list[Error]:
     return found
 
 
+def _pauses(host: Host) -> Pauses | None:
+    if "__jid__" not in host.options:  # by which an operator can name the run
+        return None
+    from natron.engine.pauses import Pauses
+
+    return Pauses(host, host.options["__jid__"])
+
+
 class Run:
     def __init__(self, host: Host, nodes: list[Node], *, mock: bool = False, disabled: Collection[str] = ()) -> None:
         self._host = host
         self._nodes = nodes
+        self._lows = [node.low for node in nodes]
         self._mock = mock
         self._disabled = disabled  # globs of state functions
         self._dry_run = host.options.test
         self._results: dict[Node, Result] = {}
         self._background: dict[Node, Background] = {}
-        self._stopped = False
+        self._stopped = self._is_killed = False
         self._unsettled = False
         self._audience = host.master  # for events
         self._jid = host.options.get("__jid__") or new_jid(time.time())
+        self._pauses = _pauses(host)
         self.outcomes: dict[str, Outcome] = {}
         self.interrupted = False
 
@@ -77,10 +88,18 @@ class Run:
                 self._listen(node)
         except KeyboardInterrupt:
             self.interrupted = True
+        finally:
+            if self._pauses:
+                self._pauses.close()
         return self.outcomes
 
     def _step(self, node: Node, decide: Callable[[Node, bool], Result]) -> None:
         if self._stopped:
+            return
+        if self._pauses and not self._is_killed and not self._pauses.wait_before(str(node.low["__id__"])):
+            self._is_killed = True
+            self._step(node, lambda *_: Result.failure(Error("state.soft_kill ended the run before this state")))
+            self._stopped = True  # as after a `failhard`, what has changed still gets its reactions
             return
         number, started = len(self.outcomes), time.time()
         self._host.progress.start(node.low)
@@ -180,9 +199,8 @@ class Run:
         low = node.low
         required = [target.low for kind in ("require", "watch") for target in node.needs.get(kind, ())]
         saltenv = str(low.get("saltenv") or low["__env__"])
-        return CurrentState(
-            saltenv, low, required, [trigger.low for trigger in triggers], low.get("runas"), self._unsettled
-        )
+        changed = [trigger.low for trigger in triggers]
+        return CurrentState(saltenv, low, required, changed, low.get("runas"), self._unsettled, self._lows)
 
     def _refusal(self, node: Node) -> Result | None:
         """Return the result of a state that this host's settings keep from running."""
@@ -217,7 +235,7 @@ class Run:
         if not (low["state"] in wanted if isinstance(wanted, list) else wanted):
             return low
         ready = [other.low for other in self._nodes if other is not node and self._may_join(other, low["state"])]
-        return state.aggregate(low, ready, [other.low for other in self._nodes], self.outcomes)
+        return state.aggregate(low, ready, self._lows, self.outcomes)
 
     def _may_join(self, node: Node, module: str) -> bool:
         """Tell whether a later state's work can be done now without overtaking anything that it depends on."""

@@ -47,10 +47,12 @@ def run_state(host: Host, current: CurrentState, act: Callable[[State, Low], Res
 def _attempt(host: Host, low: Low, act: Callable[[State, Low], Result], *, dry_run: bool) -> Result:
     try:
         # A slot may have effects, so only those that the guards read are filled before they have passed.
-        low = slots.fill(host, low, low.keys() & guards.KEYS)
+        if has_slots := slots.any_in(low):
+            low = slots.fill(host, low, low.keys() & guards.KEYS)
         if reason := guards.objection(host, low):
             return Result(True, reason, extra={"skip_watch": True})
-        low = slots.fill(host, low, low.keys() - guards.KEYS)
+        if has_slots:
+            low = slots.fill(host, low, low.keys() - guards.KEYS)
         state = host.states[f"{low['state']}.{low['fun']}"]
         checked = low.get("check_cmd") and not (state.checks_itself or dry_run)
         result = _checked(host, state, low, act) if checked else act(state, low)

@@ -21,11 +21,13 @@ _SLOT = (
 _WORD = r"""(?:"[^"]*"|'[^']*'|\[[^\]]*\]|\{[^}]*\}|[^,])+"""
 
 
+def any_in(low: Low) -> bool:
+    return _any_slot(map(low.get, low.keys() - _NEVER_SLOTTED), _DEPTH)
+
+
 def fill(host: Host, low: Low, keys: Iterable[str]) -> Low:
     """Return `low` with the slots of these arguments filled, in the order in which they are written."""
     wanted = set(keys) - _NEVER_SLOTTED
-    if not _any_slot(map(low.get, wanted), _DEPTH):
-        return low
     return {key: _filled(host, value, _DEPTH) if key in wanted else value for key, value in low.items()}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ class CurrentState(NamedTuple):
     triggers: Sequence[Mapping[str, Data]] = ()  # the low data of the watched states that changed
     runas: str | None = None  # the account for `cmd.*` calls that name none
     unsettled: bool = False  # an earlier state's changes were only predicted, so the machine lacks them
+    states: Sequence[Mapping[str, Data]] = ()  # the low data of the whole run, in its order
 
 
 class Progress:
@@ -86,6 +88,7 @@ class Host(ABC):
         self.providers: dict[str, str] = dict(options.providers)  # a state's `provider` applies too
         self.retcode = 0  # a function that returns a value and yet has failed says so here
         self._facts: dict[Callable[[Host], Any], Data] = {}
+        self._recent: dict[object, tuple[float, dict[str, Any]]] = {}
         self._kept: dict[Callable[[Host], Any], Data] = {}
         self.logged: list[str] = []  # for an operator who is elsewhere
         self._warned: set[str] = set()
@@ -202,6 +205,13 @@ class Host(ABC):
         value: T = self._facts[collector]
         return value
 
+    def recent(self, topic: object, seconds: float | None = None) -> dict[str, Any]:
+        """Return a place for answers that others may outdate too, so that they last for a few seconds at most."""
+        now = time.monotonic()
+        if topic not in self._recent or now - self._recent[topic][0] > (seconds or RECENT_S):
+            self._recent[topic] = now, {}
+        return self._recent[topic][1]
+
     def once(self, maker: Callable[[Host], T]) -> T:
         """Return `maker(self)`, remembered for the whole run."""
         if maker not in self._kept:
@@ -212,6 +222,7 @@ class Host(ABC):
     def changed(self) -> None:
         """Forget what a change to the machine may have outdated."""
         self._facts.clear()
+        self._recent.clear()
 
     def run(self, argv: Sequence[str], **launch: Unpack[Launch]) -> Completed:
         """Run a program, with no shell. Unless `check=False`, a non-zero status is an Error with its output."""
@@ -255,3 +266,4 @@ class Host(ABC):
 
 
 MAX_LOGGED = 100
+RECENT_S = 5

@@ -8,9 +8,13 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from functools import cache
+from typing import TYPE_CHECKING, BinaryIO
 
 from natron.host import links, metadata
+
+if TYPE_CHECKING:
+    from ctypes import CDLL
 
 if sys.platform == "win32":
     from natron.util.windows import drafts
@@ -185,15 +189,20 @@ def _rename(folder: int | None, draft: str, name: str, *, over_file: bool) -> No
 def _rename_to_free_name(folder: int | None, draft: str, name: str) -> None:
     """A plain rename would replace the empty folder that a parallel state has just made, and is about to fill."""
     with suppress(ImportError, AttributeError):  # only Linux has the call
-        import ctypes
-
         at = _AT_FDCWD if folder is None else folder
-        if ctypes.CDLL(None).renameat2(at, os.fsencode(draft), at, os.fsencode(name), _RENAME_NOREPLACE) == 0:
+        if _c_library().renameat2(at, os.fsencode(draft), at, os.fsencode(name), _RENAME_NOREPLACE) == 0:
             return
     with suppress(FileNotFoundError):
         os.stat(name, dir_fd=folder, follow_symlinks=False)
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
     os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+
+
+@cache
+def _c_library() -> CDLL:
+    import ctypes
+
+    return ctypes.CDLL(None)
 
 
 def _overwrite(folder: int | None, name: str, chunks: Chunks, mode: int | None, uid: int, gid: int) -> None:

@@ -13,9 +13,12 @@ class Identity(NamedTuple):
     name: str
     uid: int
     gid: int
-    groups: list[int]
+    primary_gid: int
     home: str
     shell: str
+
+    def groups(self) -> list[int]:
+        return os.getgrouplist(self.name, self.primary_gid)
 
 
 def identity(user: str | None, group: str | None = None) -> Identity | None:
@@ -37,8 +40,7 @@ def identity(user: str | None, group: str | None = None) -> Identity | None:
         gid = int(group or account.pw_gid) if str(group or 0).isdigit() else grp.getgrnam(str(group)).gr_gid
     except KeyError:
         raise Error(f"the group {group} does not exist", hint="require the state that creates it") from None
-    groups = os.getgrouplist(account.pw_name, account.pw_gid)
-    return Identity(account.pw_name, account.pw_uid, gid, groups, account.pw_dir, account.pw_shell)
+    return Identity(account.pw_name, account.pw_uid, gid, account.pw_gid, account.pw_dir, account.pw_shell)
 
 
 def own_identity() -> Identity | None:

@@ -139,7 +139,7 @@ def _platform_options(
     # A session of its own lets us end all that it starts, and keeps it from prompting on our terminal.
     options = {"args": argv, "start_new_session": True, "umask": -1 if umask is None else umask}
     if account and (account.uid, account.gid) != (os.geteuid(), os.getegid()):
-        options.update(user=account.uid, group=account.gid, extra_groups=account.groups)
+        options.update(user=account.uid, group=account.gid, extra_groups=account.groups())
     return options
 
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_OF_DATA_ALONE = ("pillar.", "grains.", "config.", "defaults.", "match.", "mine.", "log.")
+
 
 class _Vocabulary(Mapping[str, T]):
     package: str  # ours, and the name of the entry-point group
@@ -132,6 +134,8 @@ class Functions(_Vocabulary[Callable[..., Any]]):
     package, folder = "natron.functions", "modules"
 
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
+        if not str(dotted).startswith(_OF_DATA_ALONE):
+            self._host.changed()  # a template, a slot or the tree's Python is about to call it, outside any change
         options, providers = self._host.options, self._host.providers
         if providers or options.disable_modules or options.whitelist_modules:
             module, _, name = str(dotted).partition(".")

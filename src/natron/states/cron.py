@@ -125,7 +125,8 @@ def _has_table(host: Host, user: str) -> bool:
 
 def _read(host: Host, user: str) -> Generator[Step, None, str]:
     if _has_table(host, user):
-        return crontab.read(host, user)
+        text = host.recent(crontab.read)[user] = crontab.read(host, user)
+        return text
     if host.which("crontab"):
         yield missing_user(user)
     else:
@@ -134,7 +135,11 @@ def _read(host: Host, user: str) -> Generator[Step, None, str]:
 
 
 def _plan(host: Host, user: str, name: str, edit: Callable[[Table], str]) -> Plan:
-    table = Table((yield from _read(host, user)))
-    if verb := {"new": "add", "updated": "update", "removed": "remove"}.get(edit(table)):
+    verbs = {"new": "add", "updated": "update", "removed": "remove"}
+    known = host.recent(crontab.read).get(user)
+    if known is not None and edit(Table(known)) not in verbs:
+        return
+    table = Table((yield from _read(host, user)))  # afresh, or the write could undo what someone has just edited
+    if verb := verbs.get(edit(table)):
         write = partial(crontab.write, host, user, table.text())
         yield change(f"{verb} {name} in the cron table of {user}", write, {user: name}, predicted={})

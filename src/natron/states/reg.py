@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from natron.drivers.windows.access import WindowsAccess
+from natron.drivers.files.windows_access import WindowsAccess
 from natron.host import Host
 from natron.host.registry import Key, Value, broadcast_change
 from natron.plan import Change, Plan

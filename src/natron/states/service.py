@@ -41,7 +41,7 @@ def running(
     unmask: Remove its mask first; `unmask_runtime` does so for a runtime mask.
     Example: {name: nginx, enable: true, watch: [{file: /etc/nginx/nginx.conf}]}
     """
-    manager = services.manager(host, name, timeouts)
+    manager = _manager(host, name, timeouts)
     if not manager.exists(name):
         yield _missing(name)
         yield Change(f"start {name}", partial(manager.start, name), {})
@@ -83,7 +83,7 @@ def dead(
 
     Example: {name: telnetd, enable: false}
     """
-    manager = services.manager(host, name, timeouts)
+    manager = _manager(host, name, timeouts)
     if not manager.exists(name):
         yield Note(f"{name} is not installed")
         if host.current.unsettled and not triggered:  # As in Salt, a watch stops only what is running.
@@ -123,7 +123,7 @@ def enabled(host: Host, name: str) -> Plan:
 
     Example: {name: nginx}
     """
-    manager = services.manager(host, name)
+    manager = _manager(host, name)
     if manager.exists(name):
         yield from _plan_enabled(manager, name, True)
     else:
@@ -136,7 +136,7 @@ def disabled(host: Host, name: str) -> Plan:
 
     Example: {name: telnetd}
     """
-    manager = services.manager(host, name)
+    manager = _manager(host, name)
     yield from _plan_enabled(manager, name, False) if manager.exists(name) else [Note(f"{name} is not installed")]
 
 
@@ -156,6 +156,16 @@ def unmasked(host: Host, name: str, *, runtime: bool = False) -> Plan:
     Example: {name: rpcbind}
     """
     yield from _plan_mask(Systemd(host, Timeouts()), name, False, runtime)
+
+
+def _manager(host: Host, name: str, timeouts: Timeouts | None = None) -> Manager:
+    manager = services.manager(host, name, timeouts)
+    manager.expect(host.once(_names_in_run))
+    return manager
+
+
+def _names_in_run(host: Host) -> list[str]:
+    return [str(low["name"]) for low in host.current.states if low["state"] == "service"]
 
 
 def _restart(name: str) -> Undo:

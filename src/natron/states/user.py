@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from natron.drivers import accounts
-from natron.drivers.accounts import Creation, Database, User, passwords
+from natron.drivers.accounts import Creation, Database, Group, User, passwords
 from natron.drivers.accounts.linux import AGEING, shadow_database
 from natron.errors import Error
 from natron.host import Host
@@ -240,9 +240,17 @@ def _new_groups(database: Database, user: User, gid: int | str | None, membershi
     if membership.groups is None and not membership.optional_groups:
         return None
     primary = database.primary(gid if isinstance(gid, int) else user.gid)
-    have = {group.name for group in database.groups() if user.name in group.members}
-    wanted = {*_listed_groups(database, membership), *(() if membership.remove_groups else have)}
-    return sorted(wanted - primary) if wanted - primary != have - primary else None
+
+    def judged_by(groups: list[Group]) -> list[str] | None:
+        have = {group.name for group in groups if user.name in group.members}
+        wanted = {*_listed_groups(database, membership), *(() if membership.remove_groups else have)}
+        return sorted(wanted - primary) if wanted - primary != have - primary else None
+
+    known = database.host.recent(Database)  # to list every group is slow with a directory service
+    if "groups" in known and judged_by(known["groups"]) is None:
+        return None
+    known["groups"] = database.groups()
+    return judged_by(known["groups"])
 
 
 def _creation(

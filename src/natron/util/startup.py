@@ -16,7 +16,7 @@ from typing import Any
 # Our modules that import Jinja, with the modules that can wait, and the functions that are taken from each by name.
 _POSTPONED = {
     "natron.render.jinja.environment": {
-        **dict.fromkeys(("ipaddress", "json", "tempfile"), ""),
+        **dict.fromkeys(("ipaddress", "json", "pickle", "tempfile"), ""),
         "hashlib": "sha1",
         "inspect": "getattr_static",
         "random": "choice randrange",

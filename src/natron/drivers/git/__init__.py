@@ -39,6 +39,12 @@ class Login(NamedTuple):
     saltenv: str | None = None
 
 
+class WorkTree(NamedTuple):
+    head: str | None  # None before the first commit
+    branch: str | None
+    is_dirty: bool
+
+
 class Git(NamedTuple):
     host: Host
     folder: str | None
@@ -65,8 +71,13 @@ class Git(NamedTuple):
     def branch(self) -> str | None:
         return self.ask("symbolic-ref", "--short", "--quiet", "HEAD")
 
-    def is_dirty(self) -> bool:
-        return bool(self("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules"))
+    def work_tree(self) -> WorkTree:
+        brief = ("--no-ahead-behind", "--untracked-files=no", "--ignore-submodules")
+        lines = self("--no-optional-locks", "status", "--porcelain=v2", "--branch", *brief).split("\n")
+        headers = dict(line.split(" ", 2)[1:] for line in lines if line.startswith("# branch."))
+        head, branch = headers["branch.oid"], headers["branch.head"]
+        is_dirty = not all(line.startswith("#") for line in lines)
+        return WorkTree(None if head == "(initial)" else head, None if branch == "(detached)" else branch, is_dirty)
 
     def refs(self, *words: str) -> dict[str, str]:
         """Return the commits by name, from a command that lists refs."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -58,6 +58,9 @@ class Manager(ABC):
 
     @abstractmethod
     def names(self) -> list[str]: ...
+
+    def expect(self, names: Sequence[str]) -> None:  # noqa: B027
+        """These will be asked about in turn, so until this manager acts it may read about them all at once."""
 
     def exists(self, name: str) -> bool:
         return name in self.names()

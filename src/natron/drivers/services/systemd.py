@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Sequence
 
 from natron.drivers.services import Manager, Timeouts, manager, wait_until
+from natron.drivers.services.survey import FIRST_MOMENTS_S, STATUS, Survey, properties
 from natron.errors import Error
 from natron.facts import system
 from natron.host import Host
@@ -22,7 +24,6 @@ ENABLEMENT = {
 RUNNING = ("active", "reloading", "refreshing")
 STOPPED = ("inactive", "failed", "maintenance")
 UNIT_FOLDERS = tuple(f"{root}/systemd/system" for root in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
-FIRST_MOMENTS_S = 0.5  # in which a service that says nothing of its readiness may yet fail on its configuration
 
 
 def unit_name(name: str) -> str:
@@ -46,6 +47,10 @@ class Systemd(Manager):
     def __init__(self, host: Host, timeouts: Timeouts) -> None:
         super().__init__(host, timeouts)
         self.is_up = host.once(system.init)["init"] == "systemd"
+        self.expect([])
+
+    def expect(self, names: Sequence[str]) -> None:
+        self._survey = Survey(self.host, [unit_name(name) for name in names if self.is_up])
 
     def unit_files(self) -> dict[str, str]:
         rows = map(str.split, self._systemctl("list-unit-files", "--no-legend", "--full").splitlines())
@@ -58,13 +63,12 @@ class Systemd(Manager):
         listed = self._systemctl("list-units", "--no-legend", "--full", "--plain", "--state=running")
         return sorted(row.split()[0].removesuffix(".service") for row in listed.splitlines() if row.strip())
 
-    def show(self, name: str, *properties: str) -> dict[str, str]:
-        shown = self._systemctl("show", *(f"--property={each}" for each in properties), "--", unit_name(name))
-        return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+    def show(self, name: str, *wanted: str) -> dict[str, str]:
+        return properties(self._systemctl("show", *(f"--property={each}" for each in wanted), "--", unit_name(name)))
 
     def exists(self, name: str) -> bool:
         if self._has_status(name):
-            unit = self.show(name, "LoadState", "ActiveState")
+            unit = self._status(name)
             if unit["LoadState"] != "not-found" or unit["ActiveState"] not in STOPPED:  # it may outlive its file
                 return True
         # systemd remembers that a unit was not found, and sees a new init script only after a reload.
@@ -158,7 +162,7 @@ class Systemd(Manager):
         return unit
 
     def _status(self, name: str) -> dict[str, str]:
-        return self.show(name, "ActiveState", "SubState", "Type", "NRestarts", "ActiveEnterTimestampMonotonic")
+        return self._survey.status(unit_name(name)) or self.show(name, *STATUS)
 
     def start(self, name: str) -> None:
         self._control("start", name)
@@ -179,7 +183,7 @@ class Systemd(Manager):
         name = self.real_name(name)
         file = self._file(name)
         target = self.host.files.link_target(file) if file.startswith(UNIT_FOLDERS[0]) else None
-        self._systemctl("enable" if enabled else "disable", "--", unit_name(name))
+        self._act("enable" if enabled else "disable", "--", unit_name(name))
         if target and not self.host.files.exists(file, follow=False):  # `disable` also unlinks a linked unit's file
             self.host.files.symlink(file, target)
             self.reload_units()
@@ -189,12 +193,12 @@ class Systemd(Manager):
         return self.host.files.link_target(path) == "/dev/null"
 
     def set_masked(self, name: str, masked: bool, runtime: bool) -> None:
-        self._systemctl("mask" if masked else "unmask", *(["--runtime"] if runtime else []), "--", unit_name(name))
+        self._act("mask" if masked else "unmask", *(["--runtime"] if runtime else []), "--", unit_name(name))
 
     def reload_units(self) -> None:
         if self.is_up:
             stamps = self._stamps()
-            self._systemctl("daemon-reload")
+            self._act("daemon-reload")
             self.host.once(_files_at_reload)[:] = stamps
 
     def _stamps(self) -> list[tuple[str, int, int]]:
@@ -214,15 +218,21 @@ class Systemd(Manager):
         if verb == "start" and unit["SubState"].startswith("auto-restart"):
             verb = "restart"  # a start would wait out RestartSec
         try:
-            self._systemctl(verb, *(["--no-block"] if self.timeouts.no_block else []), "--", unit_name(name))
+            self._act(verb, *(["--no-block"] if self.timeouts.no_block else []), "--", unit_name(name))
         except Error as error:
             masked = "masked" in error.message
             error.hint = "set `unmask: true`" if masked else f"see why with: journalctl -u {unit_name(name)}"
             raise
 
     def _enablement(self, name: str) -> str:
+        if known := self._survey.enablement(unit_name(name)):
+            return known
         done = self.host.run(["systemctl", "is-enabled", "--", unit_name(name)], check=False)
         return done.stdout.strip().rpartition("\n")[2]
+
+    def _act(self, *words: str) -> None:
+        self.expect([])
+        self._systemctl(*words)
 
     def _systemctl(self, *words: str) -> str:
         return self.host.run(["systemctl", "--no-pager", "--no-ask-password", *words]).stdout

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from natron.drivers.windows.access import WindowsAccess
+from natron.drivers.files.windows_access import WindowsAccess
 from natron.errors import Error, did_you_mean
 from natron.host import Host
 from natron.host.registry import Key

@@ -108,8 +108,11 @@ class Template(NamedTuple):
         path, saltenv = "", fetched.saltenv
         if fetched.url.startswith("salt://"):
             path, saltenv = split_url(fetched.url, saltenv)
-        text = None if path else fetched.blob(host).text()
-        return self.render_source(host, Source(fetched.file, host.tree, saltenv, path, text=text), variables)
+        texts = host.recent(Template) if path else {}  # one of the tree's often serves many files
+        if fetched.file not in texts:
+            texts[fetched.file] = fetched.blob(host).text()
+        source = Source(fetched.file, host.tree, saltenv, path, text=texts[fetched.file])
+        return self.render_source(host, source, variables)
 
     def render_text(self, host: Host, text: str, variables: Mapping[str, Data]) -> str:
         return self.render_source(host, Source("<contents>", host.tree, host.current.saltenv, text=text), variables)

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 
 from natron.drivers.files.paths import AbsPath
-from natron.drivers.windows.access import WindowsAccess
+from natron.drivers.files.windows_access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import Mode

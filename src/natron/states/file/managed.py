@@ -7,7 +7,7 @@ from functools import cache
 from natron.arguments import signature
 from natron.drivers.files.documents import encode
 from natron.drivers.files.paths import AbsPath
-from natron.drivers.windows.access import WindowsAccess
+from natron.drivers.files.windows_access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob
@@ -87,7 +87,6 @@ def managed(
         if fetched and template.engine():
             text = template.render(host, fetched, variables(host, name, fetched.url, access, attrs))
             new = Blob(encode(text, encoding, encoding_errors))
-            fetched.refuse_as_target(host, path, new)
         elif fetched:
             new = fetched.blob(host)
         elif inline.given():
@@ -99,9 +98,11 @@ def managed(
         yield from plan_parent(host, path, for_parents(access, dir_mode), create=makedirs)
     if windows.applies():
         access = access._replace(permit=windows.permit)
-    steps = plan_file(host, path, info, new, access, writing, from_source=bool(source))
+    steps = list(plan_file(host, path, info, new, access, writing, from_source=bool(source)))
+    if steps and info and new and fetched and template.engine():
+        fetched.refuse_as_target(host, path, new)
     if attrs is not None or selinux:
-        steps = plan_marks(host, path, steps, attrs, selinux)
+        steps = list(plan_marks(host, path, iter(steps), attrs, selinux))
     if info:  # first, so that new contents never lie under the old permissions
         yield from windows.plan(path, "file", is_new=False)
     yield from steps

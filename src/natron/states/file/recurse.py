@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.paths import AbsPath, refuse_needed
 from natron.drivers.files.sources import candidates, none_found
-from natron.drivers.windows.access import WindowsAccess
+from natron.drivers.files.windows_access import WindowsAccess
 from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import Mode

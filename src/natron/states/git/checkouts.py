@@ -75,7 +75,7 @@ def detached(
         yield from clones.plan_remote(git, remote)
     else:
         yield from clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
-    if exists and hard_reset and git.is_dirty():
+    if exists and hard_reset and git.work_tree().is_dirty:
         yield change(f"discard the edits in {target}", partial(git.run, "reset", "--hard", "--quiet"), {}, target)
 
     def check_out() -> Report:

@@ -168,16 +168,17 @@ def _plan_tags(git: Git, refs: dict[str, str], revision: Revision, following: Fo
 
 
 def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
-    folder, head, branch = str(git.folder), git.commit("HEAD"), git.branch()
-    sha = git.commit(revision.sha)
+    folder = str(git.folder)
     if not following.update_head:
-        if sha is None:
+        if git.commit(revision.sha) is None:
             fetch = partial(following.fetch, git, revision)
             yield Change(f"fetch {revision.name}", fetch, {"fetched": revision.sha}, (folder,))
         return
+    head, branch, dirty = git.work_tree()
+    sha = head if head == revision.sha else git.commit(revision.sha)
     switches = following.branch not in (None, "", branch)
     start = (git.commit(f"refs/heads/{following.branch}") if switches else head) or head
-    moves, dirty = sha is None or sha != start, git.is_dirty()
+    moves = sha is None or sha != start
     discards = dirty and (following.force_reset is True or (moves and bool(following.force_reset)))
     if dirty and not discards and (moves or switches) and not (switches and following.force_checkout):
         hint = "`force_reset: True` discards them" if moves else "`force_checkout: True` discards them"
@@ -225,5 +226,6 @@ def _is_forced(git: Git, start: str | None, sha: str, following: Following) -> b
 
 
 def _upstream(git: Git, branch: str) -> str | None:
-    remote, ref = (git.ask("config", "--get", f"branch.{branch}.{key}") for key in ("remote", "merge"))
+    settings = git.settings([])
+    remote, ref = (settings.get(f"branch.{branch}.{key}", [""])[-1] for key in ("remote", "merge"))
     return f"{remote}/{ref.removeprefix('refs/heads/')}" if remote and ref else None
