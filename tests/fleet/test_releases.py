@@ -114,6 +114,7 @@ def test_no_way_leads_from_a_merge_to_a_pinned_host(rig):
     refused = rollout(rig, "web1", "app")
     assert (refused["phase"], refused["wave"]) == ("failed", 0)
     assert f"also changes {rig.folder}/out/motd-web1; roll out the highstate" in refused["problems"]["web1"]
+    assert (rollout(rig, "web*", "--check=false", "--undo")["phase"], seen_by_web1(rig)) == ("undone", {"1"})
     assert (rollout(rig, "web*")["release"], hosts(rig)) == ("r2", {"r2": ["web1"], "r1": ["db1"]})
     assert seen_by_web1(rig) == {"2"}
     assert "v2" in master.natron("run", "state.orchestrate", "orch").stdout

@@ -26,7 +26,7 @@ from natron.util.data import Data
 
 _ENDINGS = ("failed", "aborted")
 _LISTED, _LONGEST_LINE = 100, 300  # of the changes that a proposal shows
-_OWN_PLAN = "old highstate"  # the one step that is made from the release which a host is on
+_OF_OWN_RELEASE = ("old highstate", "undo")  # the steps that use the release which a host is on
 
 
 async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, driver: Callable[[str], Driver]) -> None:
@@ -137,7 +137,7 @@ class Driver:
         """A host gets a release whole, so say what its next highstate would change that this rollout does not try."""
         hosts = [name for name, plan in plans.items() if not _problem(plan)]
         call: Call = ("state.plan", [], {"queue": True})
-        old = await self._job(rollout, _OWN_PLAN, 0, hosts, call) if hosts else {}
+        old = await self._job(rollout, "old highstate", 0, hosts, call) if hosts else {}
         new = await self._job(rollout, "new highstate", 0, hosts, call) if hosts else {}
         found = {}
         for name in hosts:
@@ -265,7 +265,8 @@ class Driver:
         history, resumed = self.history, bool(known(rollout))
         if not resumed:
             extras = _extras(rollout, step, wave)
-            extras.update({"snapshot": rollout.snapshot} if rollout.snapshot and step != _OWN_PLAN else {})
+            if rollout.snapshot and not (rollout.release and step in _OF_OWN_RELEASE):
+                extras["snapshot"] = rollout.snapshot
             await history.add_job(job := wire.Job("", [call], extras=extras), set(hosts))
             rollout = await self._change(lambda it: None if known(it) else it.jobs.append(Step(job.jid, step, wave)))
         answers: dict[str, JobEvent] = {}
