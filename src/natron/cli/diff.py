@@ -9,7 +9,7 @@ import tempfile
 
 from natron import config, match
 from natron.cli import estate
-from natron.cli.common import Parser, wants_colour
+from natron.cli.common import Parser, read_config, wants_colour
 from natron.diff import effects, formats, read
 from natron.diff.revisions import is_within, revisions
 from natron.diff.site import Site, Subject, Task
@@ -26,7 +26,7 @@ _NO_GRAINS = "this minion has never sent its grains"
 GATES = {
     "errors": lambda effect: effect.errors,
     "removed": lambda effect: any(each.kind == "removed" for each in effect.states),
-    "restarts": lambda effect: any(each.does in ("restarts", "reloads") for each in effect.reactions),
+    "restarts": lambda effect: any(each.does.endswith(("restarts", "reloads")) for each in effect.reactions),
     "unknown": lambda effect: effect.unknown or formats.is_not_compared(effect),
     "changes": effects.Effect.is_change,
 }
@@ -82,15 +82,16 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
     plain = Session(config.with_defaults({"id": "diff"}), own_folders())
     old, new = revisions(plain, args.old, args.new, scratch)
     own_config = _within(config.folders(args.config_dir)[0], [old.home, new.home])
-    options, is_master = (config.Options(), False) if own_config else estate.tree_configuration(args)
+    master = None if own_config else estate.master_options(args)
+    options = config.Options() if own_config else master or read_config(args)
     hosts = estate.read(args.hosts) if args.hosts else None
-    if not (hosts or args.machines or is_master):
+    if not (hosts or args.machines or master):
         raise Error("there are no hosts to compare for", hint="give --hosts FILE, or --as debian-12")
     hosts = hosts or (estate.Estate({}, {}) if args.machines else estate.of_the_master(options))
     chosen = {"saltenv": args.saltenv} if args.saltenv else {}
     complete = config.with_defaults({**options, **hosts.options, **chosen, "id": "diff"})
     host = Session(complete, own_folders(complete.natron_home))
-    site = Site(host, (old, new), is_master=is_master)
+    site = Site(host, (old, new), is_master=bool(master))
     tasks = [Task(site.view(each, own_config), {}, args.sls, args.pillar) for each in (old, new)]
     subjects = {name: Subject(name, each, failure=None if each else _NO_GRAINS) for name, each in hosts.hosts.items()}
     subjects.update(_made_up(host, tasks, args.machines, scratch))
@@ -99,7 +100,7 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
         subjects = {name: subjects[name] for name in targets if match.matches(args.only, "compound", targets[name])}
     if not subjects:
         raise Error(f"no host matches {args.only}" if args.only else "there are no hosts to compare for")
-    asked = site.subjects(subjects, estate.link(options) if is_master else None)
+    asked = site.subjects(subjects, estate.link(master) if master else None)
     try:
         comparison = effects.Comparison(*read(host, [task._replace(subjects=asked) for task in tasks], scratch))
         groups = effects.groups((name, comparison.effect(name)) for name in sorted(asked))

@@ -8,12 +8,16 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from natron import saltyaml
+from natron import config, saltyaml
 from natron.cli.common import read_config, read_master_config
 from natron.config import Options
+from natron.config.master import MasterOptions
 from natron.errors import Error, Where
 from natron.fleet import client
+from natron.host import Host
 from natron.host.link import Link
+from natron.remote.resolved import Answers, ask_sources, checked_out, needs_only_files
+from natron.runtime import Session
 from natron.util.data import Data
 
 FORMAT = 1
@@ -23,6 +27,8 @@ EXPORTED = """
     pillar_includes_override_sls pillar_merge_lists pillar_source_merging_strategy renderer state_auto_order state_top
     state_top_saltenv top_file_merging_strategy decrypt_pillar decrypt_pillar_default decrypt_pillar_delimiter
 """.split()
+# How the names of the options begin by which a master reads its tree and its pillar.
+_OF_THE_TREE = (*EXPORTED, "ext_pillar", "exclude_ext_", "file_", "fileserver_", "git", "gpg_", "master_tops", "pillar")
 
 
 class Estate(NamedTuple):
@@ -30,16 +36,49 @@ class Estate(NamedTuple):
     options: dict[str, Data]
 
 
-def master_options(args: argparse.Namespace) -> Options | None:
+def master_options(args: argparse.Namespace) -> MasterOptions | None:
     """Return the master's configuration, if this machine has one."""
     options = read_master_config(args)
     return options if options["__config_files__"] or os.path.isdir(client.master_folder(options)) else None
 
 
-def tree_configuration(args: argparse.Namespace) -> tuple[Options, bool]:
-    """Return the configuration that has the tree, and whether it is a master's."""
-    master = master_options(args)
-    return (master, True) if master else (read_config(args), False)
+class Configured:
+    """The tree that a command line means, where the master's configuration counts unless the minion's differs."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._named = args.config_dir
+        self.master: MasterOptions | None = None
+
+    def read(self, args: argparse.Namespace) -> Options:
+        """A `master` file in the folder that is being checked is a part of it, and starts no fetch or command."""
+        own = read_config(args)
+        self.master = None if args.config_dir != self._named else master_options(args)
+        handed = {key: value for key, value in (self.master or {}).items() if key.startswith(_OF_THE_TREE)}
+        return Options({**handed, **own})
+
+    def minions(self, host: Host) -> dict[str, Data]:
+        """Return the grains of each, if a master is running here."""
+        if not (self.master and os.path.exists(os.path.join(client.master_folder(self.master), "socket"))):
+            return {}
+        try:
+            return {name: grains for name, grains in client.known_minions(self.master).items() if grains}
+        except Error as error:
+            host.warn(f"the minions' stored grains are not used: {error.message}")
+            return {}
+
+    def answers(self, host: Host, minions: Mapping[str, Data]) -> dict[str, Answers]:
+        """Return what the master's sources of pillar say of each."""
+        assert self.master
+        options = {
+            **self.master,
+            **checked_out(Session(config.with_defaults({**self.master, "id": "master"}), host.folders)),
+        }
+        sources = [each for each in options["ext_pillar"] if not needs_only_files(each)]
+        found = dict(zip(minions, ask_sources(host, options, sources, list(minions.items()), link(self.master))))
+        for name, each in found.items():
+            if each.failure:
+                host.warn(f"{name}: {each.failure}")
+        return found
 
 
 def of_the_master(options: Mapping[str, Data]) -> Estate:
@@ -47,7 +86,7 @@ def of_the_master(options: Mapping[str, Data]) -> Estate:
     return Estate(client.known_minions(options), exported)
 
 
-def link(options: Options) -> Link:
+def link(options: MasterOptions) -> Link:
     """Return the way to the master that its pillar's sources have."""
     from natron.fleet import automation
 

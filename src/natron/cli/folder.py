@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 
 from natron import config
 from natron.cli.common import read_config
+from natron.config import Options
 from natron.errors import Error
 from natron.tree import layout
 from natron.util.data import Data
@@ -17,7 +19,9 @@ HELP = (
 )
 
 
-def tree_options(args: argparse.Namespace, names: list[str]) -> tuple[dict[str, Data], list[str]]:
+def tree_options(
+    args: argparse.Namespace, names: list[str], read_config: Callable[[argparse.Namespace], Options] = read_config
+) -> tuple[dict[str, Data], list[str]]:
     """Return the configuration, with the roots of the folder if one is meant, and the SLS names."""
     folder = None
     if names and _means_folder(names[0]):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
 from natron.arguments.command_line import parse_value, parse_words
 from natron.cli import INTERRUPTED, folder
-from natron.cli.common import Parser, open_session, profiling, wants_colour
+from natron.cli.common import Parser, open_session, profiling, read_config, wants_colour
+from natron.config import Options
 from natron.host import Host
 from natron.report import Style, changes, plain, printable
 from natron.util.data import Data
@@ -37,9 +38,16 @@ def add_report_options(parser: Parser) -> None:
 
 def open_tree(args: argparse.Namespace) -> tuple[Host, dict[str, Data]]:
     """Return the host with the tree that the command line means, and the arguments for a state function."""
+    options, keywords = read_tree(args, read_config)
+    return open_session(args, options), keywords
+
+
+def read_tree(
+    args: argparse.Namespace, configuration: Callable[[argparse.Namespace], Options]
+) -> tuple[dict[str, Data], dict[str, Data]]:
     keywords = parse_words(args.words)[1]
-    options, names = folder.tree_options(args, [word for word in args.words if parse_words([word])[0]])
-    return open_session(args, options), {"mods": names, **keywords, **({"pillar": args.pillar} if args.pillar else {})}
+    options, names = folder.tree_options(args, [word for word in args.words if parse_words([word])[0]], configuration)
+    return options, {"mods": names, **keywords, **({"pillar": args.pillar} if args.pillar else {})}
 
 
 def run(args: argparse.Namespace, host: Host, function: str, keywords: Mapping[str, Data]) -> dict[str, Data] | None:

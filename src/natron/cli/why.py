@@ -5,9 +5,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from natron.cli import friendly
-from natron.cli.common import wants_colour
+from natron.cli import estate, friendly
+from natron.cli.common import open_session, wants_colour
+from natron.errors import Error
+from natron.lint.hosts import READ_ONLY, Minion
+from natron.lint.samples import Sample
+from natron.remote.resolved import checked_out
 from natron.report import Style, plain, printable
+from natron.runtime import Session
+from natron.runtime.lookup import Functions
 from natron.util.data import Data
 
 _LABELS = {"declared": "declared at", "matched": "matched by", "extended": "extended at", "needs": "needs"}
@@ -20,8 +26,13 @@ def main(words: list[str]) -> int:
     if not args.words:
         parser.error("name a path, an ID or pillar:KEY")
     subject = args.words.pop(0)
-    host, keywords = friendly.open_tree(args)
-    value = host.functions["state.why"](subject, **keywords)
+    configured = estate.Configured(args)
+    options, keywords = friendly.read_tree(args, configured.read)
+    host = open_session(args, options)
+    if args.id and (grains := configured.minions(host).get(args.id)):
+        host, value = _as_minion(configured, host, grains, subject, keywords)
+    else:
+        value = host.functions["state.why"](subject, **keywords)
     if host.retcode:
         print(*map(printable, friendly.refusal(value)), sep="\n\n", file=sys.stderr)
         return 1
@@ -32,6 +43,24 @@ def main(words: list[str]) -> int:
         lines = (line for state in value["states"] for line in _state(state, style))
     print(plain.as_json(value, style) if args.json else "\n".join(lines))
     return 0
+
+
+def _as_minion(
+    configured: estate.Configured, own: Session, grains: Data, subject: str, keywords: Data
+) -> tuple[Session, Data]:
+    """Answer from the master's stored grains. What a template asks of the minion is not asked of the master."""
+    name = own.options.id
+    (answers,) = configured.answers(own, {name: grains}).values()
+    if answers.failure:
+        raise Error(f"the pillar of {name} is not known")
+    host = Minion({**own.options, **checked_out(own)}, own.folders, {}, grains, Sample(name), answers)
+    with READ_ONLY.enforced():
+        value = Functions(host)["state.why"](subject, **keywords)
+    for finding in host.unchecked():
+        own.warn(Error(finding.message, where=finding.where))
+    for state in value.get("states", ()) if isinstance(value, dict) else ():
+        state["last_changed"] = f"only its own journal knows: natron exec {name} state.why"
+    return host, value
 
 
 def _state(state: dict[str, Data], style: Style) -> Iterator[str]:

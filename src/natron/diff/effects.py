@@ -116,12 +116,13 @@ class Comparison:
         all_unsure.update(self._states[each]["key"] for each in old["states"] if self._states[each]["file"] in files)
         changes = {key: self._change(*pair, key in all_unsure) for key, pair in self._pairs(old, new)}
         changed = {key for key, change in changes.items() if change and change.acts}
+        added = {key for key, change in changes.items() if change and change.kind == "added"}
         doubted = {state["key"] for each in doubts for state in unsure[id(each)]}
         unknown = (Unknown(each["what"], each["where"], _ids(unsure[id(each)])) for each in doubts)
         failures = [[self._states[each]["error"] or "" for each in side["states"]] for side in (old, new)]
         return Effect(
             tuple(filter(None, changes.values())),
-            tuple(_reactions(after, changed - all_unsure, doubted | (changed & all_unsure))),
+            tuple(_reactions(after, changed - all_unsure, doubted | (changed & all_unsure), added)),
             tuple(dict.fromkeys(unknown)),
             _brought(*failures),
         )
@@ -224,27 +225,33 @@ def _ids(states: list[records.State]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(stand_ins.shown(state["id"]) for state in states))
 
 
-def _reactions(states: list[records.State], changed: set[str], doubted: set[str]) -> Iterator[Reaction]:
-    """Follow the requisites in the order of a run, in which `prereq` looks ahead and `listen` comes last."""
+def _reactions(
+    states: list[records.State], changed: set[str], doubted: set[str], added: set[str]
+) -> Iterator[Reaction]:
+    """Follow the requisites in the order of a run, and then those that look ahead or come last."""
     names = {state["key"]: stand_ins.shown(state["id"]) for state in states}
     waiting = [state for state in states if state["triggers"]]
     later = [state for state in waiting if state["triggers"].keys() & {"prereq", "listen"}]
-    changed, doubted, done = set(changed), set(doubted), set[str]()
+    done: set[str] = set()
     for state in [*waiting, *later]:
         key, triggers = state["key"], state["triggers"]
-        is_conditional = any(kind in triggers for kind in _CONDITIONS)
-        causes = [each for keys in triggers.values() for each in keys if each in changed or each in doubted]
-        if is_conditional and not any(each in causes for kind in _CONDITIONS for each in triggers.get(kind, ())):
+        causes = {
+            kind: [each for each in keys if each in changed or each in doubted] for kind, keys in triggers.items()
+        }
+        conditions = causes.keys() & _CONDITIONS
+        if conditions and not any(causes[kind] for kind in conditions):
             changed.discard(key)
             continue
-        is_watching = any(each in causes for kind in triggers.keys() - _CONDITIONS for each in triggers[kind])
-        does = state["reaction"] if is_watching or state["reaction"] == "runs" else None
-        if key not in done and (does := does or (is_conditional and "is applied") or None):
-            is_certain = not changed.isdisjoint(causes) and state["arguments"].keys().isdisjoint(_GUARDS)
+        is_watching = any(causes[kind] for kind in causes.keys() - conditions)
+        does = state["reaction"] if is_watching or (conditions and state["reaction"] == "runs") else None
+        if (does := does or ("is applied" if conditions else None)) and key not in done:
+            after = [each for keys in causes.values() for each in keys]
+            is_certain = not changed.isdisjoint(after) and state["arguments"].keys().isdisjoint(_GUARDS)
             (changed if is_certain and does != "is applied" else doubted).add(key)
             done.add(key)
-            after = tuple(dict.fromkeys(names[each] for each in causes))
-            yield Reaction(names[key], state["function"], stand_ins.shown(state["name"]), does, after, is_certain)
+            does = "starts or " + does if key in added and does in ("restarts", "reloads") else does
+            labels = names[key], state["function"], _cleaned(state["name"])
+            yield Reaction(*labels, does, tuple(dict.fromkeys(names[each] for each in after)), is_certain)
 
 
 def _arguments(old: records.State | None, new: records.State) -> Iterator[tuple[str, str | None, str | None]]:

@@ -128,7 +128,7 @@ def _file_phrase(change: FileChange) -> str:
 
 def _reaction_phrase(reaction: Reaction) -> str:
     subject = reaction.name if reaction.function.startswith("service.") else reaction.id
-    may = {"is applied": "may be applied"}.get(reaction.does, f"may {reaction.does.removesuffix('s')}")
+    may = "may " + re.sub(r"s\b", "", reaction.does.replace("is applied", "be applied"))
     return f"{subject} {reaction.does if reaction.is_certain else may}"
 
 

@@ -15,7 +15,7 @@ from natron.host import Host
 from natron.host.link import Link
 from natron.host.secrets import Secrets, texts_in
 from natron.pillar.external import Checkout
-from natron.remote.resolved import OF_FILES, ask_sources, checked_out, source_name
+from natron.remote.resolved import ask_sources, checked_out, needs_only_files, source_name
 from natron.tree.git import branch_folders
 from natron.tree.remote import Remote, entries
 from natron.tree.roots import ANY_ENVIRONMENT
@@ -123,7 +123,7 @@ class Site:
         return {source_name(source): f"asked as number {self._asked.index(source) + 1}"}
 
     def _is_asked_here(self, source: Data) -> bool:
-        return source_name(source) not in OF_FILES and not self._reads_revisions(source)
+        return not needs_only_files(source) and not self._reads_revisions(source)
 
     def _reads_revisions(self, source: Data) -> bool:
         if source_name(source) == "git":
@@ -174,7 +174,7 @@ class Site:
         for source in self._options["ext_pillar"]:
             if source_name(source) == "git":
                 yield from (each.folder for each in source["git"] if isinstance(each, Checkout))
-            elif source_name(source) in OF_FILES:
+            elif needs_only_files(source):
                 for path in (text.partition(ANY_ENVIRONMENT)[0] for text in texts_in(source) if os.path.isabs(text)):
                     yield path if source_name(source) == "file_tree" else os.path.dirname(path)
 

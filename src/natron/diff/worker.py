@@ -20,7 +20,7 @@ from natron.diff.states import Describer
 from natron.errors import Error, Where, as_error
 from natron.host.read_only import ReadOnly
 from natron.lint.samples import samples
-from natron.remote.resolved import OF_FILES, source_name
+from natron.remote.resolved import needs_only_files, source_name
 from natron.sharing import Memo
 from natron.tree import layout
 from natron.util.cache import Cache
@@ -105,8 +105,7 @@ class _Worker:
 
     def _can_read(self, source: Data) -> bool:
         """The tree's own configuration may name any source, and none but those that read files is asked."""
-        is_answered = "asked as number" in str(source)
-        return is_answered or (source_name(source) in OF_FILES and source_name(source) != "git")
+        return needs_only_files(source) or source in self._task.view.options["ext_pillar"]
 
     def _shorten(self, text: str) -> str:
         return text.replace(f"{self._task.view.mounts[-1].target}/", "")

@@ -21,6 +21,7 @@ from natron.lint.findings import Finding, Findings
 from natron.lint.hosts import READ_ONLY, LintHost, Rendered
 from natron.lint.samples import Sample, samples
 from natron.pillar.external import SOURCES
+from natron.remote.resolved import Answers
 from natron.runtime import Session
 from natron.tree import sls_names
 from natron.util.cache import Cache
@@ -42,18 +43,20 @@ def lint(
     *,
     chosen_id: bool = False,
     also: Check = lambda host, nodes: (),
+    fleet: Mapping[str, Answers] = {},
 ) -> list[Finding]:
     """`machines` maps a label to the facts that it has in place of this machine's; to None for this machine.
 
-    `also` is one more check of each host and its states.
+    `also` is one more check of each host and its states. If the machines are minions that stand for a whole `fleet`,
+    that has what the master's sources say of each.
     """
     own = Session(config.with_defaults({**_of_the_master(options), **options}), folders)
     findings, rendered = Findings(), Rendered()
     reached: set[str] = set()
-    core, is_for_all = dict(Grains(own, None)), False
+    core, is_for_all = dict(Grains(own, None)), bool(fleet) and not (names or chosen_id)
 
     def imagined(facts: Data, sample: Sample) -> LintHost:
-        host = LintHost(own.options, folders, core, facts, sample)
+        host = LintHost(own.options, folders, core, facts, sample, fleet.get(sample.id))
         host.progress = rendered
         return host
 
@@ -71,7 +74,7 @@ def lint(
         note("", first, top_files.check(first, reached if not names else None))
         note("", first, [*unrendered.modules(first), *_pillar_modules(first)])
         if is_for_all:
-            host = imagined(facts, Sample(own.options.id, purpose="get this file"))
+            host = imagined(facts, Sample(first.options.id, purpose="get this file"))
             unreached = top_files.unreached(host, reached).values()
             known = findings.places()
             found = unrendered.check(host, rendered.files, unreached)

@@ -15,6 +15,7 @@ from natron.host import Host, Progress
 from natron.host.read_only import ReadOnly
 from natron.lint.findings import UNRENDERED, UNSUPPORTED, Finding, read_lines
 from natron.lint.samples import Sample
+from natron.remote.resolved import Answers, needs_only_files
 from natron.render import jinja
 from natron.runtime import Session
 from natron.runtime.lookup import Function, Functions
@@ -57,11 +58,28 @@ class Rendered(Progress):
 
 class LintHost(Session):
     def __init__(
-        self, options: Mapping[str, Data], folders: Folders, core: Mapping[str, Data], facts: Data, sample: Sample
+        self,
+        options: Mapping[str, Data],
+        folders: Folders,
+        core: Mapping[str, Data],
+        facts: Data,
+        sample: Sample,
+        answers: Answers | None = None,
     ) -> None:
-        sources = [each for each in options["ext_pillar"] if isinstance(each, dict) and "file_tree" in each]
-        overrides = {"id": sample.id, "ext_pillar": sources, "gitfs_remotes": [], "master_tops": {}, "test": True}
+        """`answers` are those of a master's sources, if the host is one of its minions."""
+        known = answers.by_source if answers else {}
+        sources = [each for each in options["ext_pillar"] if needs_only_files(each) or repr(each) in known]
+        overrides = {
+            "id": sample.id,
+            "ext_pillar": sources,
+            "gitfs_remotes": [],
+            "test": True,
+            "__external__": {**known},
+        }
+        overrides["master_tops"] = options.get("master_tops") if "master_tops" in known else {}
         super().__init__(Options({**options, **overrides}), folders)
+        self.secrets.add(answers.secrets.values() if answers else [])
+        self._circumstances = folders, core, facts, sample, answers
         self.cache = Cache(None)
         self.is_elsewhere = facts is not None
         self.pillar_sources = [name for each in options["ext_pillar"] if isinstance(each, dict) for name in each]
@@ -76,6 +94,14 @@ class LintHost(Session):
     @cached_property
     def functions(self) -> Functions:
         return _Guarded(self)
+
+    def _like(self, options: Options) -> Session:
+        other = type(self)(options, *self._circumstances)
+        other._skipped = self._skipped
+        return other
+
+    def master_tops(self) -> dict[str, list[str]]:
+        return dict(self.options["__external__"].get("master_tops", {}))
 
     def _fill_pillar(self, into: dict[str, Data], *more: Data) -> None:
         """Go on with the part that did render, or one broken pillar file would hide the faults of all states."""
@@ -141,6 +167,13 @@ class LintHost(Session):
     def is_pillar_file(self, file: str) -> bool:
         roots = (root for each in self.options["pillar_roots"].values() for root in each)
         return any(file.startswith(os.path.join(root, "")) for root in roots)
+
+
+class Minion(LintHost):
+    """One of a master's minions, for `natron why`: all that it is told of must be right."""
+
+    def _fill_pillar(self, into: dict[str, Data], *more: Data) -> None:
+        Session._fill_pillar(self, into, *more)
 
 
 class _Guarded(Functions):

@@ -14,13 +14,11 @@ from natron.errors import Error
 from natron.host import Host
 from natron.host.link import Link
 from natron.host.secrets import Secrets
-from natron.pillar.external import git_checkouts
+from natron.pillar.external import Checkout, git_checkouts
 from natron.sharing import Memo, SharingHost
 from natron.tree.git import layered_roots
 from natron.tree.remote import entries
 from natron.util.data import Data, as_list
-
-OF_FILES = ("file_tree", "git", "nodegroups", "stack")  # the pillar sources that read nothing else
 
 
 class Answers(NamedTuple):
@@ -41,6 +39,12 @@ def checked_out(host: Host) -> dict[str, Data]:
         for each in options.ext_pillar
     ]
     return {"file_roots": roots, "gitfs_remotes": [], "ext_pillar": sources}
+
+
+def needs_only_files(source: Data) -> bool:
+    if source_name(source) == "git":
+        return all(isinstance(each, Checkout) for each in as_list(source["git"]))
+    return source_name(source) in ("file_tree", "nodegroups", "stack")
 
 
 def source_name(source: Data) -> str:
