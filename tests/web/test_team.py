@@ -66,7 +66,7 @@ class Team:
 
     def propose(self, user, *words, **environment):
         shown = self(user, "rollout", *words, status=4, **environment)
-        return re.match(r"Rollout (\d+)", shown)[1], shown
+        return re.search(r"Rollout (\d+)", shown)[1], shown
 
     def hosts(self):
         return {name: it["hosts"] for name, it in self.master.json("run", "release.list").items() if it["hosts"]}
@@ -143,7 +143,7 @@ def test_from_a_merge_to_the_whole_fleet(team):
     assert (ports(), team.hosts()) == (["8081"] * 3, {"r3": list(HOSTS)})
     approvals = [each for each in team.api.audit() if each["action"] == "approve"]
     print(json.dumps(approvals[-1]))
-    named = [(each["proposer"], each["user"], each["release"]) for each in approvals]
+    named = [(each["proposer"], each["approver"], each["release"]) for each in approvals]
     assert named[-2:] == [("junior", "senior", "r2"), ("junior", "senior", "r3")]
 
 
@@ -162,7 +162,8 @@ def test_nobody_gets_round_an_approval(team):
     assert "nobody approves their own" in refused("eager", "rollout", "--approve", own, **token)
     through_sudo = team.master.natron("rollout", "--approve", own, env={**os.environ, "SUDO_USER": "Eager"})
     assert "nobody approves their own" in through_sudo.stderr
-    assert "only a person" in refused("senior", "run", "state.orchestrate", "orch.approve", f"pillar={{id: '{own}'}}")
+    by_orchestration = refused("senior", "run", "state.orchestrate", "orch.approve", f"pillar={{id: '{own}'}}")
+    assert ("only a person" in by_orchestration, " salt://orch/approve.sls:1" in by_orchestration) == (True, True)
     assert "may not run salt.cmd" in refused("eager", "run", "salt.cmd", "cmd.run", "true")
     assert "no pillar=" in refused("eager", "rollout", "web2", "pillar={port: 1}")
     team("eager", "rollout", "--abort", own)

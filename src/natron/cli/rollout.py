@@ -130,7 +130,7 @@ def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> 
 
 def _proposal(status: dict[str, Data]) -> Iterator[str]:
     proposal = status["proposal"]
-    yield f"{status['user']} proposes the release {status['release']}:"
+    yield f"{proposal['person']} proposes the release {status['release']}:"
     yield from (f"  {line}" for line in (*describe_commits(proposal["commits"]), proposal["orders"]))
     yield "It would change:" if proposal["plan"] else "Its plan has found nothing to change."
     yield from (f"  {line} ({count} host{'s' * (count > 1)})" for line, count in proposal["plan"])

@@ -60,6 +60,10 @@ class Snapshot:
         """Return the options under which a master reads this in place of its tree and its pillar."""
         roots = self._index["pillar_roots"]
         saltenvs = [*self.manifest.environments, *[ANY_ENVIRONMENT] * bool(self.manifest.unlisted)]
+        own_names = {
+            os.path.join(_tree(self.folder, saltenv), ""): "salt://" if it.get("roots") else it.get("root", "salt://")
+            for saltenv, it in self.manifest.every().items()
+        }
         return {
             "file_roots": {saltenv: [_tree(self.folder, saltenv)] for saltenv in saltenvs},
             "gitfs_remotes": [],
@@ -67,6 +71,7 @@ class Snapshot:
             "__refs__": self._index["refs"],
             "__fetched_since__": self._index["taken"],
             "__copies__": self.pillar,
+            "__own_names__": {**own_names, self.pillar: ""},
             "__kept__": self._index.get("kept", []),
             "__checkouts__": _checkouts(self.pillar),
         }

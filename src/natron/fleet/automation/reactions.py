@@ -49,7 +49,7 @@ def react(link: MasterLink, file: str, tag: str, payload: dict[str, Data]) -> tu
         except Exception as exception:
             error = as_error(exception)
             error.where = error.where or where
-            problems.append(host.secrets.hide(error.describe()))
+            problems.append(host.secrets.hide(host.as_reported(error.describe())))
 
     sources: list[Source] = []
     with failing_alone():

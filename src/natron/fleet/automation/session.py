@@ -6,6 +6,7 @@ from natron import config
 from natron.errors import Error
 from natron.fleet.automation.master_link import MasterLink
 from natron.fleet.client import master_id
+from natron.host.secrets import with_texts
 from natron.runtime import Session
 from natron.util.data import Data
 from natron.util.folders import Folders, own_folders, private
@@ -13,7 +14,20 @@ from natron.util.folders import Folders, own_folders, private
 _WARNED: set[str] = set()  # in this worker process
 
 
-class Pillarless(Session):
+class MasterHost(Session):
+    def as_reported(self, value: Data) -> Data:
+        """Name a release's files as their authors know them, and not by their copies."""
+        names: dict[str, str] = self.options.get("__own_names__", {})
+
+        def with_own_names(text: str) -> str:
+            for copy, own in names.items():
+                text = text.replace(copy, own)
+            return text
+
+        return with_texts(value, with_own_names) if names else value
+
+
+class Pillarless(MasterHost):
     """As in Salt, reactions and rules begin with no pillar."""
 
     @property
@@ -26,7 +40,7 @@ class Pillarless(Session):
         super().warn(problem)
 
 
-def open_host(link: MasterLink, kind: type[Session] = Session, **more: Data) -> Session:
+def open_host(link: MasterLink, kind: type[Session] = MasterHost, **more: Data) -> Session:
     """Its journal and its lock are apart from those of a minion on the same machine."""
     options = link.options
     usual = own_folders(options.natron_home)

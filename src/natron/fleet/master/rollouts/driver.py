@@ -122,7 +122,7 @@ class Driver:
                     rollout.mark(name, "unchanged")
             rollout.changing = sorted(changing)
             if rollout.proposal:
-                changes = _changes(answers.values())
+                changes = _changes(answers[name] for name in sorted(answers))
                 rollout.proposal.plan, rollout.proposal.unlisted = changes[:_LISTED], len(changes[_LISTED:])
             rollout.waves = rollout.in_waves(rollout.those("waiting"))
             rollout.phase = "applying"

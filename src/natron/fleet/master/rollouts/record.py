@@ -51,7 +51,7 @@ class Action(Struct):
 
 
 class Proposal(Struct):
-    """What makes a rollout wait after its plan. All but `person` is shown."""
+    """What makes a rollout wait after its plan."""
 
     person: str  # who has proposed it, by whatever login or token
     commits: dict[str, str]  # of its release
@@ -125,7 +125,7 @@ class Rollout(Struct):
         if self.phase not in ("planning", "applying", "paused", "proposed"):
             status["hosts"].update(dict.fromkeys(self.those("waiting"), "not reached"))
         if self.proposal:
-            status["proposal"] = {key: it for key, it in msgspec.to_builtins(self.proposal).items() if key != "person"}
+            status["proposal"] = msgspec.to_builtins(self.proposal)
         return {**status, "waves": len(self.waves)}
 
 

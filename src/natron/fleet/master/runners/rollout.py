@@ -132,8 +132,9 @@ async def approve(context: Context, id_: str, *, user: str, actor: Actor) -> Sta
             rollout.proposal.approver = user
 
     approved(rollout := context.rollouts.read(id_))  # on a copy, so that the log has only what is allowed
-    about = {"rollout": id_, "release": rollout.release, "tgt": rollout.target, "proposer": rollout.user}
-    await context.audit.note("approve", user, caller.get().address, **about)
+    names = {"proposer": rollout.proposal and rollout.proposal.person, "approver": actor.person}
+    about = {"rollout": id_, "release": rollout.release, "tgt": rollout.target}
+    await context.audit.note("approve", user, caller.get().address, **names, **about)
     return await _steer(context, id_, "approve", user, approved)
 
 
@@ -246,7 +247,12 @@ def _orders(rollout: Rollout) -> str:
     calls = [("state.apply", [], it.keywords), *filter(None, [it.check])]
     given = {"check": it.check and " ".join([it.check[0], *map(repr, it.check[1]), *_pairs(it.check[2])])}
     pace = {"canary": it.canary, "waves": ",".join(it.waves), "max_failures": it.max_failures, "settle": it.settle}
-    more = {"pause_after": it.pause_after, "undo": rollout.undo, "tgt_type": rollout.kind, **it.keywords}
+    more = {
+        "pause_after": it.pause_after,
+        "undo": rollout.undo,
+        "tgt_type": rollout.kind != "glob" and rollout.kind,
+        **it.keywords,
+    }
     text = "; ".join(f"{key} {value}" for key, value in {**given, **pace, **more}.items() if value)
     return seen_secrets.hide(Secrets(typed_secrets(wire.Job("", calls))).hide(text))
 
