@@ -25,8 +25,9 @@ T = TypeVar("T")
 # A text shows in a diff where it is used, and an empty one would not.
 _GIVE_TEXT = """
     cmd.run cmd.run_stdout cmd.shell date_format file.read gen_mac rand_str random.get_str random_hash random_str
-    sdb.get strftime
+    network.get_fqdn network.get_hostname network.hw_addr network.interface_ip pkg.version sdb.get strftime
 """.split()
+_GIVE_A_LIST = "dig.A dig.AAAA dnsutil.A dnsutil.AAAA network.ip_addrs network.ip_addrs6 network.ipaddrs".split()
 
 
 class Asked(NamedTuple):
@@ -41,7 +42,7 @@ class _Answering(Tracer):
 
     def ask_machine(self, name: str, call: Callable[[], Data]) -> Data:
         self._host.note_asked(name)
-        return "unknown" if name in _GIVE_TEXT else stand_in(name)
+        return "unknown" if name in _GIVE_TEXT else ["unknown"] if name in _GIVE_A_LIST else stand_in(name)
 
     def note_read(self, question: Question, value: Data) -> None:
         if question[0] == "opts" and question[1] in self._host.withheld and self._host.place():
