@@ -153,6 +153,32 @@ def test_what_asks_the_machine_is_unknown_even_in_a_branch_not_taken(repository,
     assert not (repository.outside / "marker").exists()
 
 
+def test_an_unknown_template_is_doubted_only_for_what_it_could_read(repository):
+    states = """
+        include: [.other]
+        /etc/a: {file.managed: [source: 'salt://main/a', template: jinja, context: {port: 80}]}
+        {% if salt['file.file_exists']('/opt') %}
+        /etc/b: {file.managed: [contents_pillar: 'b:text']}
+        {% endif %}
+        """
+    template = "{% if salt['file.file_exists']('/srv') %}{{ port }}{% include './part' %}{% endif %}"
+    files = {"salt/main/init.sls": states, "salt/main/a": template, "salt/main/part": "{{ pillar.part }}"}
+    files.update({"salt/main/other.sls": "# 1", "salt/main/unused": "1"})
+    repository.begin({**files, "pillar/data.sls": "{b: {text: 1}, part: 2, unused: 3}"})
+
+    def doubted(path, old, new):
+        repository.git("checkout", "-q", ".")
+        repository.replace(path, old, new)
+        return [each["where"] for group in repository.report()["groups"] for each in group["unknown"]]
+
+    both = ["salt/main/init.sls:4", "salt/main/a:1"]
+    assert doubted("salt/main/other.sls", "1", "2") == doubted("salt/main/unused", "1", "2") == []
+    assert doubted("pillar/data.sls", "3", "4") == []
+    assert doubted("pillar/data.sls", "1", "4") == both[:1]
+    assert doubted("pillar/data.sls", "2", "4") == doubted("salt/main/part", "}}", "}}!") == both
+    assert doubted("salt/main/init.sls", "80", "81") == both
+
+
 def test_secrets_show_only_as_changed(repository):
     states = """
         /etc/token: {file.managed: [contents: 'use {{ pillar.token }}']}

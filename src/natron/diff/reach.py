@@ -4,80 +4,91 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from natron.host import Host
+from natron.diff.mentions import Mentions, mentions
+from natron.host import Host, Tree
 from natron.host.files import Blob
 from natron.host.secrets import texts_in
 from natron.tree.roots import Roots
+from natron.util.data import Data
 
 _LONGEST_SEARCHED = 1 << 20
-# The first part of a URL, of an imported path, or of a name in a list such as `include`.
-_REFERENCE = re.compile(
-    r"""(?m)(?:salt://|\b(?:from|import\w*|include|extends)\s+['"])([\w-]+)|^\s*-\s+([\w-]+)[\w.]*\s*$"""
-)
-_ALWAYS = ("_modules", "_renderers", "_states", "_utils")
+_PYTHON = ("_modules/", "_renderers/", "_states/", "_utils/")
 
 
-class _Folder(NamedTuple):
+class Reached(NamedTuple):
     digest: str
-    references: frozenset[str]
+    keys: frozenset[str] | None  # of the pillar; None for all
+
+    def with_pillar(self, host: Host) -> Data:
+        return self.digest, [each for each in host.pillar.items() if self.keys is None or each[0] in self.keys]
 
 
 class Reach:
-    """It goes by the top folders of the tree, which are its formulas. The tree must not change meanwhile."""
+    """It follows what each file mentions. The trees must not change meanwhile."""
 
-    def __init__(self) -> None:
-        self._files: dict[str, list[str]] | None = None  # by top folder
-        self._folder = cache(self._read)
-        self._closure = cache(self._follow)
-        self._pillar: str | None = None
+    def __init__(self, trees: Iterable[Tree]) -> None:
+        self._files: dict[str, list[str]] = {}
+        for tree, saltenv in ((each, saltenv) for each in trees for saltenv in each.environments()):
+            for path in tree.files(saltenv):
+                if "__pycache__" not in path and (file := tree.find(path, saltenv)):
+                    self._files.setdefault(path, []).append(file)
+        self._paths = {file: path for path, files in self._files.items() for file in files}
+        self.of_files, self.of_sls = cache(self._of_files), cache(self._of_sls)
+        self._mentions, self._below, self._digest = cache(self._read), cache(self._starting), cache(self._contents)
+        self.of_grains = "".join(map(self._digest, self._below("_grains/")))
 
-    def of_files(self, host: Host, files: Iterable[str]) -> str:
-        listed = self._listed(host)
-        found = [self._tops[file] for file in files if file in self._tops]
-        is_top_file = "top" in found
-        return self._closure(frozenset(listed if is_top_file or not found else found))
+    def _of_files(self, files: tuple[str, ...], compiled: frozenset[str]) -> Reached:
+        """The SLS names in `compiled` are a part of the run whatever these files include, and are compared anyway."""
+        paths = [self._paths[file] for file in files if file in self._paths]
+        is_anything = not paths or any(_top(path) == "top" for path in paths)
+        return self._follow(self._files if is_anything else paths, compiled)
 
-    def of_folders(self, host: Host, folders: Iterable[str]) -> str:
-        listed = self._listed(host)
-        return self._closure(frozenset(folders) or frozenset(listed))
+    def _of_sls(self, names: frozenset[str]) -> Reached:
+        paths = [path for name in names for path in self._named(name)]
+        return self._follow([*paths, *self._below("top.")] if paths else self._files, names)
 
-    def of_grains(self, host: Host) -> str:
-        return self._folder("_grains").digest if "_grains" in self._listed(host) else ""
+    def _follow(self, first: Iterable[str], compiled: frozenset[str]) -> Reached:
+        tops = {_top(path) for path in first}
+        reached = {*first, *(path for folder in _PYTHON for path in self._below(folder))}
+        waiting, keys = list(reached), list[frozenset[str] | None]()
+        while waiting:
+            for found in self._mentions(path := waiting.pop()):
+                # A computed path is taken to lie in the formula that computes it, or in the one that asks.
+                prefixes = found.prefixes - {""} | ({_top(path), *tops} if "" in found.prefixes else set())
+                more = {each for prefix in prefixes for each in self._below(prefix)}
+                more.update(each for name in found.includes - compiled for each in self._named(name))
+                waiting += more - reached
+                reached |= more
+                keys.append(found.keys)
+        digest = hashlib.sha256("".join(map(self._digest, sorted(reached))).encode()).hexdigest()
+        return Reached(digest, None if None in keys else frozenset(key for each in keys for key in each or ()))
 
-    def of_pillar(self, host: Host) -> str:
-        if self._pillar is None:
-            roots = [*texts_in(host.options.pillar_roots), *texts_in(host.options.ext_pillar)]
-            trees = [Roots({"base": [root]}) for root in sorted(roots) if root.startswith("/")]
-            files = [tree.find(path, "base") or "" for tree in trees for path in tree.files("base")]
-            self._pillar = _digest(files)
-        return self._pillar
+    def _named(self, name: str) -> Iterator[str]:
+        stem = name.replace(".", "/")
+        return (path for path in (f"{stem}.sls", f"{stem}/init.sls") if path in self._files)
 
-    def _listed(self, host: Host) -> dict[str, list[str]]:
-        if self._files is None:
-            self._files, self._tops, tree = {}, dict[str, str](), host.tree
-            for path, file in (
-                (path, tree.find(path, each)) for each in tree.environments() for path in tree.files(each)
-            ):
-                if file and "__pycache__" not in path:
-                    self._tops[file] = top = re.split("[/.]", path)[0]
-                    self._files.setdefault(top, []).append(file)
-        return self._files
+    def _starting(self, prefix: str) -> list[str]:
+        return sorted(path for path in self._files if path.startswith(prefix))
 
-    def _follow(self, folders: frozenset[str]) -> str:
-        reached = list({*folders, *_ALWAYS})
-        for folder in reached:
-            reached += self._folder(folder).references.difference(reached)
-        return hashlib.sha256("".join(self._folder(each).digest for each in sorted(reached)).encode()).hexdigest()
+    def _read(self, path: str) -> list[Mentions]:
+        blobs = (Blob(path=file) for file in self._files[path])
+        return [mentions(path, blob.text()) for blob in blobs if blob.size() <= _LONGEST_SEARCHED]
 
-    def _read(self, folder: str) -> _Folder:
-        files = (self._files or {}).get(folder, [])
-        blobs = (blob for blob in (Blob(path=file) for file in files) if blob.size() <= _LONGEST_SEARCHED)
-        names = {"".join(found) for blob in blobs for found in _REFERENCE.findall(blob.text())}
-        return _Folder(_digest(files), frozenset(names.intersection(self._files or ())))
+    def _contents(self, path: str) -> str:
+        return _digest(self._files[path])
+
+
+def pillar_trees(host: Host) -> list[Tree]:
+    roots = [*texts_in(host.options.pillar_roots), *texts_in(host.options.ext_pillar)]
+    return [Roots({"base": [root]}) for root in sorted(roots) if root.startswith("/")]
+
+
+def _top(path: str) -> str:
+    return re.split("[/.]", path)[0]
 
 
 def _digest(files: list[str]) -> str:

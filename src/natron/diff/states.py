@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
 from natron.diff import contents, records
 from natron.diff.host import AbsentHost, Asked
-from natron.diff.reach import Reach
+from natron.diff.reach import Reach, pillar_trees
 from natron.errors import Error, as_error
 from natron.host import CurrentState
 from natron.host.secrets import HIDDEN
@@ -43,7 +43,7 @@ class Declared(NamedTuple):
 class Compiled(NamedTuple):
     states: list[Declared]
     errors: list[Error]
-    files: list[str]
+    names: frozenset[str]  # of its SLS files
 
 
 class Describer:
@@ -53,7 +53,7 @@ class Describer:
         self._names, self._shorten = names, shorten
         self._declared: dict[Hashable, Declared] = {}
         self._numbers: dict[Hashable, int] = {}
-        self._reach = Reach()
+        self._reaches: tuple[Reach, Reach] | None = None  # in the tree, and in the pillar
         self.states: list[records.State] = []
 
     def describe(self, host: AbsentHost) -> records.HostStates:
@@ -70,14 +70,14 @@ class Describer:
                 "errors": [self._shown(host, each, host.asked) for each in error.each()],
                 "unknown": [],
             }
-        asked: list[tuple[Asked, str | None]] = [(each, None) for each in host.asked]
+        asked: list[tuple[Asked, Declared | None]] = [(each, None) for each in host.asked]
         errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, host.asked)]
         numbers = []
         for state in compiled.states if not errors else ():
             before = len(host.asked)
             numbers.append(self._number(host, state))
-            asked += [(each, state.record["key"]) for each in host.asked[before:]]
-        return {"states": numbers, "errors": errors, "unknown": self._unknown(host, asked, compiled.files)}
+            asked += [(each, state) for each in host.asked[before:]]
+        return {"states": numbers, "errors": errors, "unknown": list(self._unknown(host, asked, compiled.names))}
 
     def _wanted(self, host: AbsentHost) -> list[tuple[str, str, Data]]:
         saltenv, names = host.current.saltenv, self._names
@@ -92,8 +92,8 @@ class Describer:
         for sls, saltenv, place in wanted:
             high.add_sls(sls, saltenv, place)
         nodes = graph.arrange(high, host.options.disabled_requisites)
-        folders = [sls.partition(".")[0] for _, sls in high.includes]
-        return Compiled([self._declare(host, node) for node in nodes], high.errors, folders)
+        names = frozenset(sls for _, sls in high.includes)
+        return Compiled([self._declare(host, node) for node in nodes], high.errors, names)
 
     def _declare(self, host: AbsentHost, node: Node) -> Declared:
         arguments = {key: value for key, value in node.low.items() if key != "order" and key != "__sls_included_from__"}
@@ -173,20 +173,28 @@ class Describer:
         return self._numbers[key]
 
     def _unknown(
-        self, host: AbsentHost, asked: list[tuple[Asked, str | None]], folders: list[str]
-    ) -> list[records.Unknown]:
-        found: list[records.Unknown] = []
-        if grains := self._reach.of_grains(host):
-            found.append({"what": "custom grains", "where": "_grains", "file": "", "state": None, "depends_on": grains})
-        pillar = _digest(dict(host.pillar)) if asked else ""
-        for each, state in dict.fromkeys(asked):
-            if each.in_pillar:
-                reach = self._reach.of_pillar(host), self._reach.of_folders(host, folders)
+        self, host: AbsentHost, asked: list[tuple[Asked, Declared | None]], names: frozenset[str]
+    ) -> Iterator[records.Unknown]:
+        reach, in_pillar = self._reaches = self._reaches or (Reach([host.tree]), Reach(pillar_trees(host)))
+        if grains := reach.of_grains:
+            yield {"what": "custom grains", "where": "_grains", "file": "", "state": None, "depends_on": grains}
+        for (each, key), state in {(each, state and state.record["key"]): state for each, state in asked}.items():
+            files = each.file, each.where.file
+            if each.in_pillar:  # any state of the host may read what it gives
+                inputs: Data = (
+                    in_pillar.of_files(files, frozenset()).digest,
+                    reach.of_sls(names).digest,
+                    dict(host.pillar),
+                )
             else:
-                reach = pillar, self._reach.of_files(host, [each.file, each.where.file])
-            place = {"where": self._shorten(str(each.where)), "file": self._shorten(each.file)}
-            found.append({"what": each.what, **place, "state": state, "depends_on": _digest(reach)})  # type: ignore[typeddict-item]
-        return found
+                inputs = reach.of_files(files, names).with_pillar(host)
+            yield {
+                "what": each.what,
+                "where": self._shorten(str(each.where)),
+                "file": self._shorten(each.file),
+                "state": key or None,
+                "depends_on": _digest((inputs, state and state.record["arguments"])),
+            }
 
     def _shown(self, host: AbsentHost, error: Error, asked: Sequence[Asked] = ()) -> str:
         doubt = f"\nperhaps only because {asked[0].what} is not run here" if _may_be_due_to(error, asked) else ""

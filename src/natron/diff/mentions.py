@@ -1,0 +1,64 @@
+"""What a file could read in any of its branches, going by its text. Where that is in doubt, the answer is wider."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_COMMENT = re.compile(r"(?m)^\s*#(?!!)[^{\n]*$")
+_URL = re.compile(r"""salt://([^\s'"?,\]{}%$]*)""")
+_IMPORT = re.compile(r"""\{%[-+\s]*(?:from|import\w*|include|extends)\b\s*(?:['"]([^'"{%]*))?""")
+_INCLUDE = re.compile(r"""(?m)^\s*['"]?include['"]?\s*:(.*(?:\n(?:[ \t-].*|\{%.*|\{#.*|\s*$))*)""")
+_STATEMENT = re.compile(r"(?s)\{%.*?%\}|\{#.*?#\}")
+_SLS_NAME = re.compile(r"([\w.][\w./-]*)?(\{\{.*?\}\}|[*?])?[\w./-]*")
+_READS_THE_TREE = re.compile(r"""['".](?:cp|slsutil|jinja)\.|['".]defaults\.get""")
+_OTHER_LANGUAGE = re.compile(r"""\A#!.*\b(?:py|mako|wempy|stateconf)|\btemplate['"]?:\s*(?!['"]?jinja)\S""")
+
+_KEY, _QUOTE = r"([\w-]+)", r"""['"]"""
+_QUOTED_KEY = rf"\s*{_QUOTE}{_KEY}(?::|{_QUOTE}\s*[,)\]])"
+_PILLAR = re.compile(
+    "|".join((
+        rf"(?:pillar|pillar__|config)\.get(?:{_QUOTE}\])?\({_QUOTED_KEY}",
+        rf"pillar(?:__)?\[{_QUOTED_KEY}",
+        rf"(?<![.'\"])pillar\.(?!get|items|keys|values|copy|update|pop|setdefault){_KEY}",
+        rf"_pillar: +{_QUOTE}?{_KEY}(?::|{_QUOTE}?\s*$)",
+        rf"{_QUOTE}{_KEY}{_QUOTE} (?:not )?in pillar\b(?![.\[])",
+        r"pillar|\bconfig\.(?:get|option|merge|items)|['\".](?:match|defaults)\.\w",  # any key
+    )),
+    re.MULTILINE,
+)  # fmt: skip
+
+
+class Mentions(NamedTuple):
+    prefixes: frozenset[str]  # of paths in the tree; an empty one if a path is computed from its start
+    includes: frozenset[str]  # SLS names
+    keys: frozenset[str] | None  # the top keys of the pillar, if it cannot read others
+
+
+def mentions(path: str, text: str) -> Mentions:
+    text, folder = _COMMENT.sub("", text), posixpath.dirname(path)
+    prefixes, includes = {*_URL.findall(text)}, set()
+    for start in _IMPORT.findall(text):
+        prefixes.add(posixpath.normpath(f"{folder}/{start}").lstrip("/") if start.startswith(".") else start)
+    for name, is_computed in _included(text, folder):
+        if is_computed:
+            prefixes.add(name.replace(".", "/"))
+        else:
+            includes.add(name)
+    is_other = bool(_OTHER_LANGUAGE.search(text))
+    if is_other or _READS_THE_TREE.search(text):
+        prefixes.add("")
+    keys = frozenset(map("".join, _PILLAR.findall(text)))
+    return Mentions(frozenset(prefixes), frozenset(includes), None if is_other or "" in keys else keys)
+
+
+def _included(text: str, folder: str) -> Iterator[tuple[str, bool]]:
+    """Yield each name under `include`, or as much of its start as is written out."""
+    for block in _INCLUDE.findall(text):
+        for name, rest in filter(any, _SLS_NAME.findall(_STATEMENT.sub(" ", block))):
+            if dots := len(name) - len(name.lstrip(".")):
+                parents = folder.split("/") if folder else []
+                name = ".".join([*parents[: len(parents) + 1 - dots], name[dots:]])
+            yield name.replace("/", "."), bool(rest)
