@@ -54,7 +54,7 @@ def holds_all_that_was_stored(rig):
 
 
 def test_keys_streams_schedule_beacons_outbox_and_audit_log(rig):
-    master = rig.add_master(keep_jobs_seconds=0, auto_accept=False, rest_cherrypy={})
+    master = rig.add_master(keep_jobs_seconds=0, auto_accept=False)
     minion = rig.add_minion("web1")
     unpack(rig, "master/", "web1/")
     master.start()

@@ -28,7 +28,7 @@ TREE = """
 def rig(request):
     for name in RULES:
         add_user(name)
-    with fleet_of(MINIONS, request, rest_cherrypy={}) as rig:
+    with fleet_of(MINIONS, request) as rig:
         rig.tree("top.sls", "base: {'*': [app]}")
         rig.tree("app.sls", TREE)
         rig.minions["old1"].stop()

@@ -22,7 +22,7 @@ RULES = {"admin": [".*", "@runner", "@wheel"], "colleague": ["@jobs"], "pinger":
 def rig(request):
     for name in RULES:
         add_user(name)
-    with fleet_of({"web1": {}, "web2": {}, LONG: {}}, request, rest_cherrypy={}) as rig:
+    with fleet_of({"web1": {}, "web2": {}, LONG: {}}, request) as rig:
         rig.tree("top.sls", "base: {'*': [app]}")
         set_port(rig, 80)
         rig.tree("other.sls", "fine: test.nop")

@@ -30,6 +30,7 @@ COMMANDS = {
     "cp": "copy files to minions",
     "key": "list, accept, reject and delete the keys of minions",
     "run": "run a function on the master, such as jobs.list_jobs or manage.up",
+    "status": "say which hosts are down, failing, drifted, stale or behind, grouped by cause",
     "rollout": "apply a tree to minions in waves, from a canary on, and take it back if it fails",
     "release": "list the releases of the tree and the pillar, and the minions that are on each",
     "upgrade": "replace the minions' own package in waves; a host that does not come back takes it back",

@@ -45,7 +45,7 @@ def connect(args: argparse.Namespace) -> tuple[MasterOptions, MasterSocket]:
         path = master_user.user_socket(options)
         if not args.eauth and (resumed := _resume(path)):
             return resumed
-        is_own = is_root() or os.path.isdir(client.master_folder(options))
+        is_own = is_root() or os.access(client.master_folder(options), os.W_OK)
         if not args.eauth and (is_own or not os.path.exists(path)):
             return options, client.connect(options)
         from natron.fleet.transports import UserSocket

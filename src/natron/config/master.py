@@ -57,6 +57,8 @@ class MasterOptions(Options):
     """`pinned` keeps each host on a [release](../releases.md) until a rollout moves it; only `live` ends that."""
     keep_releases_seconds: Seconds = 604800
     """How long a release is kept once no host is on it."""
+    stale_after_seconds: Seconds = 172800
+    """A host that has applied no highstate for so long is [stale](../status.md)."""
 
     # Defaults of `natron exec`
     timeout: Seconds = 10

@@ -76,6 +76,7 @@ class Request(NamedTuple):
 
 
 Select = Callable[[Host], list[Node]]
+_LOCATED = 50
 
 
 def answer(host: Host, request: Request, work: Callable[[Host], Any]) -> Data:
@@ -118,6 +119,8 @@ def execute(
             what = "apply " + ", ".join(names[:5] + ["..."] * (len(names) > 5))
             with journalling(host, run_id, what, undoable=request.undo_on_failure or request.undoable):
                 outcomes = run.complete()
+                if host.master and host.options["__role"] == "minion":
+                    _locate_pending(host, nodes, outcomes)
                 failed = any(outcome["result"] is False for outcome in outcomes.values())
                 host.retcode = INTERRUPTED if run.interrupted else FAILED if failed else 0
             if failed and request.undo_on_failure and host.files.is_dir(os.path.join(journal.folder(host), run_id)):
@@ -128,6 +131,13 @@ def execute(
         return host.secrets.hide_within(outcomes) if host.secrets else outcomes
 
     return answer(host, request, work)
+
+
+def _locate_pending(host: Host, nodes: list[Node], outcomes: dict[str, Outcome]) -> None:
+    """Tell the master the lines of the first states that are not in order, by which it groups its hosts."""
+    for node in [node for node in nodes if node.tag in outcomes and not outcomes[node.tag]["result"]][:_LOCATED]:
+        if node.low["__sls__"]:
+            outcomes[node.tag]["__where__"] = host.as_reported(str(node.declaration.where()))
 
 
 def _refuse_partial_grains(host: Host) -> None:

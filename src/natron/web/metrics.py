@@ -7,20 +7,23 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
+from natron.fleet.master.api.triage import TROUBLES
+from natron.util.data import Data
+
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Metrics:
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
-        self._tally: Mapping[str, Mapping[str, int]] | None = None
+        self._tally: Mapping[str, Mapping[str, Data]] | None = None
         self.requests = Counter("natron_api_requests", "Requests answered.", ["route", "status"], registry=registry)
         self.seconds = Histogram("natron_api_request_seconds", "Time to an answer.", ["route"], registry=registry)
         self.logins = Counter("natron_api_logins", "Passwords presented.", ["outcome"], registry=registry)
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def text(self, tally: Mapping[str, Mapping[str, int]] | None) -> bytes:
+    def text(self, tally: Mapping[str, Mapping[str, Data]] | None) -> bytes:
         """`tally` is the master's count of the fleet, if it answered."""
         self._tally = tally
         return generate_latest(self._registry)
@@ -33,3 +36,20 @@ class Metrics:
             for value, count in self._tally[name].items() if self._tally else ():
                 family.add_metric([value], count)
             yield family
+        yield from _of_hosts(self._tally["hosts"] if self._tally else {})
+
+
+def _of_hosts(hosts: Mapping[str, Data]) -> Iterator[Metric]:
+    conditions = GaugeMetricFamily("natron_host_condition", "Whether a host is in it.", labels=["host", "condition"])
+    ages = GaugeMetricFamily("natron_host_last_run_age_seconds", "Since its last real highstate.", labels=["host"])
+    releases = GaugeMetricFamily(
+        "natron_host_release_info", "The release that a host is on.", labels=["host", "release"]
+    )
+    for name, host in hosts.items():
+        for condition in TROUBLES:
+            conditions.add_metric([name, condition], condition in host["troubles"])
+        if host["age"] is not None:
+            ages.add_metric([name], round(host["age"]))
+        if host["release"]:
+            releases.add_metric([name, host["release"]], 1)
+    yield from (conditions, ages, releases)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -62,6 +62,11 @@ class Blacklist:
     def has_function(self, function: str) -> bool:
         module = function.partition(".")[0]
         return any(_fits(function, written) or module == written for written in self._functions)
+
+    def require(self, functions: Iterable[str]) -> None:
+        """This is for the jobs that pass no gate, such as an orchestration's."""
+        for function in filter(self.has_function, functions):
+            raise Error(f"publisher_acl_blacklist has {function}")
 
 
 def check(entries: list[Data], nodegroups: Mapping[str, Data], where: str) -> None:

@@ -9,6 +9,7 @@ from typing import Unpack
 
 from natron.errors import Error
 from natron.fleet import wire
+from natron.fleet.access.policy import Blacklist
 from natron.fleet.client import Keys, PaceFields
 from natron.fleet.daemon import Emit, log, seen_secrets
 from natron.fleet.keys import PublicKey
@@ -37,6 +38,7 @@ async def submit(context: Context, minions: list[str], queue_for: float = 0, onc
     if queue_for > context.history.keep_s:
         raise Error(f"jobs are kept for only {context.history.keep_s:.0f} seconds", hint="raise keep_jobs_seconds")
     job = wire.convert({"jid": "0" * 20, "start_by": queue_for and time.time() + queue_for, **fields}, wire.Job)
+    Blacklist(context.options.publisher_acl_blacklist).require(call[0] for call in job.calls)
     if (
         any(any(call[1:]) for call in job.calls)
         or "metadata" in job.extras

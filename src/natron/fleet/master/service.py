@@ -129,7 +129,9 @@ class Master:
         router.handlers["return"] = Returns(router, store, history).take
 
         self._reactor = Reactor(options, Cache(own_cache.cache), store, records, history, events, self._leader)
-        self._dashboard = Dashboard(identity, store, records, history, keys, router, rollouts, clones)
+        self._dashboard = Dashboard(
+            identity, store, records, history, keys, router, rollouts, clones, targets, releases, options
+        )
         self._driver = partial(
             driver.Driver, rollouts, holds, releases, snapshots, history, dispatcher, Pace(options.timeout)
         )
@@ -190,7 +192,7 @@ class Master:
             engines.keep(context.options, standby),
             self._report_presence(context),
             driver.drive_all(context.rollouts, context.snapshots, self._leader, self._driver),
-            self._dashboard.keep(has_api="rest_cherrypy" in context.options),
+            self._dashboard.index.keep(),
             self._start_schedule(context, standby),
         )
 

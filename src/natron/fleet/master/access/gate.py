@@ -176,6 +176,10 @@ class _Request:
         await self.note("run", "wheel", calls, keys=shown)
         await self._pass("move_keys", shown=shown, state=state, preserve=preserve)
 
+    async def status(self, target: str, kind: str, stale_s: float = 0) -> object:
+        await self.require("runner", [Call("manage.status")])
+        return await self._pass("status", target=target, kind=kind, stale_s=stale_s)
+
     async def watch_rollout(self, rollout_id: str) -> None:
         await self.require("runner", [Call("rollout.status", (rollout_id,))])
         await self._pass("watch_rollout", rollout_id=rollout_id)
@@ -253,7 +257,7 @@ class _Request:
 
 
 _GUARDS = """settings permit reaches resolve submit deliver stage run wheel keys move_keys watch_rollout
-    events""".split()
+    status events""".split()
 _ROOTS = ("user", "here", "secrets")  # what a command says of itself, which counts only if root runs it
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Literal, NamedTuple
@@ -11,6 +12,8 @@ from msgspec import Struct
 from natron.arguments.command_line import parted
 from natron.fleet import wire
 from natron.fleet.master.storage.history import Returned
+from natron.fleet.master.tree.snapshots import RELEASE
+from natron.host.secrets import Secrets
 from natron.report import is_state_run
 from natron.runtime.job import is_state_function
 from natron.util.data import Data
@@ -26,8 +29,9 @@ _NOT_TRIED = (
     "error: another state run is in progress",
     "error: the minion is in blackout",
     "error: nothing was applied, since the rollout",
-    "error: there is no SLS",
 )
+_MISTYPED = "error: there is no SLS"
+_ERROR = re.compile(r"^(?:(.+?): )?error: (.*)", re.MULTILINE)
 
 
 class Finding(Struct, array_like=True, gc=False):
@@ -36,23 +40,34 @@ class Finding(Struct, array_like=True, gc=False):
     scope: str  # the SLS that the run was given
     jid: str
     at: float
+    why: str = ""
+    where: str = ""  # the file and the line
+    is_dry: bool = False  # only a dry run has seen it
+    is_skipped: bool = False  # for the failure of another state
 
 
 class Run(NamedTuple):
     scope: str
-    is_whole: bool  # it has all the states of its scope
-    is_what_if: bool
+    is_whole: bool = False  # it has all the states of its scope
+    is_what_if: bool = False
+    is_dry: bool = False
+    is_highstate: bool = False
 
     @classmethod
     def of(cls, job: wire.Job) -> Run:
         function, positionals, keywords = job.calls[0]
-        if function not in _WHOLE_RUNS:
-            return cls(function, False, False)
-        names = None if function == "state.highstate" else next(iter(positionals), keywords.get("mods"))
-        listed = parted([str(name) for name in (names if isinstance(names, list) else [names]) if name])
         is_dry = function in ("state.test", "state.plan") or bool(keywords.get("test"))
-        is_what_if = bool(keywords.get("mock")) or (is_dry and any(keywords.get(key) for key in _WHAT_IF))
-        return cls(",".join(sorted(listed)), not (keywords.get("exclude") or keywords.get("whitelist")), is_what_if)
+        is_candidate = str(job.extras.get("snapshot")).startswith(RELEASE)  # which is not yet the host's release
+        is_what_if = bool(keywords.get("mock")) or (is_dry and (is_candidate or any(map(keywords.get, _WHAT_IF))))
+        if function not in _WHOLE_RUNS:
+            return cls(function, False, is_what_if, is_dry)
+        takes_names = function != "state.highstate"
+        names = next(iter(positionals), keywords.get("mods")) if takes_names else None
+        listed = parted([str(name) for name in (names if isinstance(names, list) else [names]) if name])
+        scope, saltenv = ",".join(sorted(listed)), keywords.get("saltenv") or "base"
+        scope = scope if saltenv == "base" else f"{scope or 'the highstate'} in {saltenv}"
+        is_partial = positionals[takes_names:] or any(map(keywords.get, ("exclude", "whitelist", "localconfig")))
+        return cls(scope, not is_partial, is_what_if, is_dry, not listed)
 
 
 Findings = dict[str, Finding]
@@ -64,42 +79,69 @@ def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -
     if job.calls[1:] or not function.startswith("state.") or not is_state_function(function):
         return None
     run, found = Run.of(job), dict(old)
-    if run.is_what_if or str(value[0] if isinstance(value, list) and value else value).startswith(_NOT_TRIED):
+    said = str(value[0] if isinstance(value, list) and value else value if isinstance(value, str) else "")
+    if run.is_what_if or said.startswith(_NOT_TRIED) or (said.startswith(_MISTYPED) and not run.is_highstate):
         return None
-
-    def add(verdict: Verdict, name: str, what: str) -> None:
-        if _key(verdict, name) not in found and counts[verdict] >= _MOST:
-            name, what = f"more {run.scope}", "more states"
-        counts[verdict] += 1
-        found[_key(verdict, name)] = Finding(verdict, what[:120], run.scope, job.jid, returned.at)
-
-    outcomes = {tag: each for tag, each in value.items() if _is_outcome(each)} if is_state_run(value) else {}
+    outcomes = _outcomes(value)
+    is_dry = run.is_dry or any(each["result"] is None for each in outcomes.values())
     counts = {verdict: sum(each.verdict == verdict for each in old.values()) for verdict in ("failing", "drifted")}
-    if not outcomes and returned.retcode:
-        add("failing", f"run {run.scope}", f"{run.scope or 'the highstate'} did not run to its end")
+    hide = Secrets(returned.secrets).hide
+
+    def add(verdict: Verdict, name: str, what: str, why: str = "", where: str = "", skipped: bool = False) -> None:
+        if _key(verdict, name) not in found and counts[verdict] >= _MOST:
+            name, what, why, where = f"more {run.scope}", "more states", "", ""
+        counts[verdict] += _key(verdict, name) not in found
+        if may_settle(key := _key(verdict, name)):
+            about = (hide(why)[:160], where[-160:], is_dry, skipped)
+            found[key] = Finding(verdict, hide(what)[:120], run.scope, job.jid, returned.at, *about)
+
+    def may_settle(key: str) -> bool:
+        """A dry run cannot show that what has really failed would now succeed."""
+        return not (is_dry and key in found and found[key].verdict == "failing" and not found[key].is_dry)
+
+    def drop(key: str) -> None:
+        if may_settle(key):
+            found.pop(key, None)
+
+    if not outcomes and (returned.retcode or value != {}):
+        add("failing", f"run {run.scope}", f"{run.scope or 'the highstate'} did not run to its end", *_error(said))
         return found
-    found.pop(_key("failing", f"run {run.scope}"), None)
+    if run.is_whole or function not in _WHOLE_RUNS:
+        drop(_key("failing", f"run {run.scope}"))
     if run.is_whole and not returned.retcode:
         # States that the run no longer has, and for a highstate, what was once tried by hand.
         judged = {_key(verdict, str(tag)) for tag in outcomes for verdict in counts}
         for key, each in list(found.items()):
-            is_stale = run.scope == HIGHSTATE and (key.endswith("undone") or each.at < returned.at - kept_s)
+            is_stale = run.is_highstate and (key.endswith("undone") or each.at < returned.at - kept_s)
             if key not in judged and (each.scope == run.scope or is_stale):
-                del found[key]
+                drop(key)
     for tag, outcome in outcomes.items():
         if outcome["result"] is True and not outcome.get("unknown"):
             for verdict in counts if found else ():
-                found.pop(_key(verdict, str(tag)), None)
+                drop(_key(verdict, str(tag)))
         elif outcome["result"] is not True:
             what = ": ".join(str(outcome[key]) for key in ("__sls__", "__id__") if outcome.get(key))
-            add("drifted" if outcome["result"] is None else "failing", str(tag), what or str(outcome.get("name")))
+            what, declared = what or str(outcome.get("name")), str(outcome.get("__where__", ""))
+            if outcome["result"] is None:
+                add("drifted", str(tag), what, where=declared)
+            else:
+                drop(_key("drifted", str(tag)))  # one finding says enough
+                why, where = _error(str(outcome.get("comment") or ""))
+                add("failing", str(tag), what, why, where or declared, outcome.get("__state_ran__") is False)
     return found
+
+
+def is_applied_highstate(job: wire.Job, returned: Returned) -> bool:
+    """Tell whether a host has really been through all of its states, whatever became of each."""
+    run, outcomes = Run.of(job), _outcomes(returned.value)
+    has_run = any("__id__" in each for each in outcomes.values()) or (returned.value == {} and not returned.retcode)
+    is_dry = run.is_dry or any(each["result"] is None for each in outcomes.values())
+    return run.is_highstate and run.is_whole and has_run and not is_dry
 
 
 def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Job | None) -> Findings | None:
     """A host whose run has been taken back no longer has what the tree declares."""
-    outcomes = returned.value.values() if is_state_run(returned.value) else ()
-    if not any(_is_outcome(each) and each["result"] and each.get("changes") for each in outcomes):
+    if not any(each["result"] and each.get("changes") for each in _outcomes(returned.value).values()):
         return None
     scope = Run.of(undone).scope if undone else HIGHSTATE
     what = f"{scope or 'a run'} was undone"
@@ -107,11 +149,22 @@ def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Jo
 
 
 def verdicts(findings: Mapping[str, Finding] | None) -> list[str]:
-    """Return the host's conditions, the worst first."""
+    """Return what the findings amount to, the worst first."""
     if findings is None:
         return ["unknown"]
     found = {each.verdict for each in findings.values()}
-    return [verdict for verdict in ("failing", "drifted") if verdict in found] or ["converged"]
+    return [verdict for verdict in ("failing", "drifted") if verdict in found]
+
+
+def _outcomes(value: Data) -> dict[Data, Data]:
+    return {tag: each for tag, each in value.items() if _is_outcome(each)} if is_state_run(value) else {}
+
+
+def _error(text: str) -> tuple[str, str]:
+    """Return the first line of a failure's message, and its place."""
+    if found := _ERROR.search(text[:10_000]):
+        return found[2], found[1] or ""
+    return text.strip().partition("\n")[0], ""
 
 
 def _key(verdict: str, name: str) -> str:

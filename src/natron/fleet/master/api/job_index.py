@@ -1,11 +1,13 @@
-"""Index the history for the dashboard: the latest jobs, each host's latest returns, and its condition."""
+"""Index the history for triage and the dashboard: the latest jobs, each host's latest returns, and its condition."""
 
 from __future__ import annotations
 
 import asyncio
 import sys
+import time
 from collections import Counter, OrderedDict, defaultdict
 from contextlib import suppress
+from itertools import islice
 
 from msgspec import Struct, to_builtins
 
@@ -23,9 +25,11 @@ from natron.report import changes, is_state_run
 from natron.runtime.job import is_state_function
 from natron.util.data import Data
 
-TABLE = "verdicts1"  # with the version of its format
+TABLE, HIGHSTATES = "verdicts1", "highstates1"  # with the versions of their formats
 JOBS, RETURNS_A_HOST = 500, 20
 _EARLIER = "earlier"
+_WRITES = 64  # at a time
+_REWRITTEN_S = 3600  # the history has the exact time of a highstate, so its record need not follow each one
 
 
 class ReturnSummary(Struct, gc=False):
@@ -43,6 +47,7 @@ class JobIndex:
         self._position = 0
         self._state_runs: dict[str, ReturnSummary] = {}
         self._findings: dict[str, Findings] = {}  # as of our position, which lies in the past while we catch up
+        self._highstates: dict[str, float] = {}
         self._unstored: set[str] = set()
         self.jobs: OrderedDict[str, dict[str, Data]] = OrderedDict()
         self.hosts: dict[str, tuple[str, ...]] = {}  # the targets of those jobs
@@ -52,6 +57,16 @@ class JobIndex:
     def lag(self) -> int:
         """Return how many entries of the history are yet to be read."""
         return max(0, self.history.follower.position - self._position) if self._position else 0
+
+    async def reach(self, sequence: int, seconds: float) -> bool:
+        """Wait until the history is read up to there."""
+        deadline = time.monotonic() + seconds
+        while self._position < sequence and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        return self._position >= sequence
+
+    def highstate_at(self, host: str) -> float | None:
+        return max(self._highstates.get(host, 0), self.records[HIGHSTATES].get(host, 0)) or None
 
     def state_run(self, host: str) -> ReturnSummary | None:
         """The store has the run at which a host's outcome last changed, so that this outlasts the history."""
@@ -80,12 +95,14 @@ class JobIndex:
         while True:
             try:
                 async for entry in self.history.follow(self._position):
-                    self._position = entry.sequence
-                    await self._take(entry)
+                    try:
+                        await self._take(entry)
+                    finally:
+                        self._position = entry.sequence
                     if not self.lag():
                         await self._store_findings()
             except Error as error:
-                log.warning("cannot read the history for the dashboard: %s", error.message)
+                log.warning("cannot read the history for the hosts' conditions: %s", error.message)
                 await asyncio.sleep(1)
 
     async def _take(self, entry: Entry) -> None:
@@ -119,15 +136,23 @@ class JobIndex:
         if new is not None:
             self._findings[returned.id] = new
             self._unstored.add(returned.id)
+            if conditions.is_applied_highstate(job, returned):
+                self._highstates[returned.id] = returned.at
         return new is not None
 
     async def _store_findings(self) -> None:
         """Only a change is written, and not each run that confirms them."""
-        for host in list(self._unstored):
+
+        async def store(host: str) -> None:
             stored, found = self.records[conditions.TABLE].get(host), self._findings.get(host)
-            if found is not None and (stored is None or stored.keys() != found.keys()):
+            if found is not None and (stored is None or _gist(wire.convert(stored, Findings)) != _gist(found)):
                 await self.records[conditions.TABLE].put(host, wire.decode(wire.encode(found), object))
+            if (at := self._highstates.get(host, 0)) > self.records[HIGHSTATES].get(host, 0) + _REWRITTEN_S:
+                await self.records[HIGHSTATES].put(host, at)
             self._unstored.discard(host)
+
+        while self._unstored:
+            await asyncio.gather(*map(store, list(islice(self._unstored, _WRITES))))
 
     async def _returned(self, host: str, told: ReturnSummary, *, is_run: bool) -> None:
         (latest := self.returns[host])[told.jid] = told
@@ -148,8 +173,13 @@ class JobIndex:
             self.returns.pop(host, None)
             self._state_runs.pop(host, None)
             self._findings.pop(host, None)
-            for table in (TABLE, conditions.TABLE):
+            self._highstates.pop(host, None)
+            for table in (TABLE, HIGHSTATES, conditions.TABLE):
                 spawn(self.records[table].put(host, None))
+
+
+def _gist(findings: Findings) -> dict[str, tuple[object, ...]]:
+    return {key: (each.where, each.why, each.is_dry) for key, each in findings.items()}
 
 
 def summarise(job: wire.Job, returned: Returned, sequence: int) -> ReturnSummary:

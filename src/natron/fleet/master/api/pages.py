@@ -1,4 +1,4 @@
-"""Answer the dashboard's requests. An answer holds one page, so it is small however large the fleet is."""
+"""Answer the requests of the dashboard and of `natron status`. A page is small however large the fleet is."""
 
 from __future__ import annotations
 
@@ -13,32 +13,38 @@ from typing import TypeVar
 from msgspec import structs, to_builtins
 
 from natron.arguments.command_line import parse_duration
+from natron.config import with_defaults
+from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet.access.user import caller, visible
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.keys import PublicKey
-from natron.fleet.master.api import conditions, job_index
+from natron.fleet.master.api import job_index
 from natron.fleet.master.api.job_view import JobView
+from natron.fleet.master.api.triage import TROUBLES, Triage
 from natron.fleet.master.identity import Identity
 from natron.fleet.master.jobs import redaction
+from natron.fleet.master.jobs.targets import Targets, named
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.minions.router import Router
 from natron.fleet.master.rollouts.record import Rollouts
+from natron.fleet.master.rollouts.releases import Releases
 from natron.fleet.master.storage.history import History, no_such_job
 from natron.fleet.master.storage.records import Records
-from natron.fleet.master.storage.store import Store
+from natron.fleet.master.storage.store import HISTORY, Store
 from natron.plan.result import new_jid
 from natron.util.data import Data
 
 T = TypeVar("T")
 View = dict[str, Data]  # what a template shows
 PAGE = 50
-REQUESTS = ("tally", "fleet_page", "host_page", "jobs_page", "job_page", "keys_page", "rollouts_page", "rollout_page")
+REQUESTS = "status tally fleet_page host_page jobs_page job_page keys_page rollouts_page rollout_page".split()
+_CAUSES, _NAMED, _READING_S = 12, 4, 30
 _PRESENCE_S = 3
 _VIEWS = 16
 # Worst first, which is the order of every list.
-_CONDITIONS = ("failing", "drifted", "unknown", "converged")
+_CONDITIONS = ("failing", "drifted", "unknown", "stale", "behind", "converged")
 _PROGRESS = ("failed", "running", "to change", "changed", "waiting", "not connected", "ok")
 _PARTS: tuple[str, ...] = ("failed", "not undone", "applying", "checking", "partly undone", "undone", "done", "waiting")
 _PARTS += ("not reached", "unchanged")
@@ -54,24 +60,20 @@ class Dashboard:
     router: Router
     rollouts: Rollouts
     clones: Clones
+    targets: Targets
+    releases: Releases
+    options: MasterOptions
 
     def __post_init__(self) -> None:
-        self._wanted = asyncio.Event()
+        self._roots = [root for roots in with_defaults(self.options)["file_roots"].values() for root in roots]
         self._asking = asyncio.Lock()
         self._present: set[str] = set()
         self._present_until = 0.0
         self._views: dict[str, JobView] = {}
         self.index = job_index.JobIndex(self.records, self.history, self.keys)
 
-    async def keep(self, *, has_api: bool) -> None:
-        """A master with no API is spared the reading."""
-        if not has_api:
-            await self._wanted.wait()
-        await self.index.keep()
-
     async def present(self) -> set[str]:
         """All who watch share one round of probes."""
-        self._wanted.set()
         async with self._asking:
             if time.monotonic() > self._present_until:
                 self._present = set(await self.router.present(self.keys.accepted))
@@ -87,33 +89,57 @@ class Dashboard:
         await view.catch_up()
         return view
 
+    async def status(self, target: str, kind: str, stale_s: float = 0) -> View:
+        last = await self.store.last(f"{HISTORY}.>")
+        if not await self.index.reach(last.sequence if last else 0, _READING_S):
+            raise Error("the master is still reading its history", hint="try again in a minute")
+        await self.records.catch_up()
+        hosts = await self.targets.resolve(target, kind, among=visible(self.keys.accepted))
+        if absent := sorted(named(target).difference(hosts)) if kind == "list" else ():
+            raise Error(f"there is no host {absent[0]}")
+        if not hosts:
+            raise Error(f"no host matches {target}")
+        self._present_until = 0
+        return (await self._triage(stale_s)).report(hosts)
+
     async def tally(self) -> View:
-        return self._tally(await self.present(), self._conditions())
+        triage = await self._triage()
+        found = self._conditions(triage)
+
+        def figures(name: str) -> View:
+            troubles, standing = triage.troubles(name), triage.standings.get(name)
+            return {"troubles": troubles, "age": triage.age(name), "release": standing and standing.release}
+
+        return {**self._tally(triage.up, found), "hosts": {name: figures(name) for name in found}}
 
     async def fleet_page(self, show: str, search: str, page: int) -> View:
-        up, found = await self.present(), self._conditions()
+        triage = await self._triage()
+        up, found = triage.up, self._conditions(triage)
 
         def rank(name: str) -> tuple[bool, bool, int, str]:
             return found[name][0] != "failing", name in up, _CONDITIONS.index(found[name][0]), name
 
         names = [name for name, verdicts in found.items() if show in ("", *verdicts, "up" if name in up else "down")]
-        hosts = _page(sorted(_found(names, search), key=rank), page, lambda name: self._host(name, up))
+        hosts = _page(sorted(_found(names, search), key=rank), page, lambda name: self._host(name, triage))
         worst = _counts({name: verdicts[0] for name, verdicts in found.items()}, _CONDITIONS)
-        return {**self._tally(up, found), "worst": worst, "hosts": hosts, "lag": self.index.lag()}
+        groups = [it for it in triage.groups(_found(found, search)) if show not in TROUBLES or it["condition"] == show]
+        causes = [{**it, "hosts": it["hosts"][:_NAMED], "count": len(it["hosts"])} for it in groups[:_CAUSES]]
+        shown = {"hosts": hosts, "causes": causes, "more_causes": len(groups[_CAUSES:]), "lag": self.index.lag()}
+        return {**self._tally(up, found), **shown, "worst": worst, "releases": await self._releases()}
 
     async def host_page(self, name: str) -> View:
         if not (minion := self.keys.accepted.get(name)) or not visible([name]):
             raise Error(f"no minion {name} has an accepted key", hint="its key may have been deleted")
-        about = self._host(name, await self.present())
+        about = self._host(name, await self._triage())
         history = to_builtins(list(self.index.returns.get(name, {}).values())[::-1])
         grains = self.records.grains.get(name) or {}
-        about["findings"] = [structs.asdict(each) for each in (self.index.findings(name) or {}).values()]
+        findings = [structs.asdict(each) for each in (self.index.findings(name) or {}).values()]
+        about["findings"] = [{**each, "why": seen_secrets.hide(each["why"])} for each in findings]
         grains = redaction.without_secrets(grains, seen_secrets.within(grains))
         return {**about, "finger": minion.key.fingerprint(), "grains": grains, "history": history}
 
     async def jobs_page(self, search: str, page: int, show: str = "", host: str = "", within: str = "") -> View:
         """`within` is a duration such as 1h, and `show` is `failed` or `incomplete`."""
-        await self.present()
         known, words = self.index, search.split()
         earliest = new_jid(time.time() - parse_duration(within)) if within else ""
         hosts = set(visible([host.strip()] if host.strip() in self.keys.accepted else _found(self.keys.accepted, host)))
@@ -187,8 +213,25 @@ class Dashboard:
         hosts = _by_state(status["hosts"], _PARTS, show, page, row)
         return {**status, "hosts": hosts, "held": len(status["held"]), "steps": timeline}
 
-    def _conditions(self) -> dict[str, list[str]]:
-        return {name: conditions.verdicts(self.index.findings(name)) for name in visible(self.keys.accepted)}
+    async def _triage(self, stale_s: float = 0) -> Triage:
+        return Triage(
+            self.index,
+            await self.present(),
+            await self.releases.standings(),
+            stale_s or self.options.stale_after_seconds,
+            self._roots,
+        )
+
+    async def _releases(self) -> list[View]:
+        listing = await self.releases.listing() if self.releases.are_pinned else {}
+        return [
+            {**it, "name": name, "hosts": len(visible(it["hosts"])), "behind": len(visible(it["behind"]))}
+            for name, it in listing.items()
+            if it["hosts"] or it["latest"]
+        ]
+
+    def _conditions(self, triage: Triage) -> dict[str, list[str]]:
+        return {name: triage.conditions(name) for name in visible(self.keys.accepted)}
 
     def _tally(self, up: set[str], found: Mapping[str, list[str]]) -> View:
         connected, counts = len(up & found.keys()), Counter(each for verdicts in found.values() for each in verdicts)
@@ -196,12 +239,12 @@ class Dashboard:
         keys = Counter(state for record in self.records.keys.values() for state in record)
         return {"minions": minions, "keys": {it: keys[it] for it in ("accepted", "pending", "denied", "rejected")}}
 
-    def _host(self, name: str, up: set[str]) -> View:
+    def _host(self, name: str, triage: Triage) -> View:
         grains, run = self.records.grains.get(name) or {}, self.index.state_run(name)
         system = " ".join(str(grains[key]) for key in ("os", "osrelease") if key in grains)[:80]
-        verdicts = conditions.verdicts(self.index.findings(name))
+        up, verdicts, standing = triage.up, triage.conditions(name), triage.standings.get(name)
         about = {"id": name, "up": name in up, "conditions": verdicts, "system": system, "run": to_builtins(run)}
-        return {**about, "clones": self.clones.warnings(name)}
+        return {**about, "release": standing and standing.release, "clones": self.clones.warnings(name)}
 
 
 def _rollout(status: View) -> View:

@@ -1,0 +1,120 @@
+"""`natron status`, and the same on the dashboard and for Prometheus."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from exchanges import add_user
+from rig import until
+from served import Api, fleet_of
+
+pytestmark = pytest.mark.bed("with-packages", "nats-server", "prometheus", "--")
+MONITORING = Path(__file__).parents[2] / "packaging/monitoring"
+WEB = """\
+/srv/{{ grains.id }}.conf:
+  file.managed: [contents: one]
+check:
+  cmd.run: [name: "false", onlyif: "test -e /srv/break-{{ grains.id }}"]
+after:
+  test.nop: [require: [check]]
+"""
+
+
+@pytest.fixture(scope="module")
+def rig(request):
+    add_user("admin")
+    with fleet_of({"web1": {}, "web2": {}}, request) as rig:
+        rig.tree("top.sls", "base: {'*': [web, other]}")
+        rig.tree("web/init.sls", WEB)
+        rig.tree("other.sls", "fine: test.nop")
+        yield rig
+
+
+def status(rig, *words):
+    """Return the exit status, and the hosts of each condition."""
+    done, found = rig.master.natron("status", "--json", *words), {}
+    for group in json.loads(done.stdout)["groups"]:
+        found.setdefault(group["condition"], []).append(group["hosts"])
+    return done.returncode, found
+
+
+def run(rig, *words):
+    rig.master.natron("exec", *words)
+
+
+def test_only_a_whole_real_highstate_makes_a_host_healthy(rig):
+    for words in (["state.apply", "web"], ["state.apply", "test=True"], ["state.apply", "exclude=other"]):
+        run(rig, "*", *words)
+    assert status(rig) == (1, {"stale": [["web1", "web2"]]})
+    run(rig, "*", "state.apply")
+    assert rig.master.natron("status").stdout == "2 hosts: 2 healthy\n"
+    assert status(rig, "web1", "--stale-after=0.001s") == (1, {"stale": [["web1"]]})
+    assert [rig.master.natron("status", *words).returncode for words in (["none"], ["-L", "web1,typo"])] == [3, 3]
+
+
+def test_causes_are_grouped_with_their_lines(rig):
+    for name in ("web1", "web2"):
+        Path(f"/srv/break-{name}").touch()
+    run(rig, "*", "state.apply")
+    for name in ("web1", "web2"):
+        Path(f"/srv/break-{name}").unlink()
+        Path(f"/srv/{name}.conf").write_text("two")
+    run(rig, "*", "state.plan")  # in which `check` looks fine
+    run(rig, "*", "state.apply", "other")
+    done = rig.master.natron("status")
+    assert status(rig) == (2, {"failing": [["web1", "web2"]], "drifted": [["web1", "web2"]]})
+    heading, _, failing, _, _, drifted, _ = done.stdout.splitlines()
+    assert heading == "2 hosts: 0 healthy, 2 failing, 2 drifted"
+    assert failing == "  2 hosts: web: check: the command exited with 1, web/init.sls:4"
+    assert drifted == "  2 hosts: web: /srv/web1.conf, web/init.sls:2"
+
+
+def test_a_tree_that_does_not_compile_fails_until_it_has_been_applied(rig):
+    run(rig, "*", "state.apply")
+    for name, text, mended in [("web/init.sls", "{{ typo.x }}", WEB), ("top.sls", "base: {'*': [gone]}", None)]:
+        before = mended or (rig.folder / "file_roots" / name).read_text()
+        rig.tree(name, text)
+        run(rig, "web1", "state.apply")
+        rig.tree(name, before)
+        for words in (["test=True"], ["exclude=web"], ["other"]):
+            run(rig, "web1", "state.apply", *words)
+        assert status(rig) == (2, {"failing": [["web1"]]})
+        assert f"{name}:1\n" in rig.master.natron("status").stdout
+        run(rig, "web1", "state.apply")
+        assert status(rig) == (0, {})
+
+
+def test_down_and_behind_hosts_reach_the_dashboard_and_prometheus(rig):
+    rig.master.stop()
+    assert rig.master.natron("status").returncode == 3
+    rig.master.configure(releases="pinned")
+    rig.master.start()
+    rig.await_up("web1", "web2")
+    assert status(rig) == (0, {})
+    Path("/srv/break-web2").touch()
+    rig.tree("web/init.sls", WEB.replace("one", "three"))
+    rollout = json.loads(rig.master.natron("rollout", "--json", "*", "--max-failures=1", "--pause-after=plan").stdout)
+    assert status(rig) == (0, {})  # the plan is of another release
+    rig.master.natron("rollout", "--resume", rollout["id"])
+    rig.minions["web1"].stop()
+    until(lambda: "down" in status(rig)[1])
+    assert status(rig) == (2, {"down": [["web1"]], "failing": [["web2"]], "behind": [["web2"]]})
+    api = Api(rig, {"admin": ["@manage"]}).start()
+    page, metrics = (api.send("GET", path, user="admin").text for path in ("/dashboard", "/metrics"))
+    assert all(text in page for text in ("web/init.sls:4", "while its peers are on r2", 'id="releases"'))
+    assert {
+        'natron_host_condition{condition="behind",host="web2"} 1.0',
+        'natron_host_condition{condition="down",host="web2"} 0.0',
+        'natron_host_release_info{host="web1",release="r2"} 1.0',
+    } <= set(metrics.splitlines())
+    assert 'natron_host_last_run_age_seconds{host="web1"}' in metrics
+    subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+
+def test_the_example_alerts_fire_and_the_panels_are_valid(tmp_path):
+    subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts.yml")], check=True)
+    panels = json.loads((MONITORING / "grafana.json").read_text())["panels"]
+    rules = [{"record": f"panel{it['id']}", "expr": target["expr"]} for it in panels for target in it["targets"]]
+    (tmp_path / "panels").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
+    subprocess.run(["promtool", "check", "rules", tmp_path / "panels"], check=True)
