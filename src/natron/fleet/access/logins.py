@@ -95,7 +95,7 @@ class Logins:
         if held and (name := held["user"]):
             user = await asyncio.to_thread(self._admit, held.get("eauth", "pam"), name, None, held.get("groups", ()))
             if user and "scope" in held:
-                user = user._replace(name=f"token:{held['name']}", written=[*user.written, held["scope"]])
+                user = user._replace(name=f"token:{held['name']}@{name}", written=[*user.written, held["scope"]])
             if user:
                 return user._replace(address=address, token=digest_of(token)).compiled(self._options.nodegroups)
         raise BadLogin("there is no token, or it is no longer valid", hint="log in, and send it as X-Auth-Token")

@@ -13,7 +13,7 @@ EVERYTHING = [".*", "@runner", "@wheel"]
 
 
 class User(NamedTuple):
-    name: str  # as jobs and the audit log have it: ann, sudo_ann or token:deploy
+    name: str  # as jobs and the audit log have it: ann, sudo_ann or token:deploy@ann
     person: str  # ann, for each of those; no two ways in make two people of one
     eauth: str  # what vouches for the person: pam, ldap, local (the kernel, for publisher_acl) or root
     written: list[list[Data]]  # the person's rules, and a token's scope; each of them must allow a call
