@@ -46,11 +46,11 @@ def tiles(page):
 
 def test_the_fleet_at_a_glance_keeps_up(api, visit):
     page = visit("/")
-    expect(tiles(page)).to_have_text(["3", "1", "0", "0"])
+    expect(tiles(page)).to_have_text(["3", "1", "0", "0", "4"])
     api.run(local("state.apply", "web1,web2,db1", tgt_type="list"))
     Path("/srv/web2.conf").write_text("port = 8080\n")
     api.run(local("state.apply", "web*", kwarg={"test": True}))
-    expect(tiles(page)).to_have_text(["3", "1", "1", "1"])
+    expect(tiles(page)).to_have_text(["3", "1", "1", "1", "1"])
     expect(page.locator("#hosts .name")).to_have_text(["db1", "old1", "web2", "web1"])
     page.get_by_role("link", name="Drifted 1").click()
     expect(page.locator("#hosts .name")).to_have_text(["web2"])

@@ -65,7 +65,7 @@ def test_a_hosts_condition_is_kept_by_state(api, visit):
         expect(page.locator("#hosts .name")).to_have_text(["web1"])
     Path("/srv/break-web1").unlink()
     api.run(local("state.apply", "web1"))
-    expect(page.locator(".tile strong")).to_have_text(["3", "0", "0", "0"])
+    expect(page.locator(".tile strong")).to_have_text(["3", "0", "0", "0", "0"])
 
 
 def test_a_busy_host_is_not_failing(rig, api, visit):
