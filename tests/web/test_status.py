@@ -85,6 +85,23 @@ def test_a_tree_that_does_not_compile_fails_until_it_has_been_applied(rig):
         assert status(rig) == (0, {})
 
 
+def test_a_host_whose_check_failed_is_failing(rig):
+    rig.tree("new.sls", "/srv/new: {file.managed: [contents: '{{ pillar.text }}']}")
+
+    def roll_out(text, *words):
+        rig.master.natron("rollout", "web1", "new", f"pillar={{text: {text}}}", *words)
+        return status(rig)
+
+    assert roll_out("a", "--check=echo it is unwell; false") == (2, {"failing": [["web1"]]})
+    run(rig, "web1", "state.apply", "test=True")
+    run(rig, "web1", "state.apply", "other")
+    assert "failed: it is unwell\n" in rig.master.natron("status").stdout
+    assert roll_out("b", "--check=true") == (0, {})
+    assert roll_out("c", "--check=false", "--undo") == (1, {"drifted": [["web1"]]})
+    run(rig, "web1", "state.apply")
+    assert status(rig) == (0, {})
+
+
 def test_down_and_behind_hosts_reach_the_dashboard_and_prometheus(rig):
     rig.master.stop()
     assert rig.master.natron("status").returncode == 3

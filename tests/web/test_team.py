@@ -128,8 +128,11 @@ def test_from_a_merge_to_the_whole_fleet(team):
     assert "failed, as the canary failed" in team("senior", "rollout", "--approve", first, status=1)
     assert (ports(), team.hosts()) == (["8O81", "8080", "8080"], {"r1": list(HOSTS)})
 
+    assert f"1 host: the check of the rollout {first} failed" in team("senior", "status", status=2)
+
     scheduled_highstate()
     assert ports() == ["8080"] * 3
+    team("senior", "status")
     team("junior", "release")
 
     merge("8081")
@@ -165,6 +168,7 @@ def test_nobody_gets_round_an_approval(team):
     by_orchestration = refused("senior", "run", "state.orchestrate", "orch.approve", f"pillar={{id: '{own}'}}")
     assert ("only a person" in by_orchestration, " salt://orch/approve.sls:1" in by_orchestration) == (True, True)
     assert "may not run salt.cmd" in refused("eager", "run", "salt.cmd", "cmd.run", "true")
+    assert "may not run salt.execute" in refused("eager", "run", "salt.execute", "web1", "test.ping")
     assert "no pillar=" in refused("eager", "rollout", "web2", "pillar={port: 1}")
     team("eager", "rollout", "--abort", own)
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from natron.arguments.command_line import parted
 from natron.fleet import wire
+from natron.fleet.master.jobs.redaction import typed_secrets
 from natron.fleet.master.storage.history import Returned
 from natron.fleet.master.tree.snapshots import RELEASE
 from natron.host.secrets import Secrets
@@ -21,6 +22,7 @@ from natron.util.data import Data
 TABLE = "conditions1"  # with the version of its format
 Verdict = Literal["failing", "drifted"]
 HIGHSTATE = ""
+_CHECK = "check"  # the key of the finding that a rollout's check has failed
 _MOST = 50  # findings of one verdict; the rest of a run's are one more
 _WHOLE_RUNS = ("state.apply", "state.highstate", "state.sls", "state.test", "state.plan")
 _WHAT_IF = ("pillar", "saltenv", "pillarenv", "localconfig")
@@ -57,7 +59,7 @@ class Run(NamedTuple):
     def of(cls, job: wire.Job) -> Run:
         function, positionals, keywords = job.calls[0]
         is_dry = function in ("state.test", "state.plan") or bool(keywords.get("test"))
-        is_candidate = str(job.extras.get("snapshot")).startswith(RELEASE)  # which is not yet the host's release
+        is_candidate = _is_of_release(job)  # which is not yet the host's
         is_what_if = bool(keywords.get("mock")) or (is_dry and (is_candidate or any(map(keywords.get, _WHAT_IF))))
         if function not in _WHOLE_RUNS:
             return cls(function, False, is_what_if, is_dry)
@@ -106,6 +108,8 @@ def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -
     if not outcomes and (returned.retcode or value != {}):
         add("failing", f"run {run.scope}", f"{run.scope or 'the highstate'} did not run to its end", *_error(said))
         return found
+    if job.extras.get("step") == "apply":
+        drop(_CHECK)
     if run.is_whole or function not in _WHOLE_RUNS:
         drop(_key("failing", f"run {run.scope}"))
     if run.is_whole and not returned.retcode:
@@ -131,6 +135,15 @@ def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -
     return found
 
 
+def after_check(old: Findings, job: wire.Job, returned: Returned) -> Findings | None:
+    """Return the findings of a host that has failed a rollout's check, although all its states may be in order."""
+    if not returned.retcode and returned.value is not False:
+        return None
+    said = Secrets([*returned.secrets, *typed_secrets(job)]).hide(str(returned.value))
+    what = f"the check of the rollout {job.extras.get('rollout')} failed"
+    return {**old, _CHECK: Finding("failing", what, HIGHSTATE, job.jid, returned.at, _error(said)[0][:160])}
+
+
 def is_applied_highstate(job: wire.Job, returned: Returned) -> bool:
     """Tell whether a host has really been through all of its states, whatever became of each."""
     run, outcomes = Run.of(job), _outcomes(returned.value)
@@ -140,9 +153,13 @@ def is_applied_highstate(job: wire.Job, returned: Returned) -> bool:
 
 
 def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Job | None) -> Findings | None:
-    """A host whose run has been taken back no longer has what the tree declares."""
+    """A host whose run has been taken back no longer has what the tree declares, unless that is in a later release."""
     if not any(each["result"] and each.get("changes") for each in _outcomes(returned.value).values()):
         return None
+    if job.extras.get("step") == "undo":
+        old = {key: each for key, each in old.items() if key != _CHECK}
+        if undone and _is_of_release(undone):
+            return old
     scope = Run.of(undone).scope if undone else HIGHSTATE
     what = f"{scope or 'a run'} was undone"
     return {**old, _key("drifted", scope) + "undone": Finding("drifted", what[:120], scope, job.jid, returned.at)}
@@ -154,6 +171,10 @@ def verdicts(findings: Mapping[str, Finding] | None) -> list[str]:
         return ["unknown"]
     found = {each.verdict for each in findings.values()}
     return [verdict for verdict in ("failing", "drifted") if verdict in found]
+
+
+def _is_of_release(job: wire.Job) -> bool:
+    return str(job.extras.get("snapshot")).startswith(RELEASE)
 
 
 def _outcomes(value: Data) -> dict[Data, Data]:

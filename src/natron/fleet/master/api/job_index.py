@@ -123,12 +123,15 @@ class JobIndex:
                     await self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
 
     async def _judge(self, job: wire.Job, returned: Returned) -> bool:
-        """Bring a host's findings up to date, and tell whether the job had a bearing on them."""
-        if returned.id not in self.keys.accepted or not is_state_function(job.calls[0][0]):
+        """Bring a host's findings up to date, and tell whether the job was a state run with a bearing on them."""
+        function, positionals, _ = job.calls[0]
+        is_run = is_state_function(function)
+        if returned.id not in self.keys.accepted or not (is_run or job.extras.get("step") == "check"):
             return False
         old = {key: each for key, each in (self.findings(returned.id) or {}).items() if key != _EARLIER}
-        function, positionals, _ = job.calls[0]
-        if function == "history.undo":
+        if not is_run:
+            new = conditions.after_check(old, job, returned)
+        elif function == "history.undo":
             undone = await self.history.job(str(positionals[0])) if positionals else None
             new = conditions.after_undo(old, job, returned, undone.job if undone else None)
         else:
@@ -138,7 +141,7 @@ class JobIndex:
             self._unstored.add(returned.id)
             if conditions.is_applied_highstate(job, returned):
                 self._highstates[returned.id] = returned.at
-        return new is not None
+        return is_run and new is not None
 
     async def _store_findings(self) -> None:
         """Only a change is written, and not each run that confirms them."""
