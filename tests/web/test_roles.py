@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from exchanges import CLIENTS, MINIONS, PASSWORD, add_user
+from exchanges import CLIENTS, MINIONS, PASSWORD, add_user, credentials, local
 from rig import NATRON, free_port, until
 from served import Api, fleet_of
 
@@ -23,7 +23,7 @@ from natron.util.ipc import Denied, Unavailable
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "slapd", "--")
 WEB = [{"web*": ["test.*", "state.*"]}, "@jobs", "@manage", "@cache", "@rollout", {"@token": ["create|list|revoke"]}]
-PAM = {"senior": [".*", "@runner", "@wheel"], "junior": WEB}
+PAM = {"senior": [".*", "@runner", "@wheel"], "junior": WEB, "banned": [".*"]}
 LDAP = {"ops%": ["test.ping"], "devs%": ["test.echo"]}
 BASE = "dc=example,dc=test"
 PEOPLE = f"ou=People,{BASE}"
@@ -239,6 +239,25 @@ def test_a_user_sees_only_their_hosts(rig, api, laptop):
         page = api.send("GET", path, user="junior")
         assert (page.status, "web1" in page.text, "db1" in page.text) == (200, True, False)
     assert api.send("GET", "/dashboard/hosts/db1", user="junior").status == 400
+
+
+def test_no_detour_gives_a_user_more_than_their_rules(rig, api, laptop):
+    assert api.send("POST", "/login", credentials("banned")).status == 401
+    laptop.log_in("junior")
+    assert "may not run cmd.run" in refusal(laptop("rollout", "web1", "app", "--check=touch /srv/by-check"))
+    assert not Path("/srv/by-check").exists()
+    assert printed(laptop("rollout", "--json", "web1", "app", "--check-function=test.ping"))["phase"] == "done"
+    assert "blacklist has" in refusal(rig.master.natron("rollout", "*", "--check-function=system.get_computer_name"))
+
+    rig.pillar("top.sls", "base: {db1: [db], web1: [web]}")
+    rig.pillar("db.sls", "word: orchid")
+    rig.pillar("web.sls", "word: tulip")
+    assert [laptop("exec", "-I", f"word:{guess}*", "test.ping").returncode for guess in "oxt"] == [2, 2, 0]
+    guesses = (local("test.ping", f"word:{guess}*", tgt_type="pillar") for guess in "oxt")
+    assert [api.run(guess, "junior") for guess in guesses] == [{}, {}, {"web1": True}]
+
+    rig.tree("token.sls", "token.create: {salt.runner: [arg: [made, .*, 1d]]}")
+    assert "only a person can make" in rig.master.natron("run", "state.orchestrate", "token").stdout
 
 
 def test_a_token_for_ci_has_a_scope_and_an_end(rig, api, laptop):

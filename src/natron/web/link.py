@@ -17,9 +17,7 @@ class Link:
         self._path = ipc.socket_path(folder)
 
     @overload
-    async def ask(
-        self, what: Literal["resolve"], /, *, target: str, kind: str, delimiter: str, subset: int
-    ) -> list[str]: ...
+    async def ask(self, what: Literal["resolve"], /, *, target: str, kind: str) -> list[str]: ...
     @overload
     async def ask(self, what: Literal["fire"], /, *, tag: str, data: Data) -> bool: ...
     @overload

@@ -35,7 +35,8 @@ class Session:
             return False
         if all(None in targets for targets in self.user.targets("local", call)):
             return True
-        return bool(await self.request("reaches", {"call": call, "minions": await self._resolve(target)}))
+        minions = await self._master.ask("resolve", target=target.expression, kind=target.kind)
+        return bool(await self.request("reaches", {"call": call, "minions": minions}))
 
     def require_enabled(self, client: str) -> None:
         if client not in self._settings.clients:
@@ -56,9 +57,9 @@ class Session:
         aimed = {"tgt": target.expression, "tgt_type": target.kind}
         asked = {"family": "local", "calls": calls, "aimed": aimed}
         await self.request("permit", {**asked, "minions": []}, client)  # first, as a target can tell about pillars
-        if (minions := await self._resolve(target)) and subset:
+        if (minions := await self._resolve(target, calls[0])) and subset:
             await self.request("permit", {**asked, "minions": minions}, client)
-            minions = await self._resolve(Target(",".join(minions), "list"), subset=subset)
+            minions = await self._resolve(Target(",".join(minions), "list"), calls[0], subset)
         if not minions:
             return "", []
         job = {
@@ -104,6 +105,6 @@ class Session:
     def _envelope(self, kind: str, fields: dict[str, Any], client: str = "") -> dict[str, Data]:
         return dict(portable({"user": self.user.portable(), "client": client, "what": kind, "asked": fields}))
 
-    async def _resolve(self, target: Target, subset: int = 0) -> list[str]:
-        expression, kind, delimiter = target
-        return await self._master.ask("resolve", target=expression, kind=kind, delimiter=delimiter, subset=subset)
+    async def _resolve(self, target: Target, call: Call, subset: int = 0) -> list[str]:
+        asked = {"target": target.expression, "kind": target.kind, "delimiter": target.delimiter, "subset": subset}
+        return list(await self._master.ask("show_to", **self._envelope("resolve", asked, "local"), like=portable(call)))

@@ -15,7 +15,7 @@ from typing import Any, NotRequired, TypedDict
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet.access import pam
-from natron.fleet.access.policy import Policy, PublisherAcl
+from natron.fleet.access.policy import Blacklist, Policy, PublisherAcl
 from natron.fleet.access.throttle import Throttle
 from natron.fleet.access.user import EVERYTHING, User, person_of
 from natron.util.data import Data
@@ -62,6 +62,7 @@ class Logins:
         }
         self.eauths = [name for name in EAUTHS if self._policies[name]]
         self._policies["local"] = PublisherAcl("publisher_acl", options.publisher_acl, groups)
+        self._blacklist = Blacklist(options.publisher_acl_blacklist)
         if "ldap" in self.eauths:
             if not find_spec("ldap3"):
                 raise Error("logins by LDAP need another package", hint="install natron[api]")
@@ -126,6 +127,8 @@ class Logins:
         return user.name in allowed.get(user.eauth, ()) if isinstance(allowed, Mapping) else allowed
 
     def _admit(self, eauth: str, name: str, password: str | None, earlier: Sequence[str] = ()) -> User | None:
+        if self._blacklist.has_user(name):
+            return None
         if eauth == "root":
             return User(name, person_of(name.removeprefix("sudo_")), eauth, [EVERYTHING])
         if not self._policies[eauth] or (groups := self._groups(eauth, name, password, earlier)) is None:

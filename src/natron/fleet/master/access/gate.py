@@ -20,7 +20,7 @@ from natron.fleet.master.access.audit import Audit
 from natron.fleet.master.access.tokens import Tokens
 from natron.fleet.master.context import Context
 from natron.fleet.master.jobs.redaction import typed_secrets
-from natron.fleet.rules import Call, Target, key_call
+from natron.fleet.rules import Call, key_call
 from natron.host.secrets import Secrets
 from natron.remote import portable
 from natron.util.data import Data
@@ -48,6 +48,8 @@ class Gate:
                 await request.refuse(f"{user.name} may not do this; only root may", request=kind[:80])
             await request.note("request", request=kind)
             return await self.handle(kind, fields, emit)
+        if not user.is_root:
+            await request.require_unlisted()
         guard = getattr(request, kind)
         return await guard(**(fields if user.is_root else _checked(kind, portable(fields))))
 
@@ -57,18 +59,9 @@ class Gate:
         await request.require(client, [like])
         return await self.handle(kind, fields, request.emit)
 
-    async def reach(self, grants: Iterable[Collection[Target | None]]) -> frozenset[str] | None:
-        """Return the hosts that each grant has a target for. None is all of them."""
-        found = None
-        for targets in (each for each in grants if None not in each):
-            lists = [await control.resolve(self.context, *target) for target in targets if target]
-            names = frozenset().union(*lists)
-            found = names if found is None else found & names
-        return found
-
     async def _request(self, user: User, emit: Emit, client: str) -> _Request:
         of_minions = [{rule.target for rule in rules if "local" in rule.families} for rules in user.grants]
-        caller.set(user := user._replace(hosts=await self.reach(filter(None, of_minions))))
+        caller.set(user := user._replace(hosts=await self.context.targets.reach(filter(None, of_minions))))
         return _Request(self, user, emit, client)
 
 
@@ -200,8 +193,7 @@ class _Request:
     async def require(self, family: str, calls: Sequence[Call], minions: Collection[str] = (), **about: Data) -> None:
         user, blacklist = self.user, self.gate.blacklist
         for call in calls:
-            if blacklist.has_user(user.name) or (user.written[1:] and blacklist.has_user(user.person)):
-                await self.refuse(f"publisher_acl_blacklist has the user {user.name}", family, [call], **about)
+            await self.require_unlisted(family, [call], **about)
             if blacklist.has_function(call.function):
                 await self.refuse(f"publisher_acl_blacklist has {call.function}", family, [call], **about)
             if not user.may(family, call):
@@ -211,6 +203,10 @@ class _Request:
             if minions and not await self._reaches(call, minions):
                 reason = f"{user.name} may not run {call.function} on all of these minions"
                 await self.refuse(reason, family, [call], **about)
+
+    async def require_unlisted(self, family: str = "", calls: Sequence[Call] = (), **about: Data) -> None:
+        if self.gate.blacklist.has_user(self.user.name):
+            await self.refuse(f"publisher_acl_blacklist has the user {self.user.name}", family, calls, **about)
 
     async def refuse(self, reason: str, family: str = "", calls: Sequence[Call] = (), **about: Data) -> NoReturn:
         await self.note("refused", family, calls, **about)
@@ -239,7 +235,7 @@ class _Request:
         return await self._pass(kind, **call._asdict(), **manner)
 
     async def _reaches(self, call: Call, minions: Collection[str]) -> bool:
-        allowed = await self.gate.reach(self.user.targets("local", call))
+        allowed = await self.context.targets.reach(self.user.targets("local", call))
         return allowed is None or allowed.issuperset(minions)
 
     async def _while_logged_in(self, work: Awaitable[object]) -> object:

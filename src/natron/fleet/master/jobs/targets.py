@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from natron.errors import Error
+from natron.fleet.access.user import visible
 from natron.fleet.daemon import log
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.storage.records import Table
+from natron.fleet.rules import Target
 from natron.host.link import PillarReply
 from natron.match import Subject, matches
 from natron.util.data import Data
@@ -73,9 +75,23 @@ class Targets:
             return matching(dict.fromkeys(candidates, _Unrendered()))
         except _PillarNeeded:
             if not pillar:
-                raise Error("a minion may not match others by their pillar") from None
+                raise Error("only one who reaches all hosts may match others by their pillar here") from None
+        if among is None:  # or a user could guess at other hosts' secrets, letter by letter
+            candidates = visible(candidates)
         pillars = await asyncio.gather(*(self.pillar_of(name, known.get(name)) for name in candidates))
         return matching(dict(zip(candidates, pillars)))
+
+    async def reach(self, grants: Iterable[Collection[Target | None]]) -> frozenset[str] | None:
+        """Return the hosts that each grant has a target for. None is all of them."""
+        found = None
+        for targets in (each for each in grants if None not in each):
+            names: set[str] = set()
+            for text, kind, _ in filter(None, targets):
+                names.update(
+                    named(text) if kind == "list" else await self.resolve(text, kind, among=self.keys.accepted)
+                )
+            found = frozenset(names) if found is None else found & names
+        return found
 
     async def pillar_of(
         self, minion_id: str, grains: dict[Data, Data] | None = None, **chosen: object

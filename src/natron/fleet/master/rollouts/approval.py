@@ -13,8 +13,8 @@ from natron.fleet.rules import Rule
 from natron.util.data import Data
 
 APPROVE = "rollout.approve"
-# With these a caller runs code of their own as the master, and so could do all that root can.
-_OWN_CODE = ("salt.cmd", "state.orchestrate_single", "state.orchestrate_high")
+# With these a caller runs code or writes files of their own as the master, and so could do all that root can.
+_OWN_CODE = ("salt.cmd", "salt.execute", "http.query", "state.orchestrate_single", "state.orchestrate_high")
 
 
 @dataclass(frozen=True)  # a NamedTuple would be a group of arguments, which a caller could fill

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from natron.arguments.command_line import parse_words, parted
 from natron.errors import Error, did_you_mean
 from natron.fleet import wire
+from natron.fleet.access.policy import Blacklist
 from natron.fleet.access.user import caller, visible
 from natron.fleet.daemon import Emit, drained, seen_secrets, wait
 from natron.fleet.master.context import Context
@@ -19,6 +20,7 @@ from natron.fleet.master.rollouts.approval import Actor
 from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Proposal, Rollout, Settings, Status
 from natron.fleet.master.runners.registry import runner
 from natron.fleet.master.tree.snapshots import RELEASE
+from natron.fleet.rules import Call
 from natron.host.secrets import Secrets
 from natron.plan.result import new_jid
 from natron.util.data import Data
@@ -70,13 +72,20 @@ async def start(
         raise Error("the check is empty")
     if not 0 <= settle <= context.history.keep_s:
         raise Error(f"settle must be from 0 to {context.history.keep_s:.0f} seconds, for which jobs are kept")
-    hosts = sorted(named(tgt)) if tgt_type == "list" else await context.targets.resolve(tgt, tgt_type)
+    reaches_all = caller.get().hosts is None  # others cannot be told whether a pillar target goes beyond their hosts
+    hosts = (
+        sorted(named(tgt)) if tgt_type == "list" else await context.targets.resolve(tgt, tgt_type, pillar=reaches_all)
+    )
     if not hosts:
         raise Error(f"no minion matches {tgt}")
     if not caller.get().sees(hosts):
         raise Error(f"your rules do not reach all of {tgt}")
     call = ("cmd.run", [check], {"python_shell": True}) if check else None
     call = (check_function[0], *parse_words(check_function[1:])) if check_function else call
+    if call:
+        Blacklist(context.options.publisher_acl_blacklist).require([call[0]])
+        if not propose:  # or else its approver answers for it
+            await _require_own_right(context, Call(*call), hosts)
     given = {"pillar": pillar, "saltenv": saltenv, "pillarenv": pillarenv, "exclude": exclude}
     keywords = {key: value for key, value in given.items() if value is not None}
     sizes = parted(waves) or ["10%", "25%", "50%"]
@@ -131,7 +140,8 @@ async def approve(context: Context, id_: str, *, user: str, actor: Actor) -> Sta
         if rollout.proposal:
             rollout.proposal.approver = user
 
-    approved(rollout := context.rollouts.read(id_))  # on a copy, so that the log has only what is allowed
+    context.rollouts.status(id_)  # both try it first, so that the log has only what is allowed
+    approved(rollout := context.rollouts.read(id_))
     names = {"proposer": rollout.proposal and rollout.proposal.person, "approver": actor.person}
     about = {"rollout": id_, "release": rollout.release, "tgt": rollout.target}
     await context.audit.note("approve", user, caller.get().address, **names, **about)
@@ -259,6 +269,15 @@ def _orders(rollout: Rollout) -> str:
 
 def _pairs(keywords: dict[str, Data]) -> list[str]:
     return [f"{key}={value!r}" for key, value in keywords.items()]
+
+
+async def _require_own_right(context: Context, check: Call, hosts: list[str]) -> None:
+    """A check must be no way to run what the caller could not run by other means."""
+    user = caller.get()
+    allowed = await context.targets.reach(user.targets("local", check))
+    if not (allowed is None or allowed.issuperset(hosts) or user.may("runner", Call("salt.execute"))):
+        hint = "with --propose, someone else can approve it"
+        raise Error(f"{user.name} may not run {check.function} on all of these minions, even as a check", hint=hint)
 
 
 def _require_alone(context: Context, rollout: Rollout) -> None:

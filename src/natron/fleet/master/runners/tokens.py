@@ -13,6 +13,7 @@ from natron.fleet.access.logins import Token, digest_of, new_token
 from natron.fleet.access.user import caller, person_of
 from natron.fleet.master.access.tokens import Tokens
 from natron.fleet.master.context import Context
+from natron.fleet.master.rollouts.approval import Actor
 from natron.fleet.master.runners.registry import runner
 from natron.util.data import Data, as_list
 
@@ -20,9 +21,11 @@ _LONGEST_S = 366 * 24 * 3600
 
 
 @runner("token.create", private=True, attended=True)
-async def create(context: Context, name: str, scope: Data, expires: str) -> str:
+async def create(context: Context, name: str, scope: Data, expires: str, *, actor: Actor) -> str:
     """Return a new token, which allows what the rules in `scope` do and ends after a time such as 30d."""
     maker, tokens, now = caller.get(), Tokens(context.records), time.time()
+    if not actor.in_person:  # it would be the master's, with all its rights and nobody's name
+        raise Error("only a person can make a token, and no orchestration, reaction, schedule or minion")
     if maker.written[1:]:
         raise Error("a token for CI cannot make another")
     if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
