@@ -19,6 +19,10 @@ if sys.version_info >= (3, 11):
     from exchanges import add_user, local
     from rig import Rig, release, until
     from served import Api
+
+    from natron.cli import connection
+    from natron.fleet.transports import Api as Remote
+    from natron.fleet.transports import UserSocket
 else:
     pytest.skip("a fleet needs Python 3.11", allow_module_level=True)
 
@@ -30,8 +34,8 @@ def rig():
         yield rig
 
 
-def unpack(rig, *parts):
-    with tarfile.open(HERE / "fleet-1.tar.xz") as tar:
+def unpack(rig, *parts, archive="fleet-1.tar.xz"):
+    with tarfile.open(HERE / archive) as tar:
         tar.extractall(rig.folder, [each for each in tar if each.name.startswith(parts)], filter="fully_trusted")
 
 
@@ -150,3 +154,45 @@ def test_releases_pins_promotions_and_a_proposal(rig):
     assert Path("/srv/web2.conf").read_text() == "port = 82\n"
     _, proposed = master.json("run", "rollout.list").values()
     assert (proposed["phase"], proposed["proposal"]["plan"]) == ("proposed", [["file.managed /srv/db1.conf", 1]])
+
+
+def test_tokens_logins_and_conditions(rig, monkeypatch):
+    """`record-roles` wrote this archive."""
+    unpack(rig, "", archive="roles-1.tar.xz")
+    monkeypatch.setenv("XDG_STATE_HOME", str(rig.folder))
+    assert Remote(**connection.kept(connection.API_LOGIN)).token
+    assert UserSocket(**connection.kept(connection.SOCKET_LOGIN)).token
+    add_user("owner")
+    master = rig.add_master(keep_jobs_seconds=1, external_auth={"pam": {"owner": ["@runner"]}})
+    assert master.natron("master", "--restore", str(rig.folder / "backup")).returncode == 0
+    master.start()
+    rig.await_up()
+    socket = UserSocket(str(master.folder / "home/run/master.sock"), (rig.folder / "token").read_text())
+    groups = socket.ask("status", target="*", kind="glob", stale_s=1e10)["groups"]
+    assert [(each["condition"], each["where"]) for each in groups] == [("down", ""), ("failing", "app.sls:1")]
+    assert master.json("run", "token.list_all")["ci"]["scope"] == ["@manage"]
+
+
+def test_a_login_and_the_conditions_of_the_last_release_outlast_the_upgrade(rig):
+    if subprocess.run(["git", "-C", HERE, "cat-file", "-e", "214772b"], capture_output=True).returncode:
+        pytest.skip("needs the project's history in git")
+    add_user("viewer")
+    rig.tree("bad.sls", "broken: test.fail_without_changes")
+    master = rig.add_master(rest_cherrypy={"port": 8000})
+    api = Api(rig, {"viewer": ["@manage"]})
+    master.environment = api.environment = release("214772b", rig.folder)
+    master.start()
+    rig.add_minion("web1").start()
+    rig.await_up("web1")
+    api.start()
+    master.natron("exec", "web1", "state.apply", "bad")
+    until(lambda: 'natron_minions{condition="failing"} 1.0' in api.send("GET", "/metrics", user="viewer").text)
+    for daemon in (master, api):
+        daemon.stop()
+        daemon.environment = {}
+        daemon.start()
+    rig.await_up("web1")
+    assert "bad: broken" in master.natron("status").stdout
+    assert (
+        'natron_host_condition{condition="failing",host="web1"} 1.0' in api.send("GET", "/metrics", user="viewer").text
+    )
