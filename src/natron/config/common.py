@@ -200,6 +200,14 @@ class Options(Schema):
     """Requisites that are ignored."""
     global_state_conditions: dict[str, Data] | None = None
     """Targets that a host must match for the states of a module to run."""
+    saltcheck_test_location: str = "saltcheck-tests"
+    """The folder of a formula's [tests](../testing.md#saltcheck)."""
+    saltcheck_output_details: bool = False
+    """The default of each test's `output_details`."""
+    saltcheck_parallel: bool = False
+    """Tests run side by side, except on Windows."""
+    saltcheck_processes: Count = 0
+    """How many at once; 0 is one for each processor."""
     journal_run_size: Count = 256 << 20
     """The earlier contents that one run keeps for [undo](../plan.md), in bytes."""
     journal_total_size: Count = 1 << 30

@@ -12,7 +12,7 @@ from natron.util.data import Data
 
 NAMES = ("minion_blackout", "minion_blackout_whitelist", "cmd_blacklist_glob", "cmd_whitelist_glob")
 _DURING_BLACKOUT = ("saltutil.refresh_pillar", "mine.update")  # the first ends it; others rely on the second
-_TYPED_STATES = ("state.single", "state.high", "state.low", "state.template_str")
+_TYPED_STATES = ("state.single", "state.high", "state.low", "state.template_str", "saltcheck.run_test")
 _BETWEEN_COMMANDS = r"[;&|\n`]+|[$<>]\("
 
 
