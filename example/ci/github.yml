@@ -36,3 +36,19 @@ jobs:
           if [ "$MAY_COMMENT" = true ] && [ -s "$RUNNER_TEMP/report.md" ]; then
             gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/report.md"
           fi
+  formulas:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          submodules: recursive
+          persist-credentials: false
+      - name: Apply twice and check, in a copy of the runner
+        env:
+          NATRON: ${{ vars.NATRON }}
+        run: |
+          pipx install "$NATRON"
+          sudo apt-get install -y slirp4netns
+          sudo "$(command -v natron)" test --junit "$RUNNER_TEMP/natron-test.xml"

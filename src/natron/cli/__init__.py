@@ -18,6 +18,7 @@ COMMANDS = {
     "plan": "show what applying a tree would change, and why",
     "lint": "find what is wrong with a tree, as this machine or as others",
     "diff": "show what a change of the tree will do to every host, before it is merged",
+    "test": "apply a formula twice in a disposable machine, and run its saltcheck tests",
     "hosts": "export the fleet's stored grains, for diff and lint away from the master",
     "why": "say where a state or a pillar value comes from",
     "graph": "draw a tree's states and their requisites",

@@ -24,7 +24,7 @@ def tree_options(
 ) -> tuple[dict[str, Data], list[str]]:
     """Return the configuration, with the roots of the folder if one is meant, and the SLS names."""
     folder = None
-    if names and _means_folder(names[0]):
+    if names and means_folder(names[0]):
         folder, *names = names
         if not os.path.isdir(folder):
             raise Error(f"there is no folder {folder}")
@@ -43,7 +43,7 @@ def tree_options(
     return ({**roots, **options} if args.config_dir == folder else {**options, **roots}), names
 
 
-def _means_folder(word: str) -> bool:
+def means_folder(word: str) -> bool:
     """`nginx` is an SLS even where ./nginx/init.sls exists; `./nginx` is a folder."""
     if os.sep in word or "/" in word or word in (".", ".."):
         return True
