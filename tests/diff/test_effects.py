@@ -179,6 +179,16 @@ def test_an_unknown_template_is_doubted_only_for_what_it_could_read(repository):
     assert doubted("salt/main/init.sls", "80", "81") == both
 
 
+def test_an_unknown_template_does_not_hide_a_new_dangling_requisite(repository):
+    asking = "{% if salt['file.file_exists']('/opt') %}maybe: test.nop{% endif %}"
+    states = "include: [asking]\na: {test.nop: [require: [maybe]]}\nb: test.nop\nc: {test.nop: [require: [b]]}"
+    repository.begin({"salt/main.sls": states, "salt/asking.sls": asking})
+    repository.replace("salt/main.sls", "b: test.nop", "d: test.nop")
+    ((error,),) = (group["errors"] for group in repository.report()["groups"])
+    assert error.startswith("salt/main.sls:4: error: c: require names")
+    assert error.endswith("perhaps only because file.file_exists is not run here")
+
+
 def test_secrets_show_only_as_changed(repository):
     states = """
         /etc/token: {file.managed: [contents: 'use {{ pillar.token }}']}

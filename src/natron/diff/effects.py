@@ -107,7 +107,8 @@ class Comparison:
         if old["errors"]:
             return Effect(old_errors=tuple(old["errors"]))
         doubts = _doubts(old["unknown"], new["unknown"])
-        if not doubts and set(old["states"]) == set(new["states"]):
+        dangling = _brought(old["doubtful"], new["doubtful"])
+        if not doubts and not dangling and set(old["states"]) == set(new["states"]):
             return Effect()
         after = [self._states[each] for each in new["states"]]
         unsure = {id(each): _states_of(each, after) for each in [*new["unknown"], *doubts]}
@@ -124,7 +125,7 @@ class Comparison:
             tuple(filter(None, changes.values())),
             tuple(_reactions(after, changed - all_unsure, doubted | (changed & all_unsure), added)),
             tuple(dict.fromkeys(unknown)),
-            _brought(*failures),
+            dangling + _brought(*failures),
         )
 
     def _pairs(

@@ -39,9 +39,14 @@ class Unknown(TypedDict):
 class HostStates(TypedDict):
     states: list[int]  # in the order of a run
     errors: list[str]
+    doubtful: list[str]  # requisites of states that are not there, though an unknown template might declare them
     unknown: list[Unknown]
 
 
 class Side(TypedDict):
     states: list[State]
     hosts: dict[str, HostStates]
+
+
+def failed(errors: list[str]) -> HostStates:
+    return {"states": [], "errors": errors, "doubtful": [], "unknown": []}

@@ -65,19 +65,17 @@ class Describer:
             key = "states", tuple(each[:2] for each in wanted)
             compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
         except Error as error:
-            return {
-                "states": [],
-                "errors": [self._shown(host, each, host.asked) for each in error.each()],
-                "unknown": [],
-            }
+            return records.failed([self._shown(host, each, host.asked) for each in error.each()])
         asked: list[tuple[Asked, Declared | None]] = [(each, None) for each in host.asked]
         errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, host.asked)]
-        numbers = []
+        dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, host.asked))
+        doubtful, numbers = [self._shown(host, each, host.asked) for each in dangling if host.asked], []
         for state in compiled.states if not errors else ():
             before = len(host.asked)
             numbers.append(self._number(host, state))
             asked += [(each, state) for each in host.asked[before:]]
-        return {"states": numbers, "errors": errors, "unknown": list(self._unknown(host, asked, compiled.names))}
+        unknown = list(self._unknown(host, asked, compiled.names))
+        return {"states": numbers, "errors": errors, "doubtful": doubtful, "unknown": unknown}
 
     def _wanted(self, host: AbsentHost) -> list[tuple[str, str, Data]]:
         saltenv, names = host.current.saltenv, self._names
@@ -203,11 +201,16 @@ class Describer:
 
 def _may_be_due_to(error: Error, asked: Sequence[Asked]) -> bool:
     """A stand-in for the machine's answer may fail where the real one would not."""
+    return _is_near(error, asked) or (_is_dangling(error) and bool(asked))
+
+
+def _is_near(error: Error, asked: Sequence[Asked]) -> bool:
     file = error.where.file if error.where else ""
-    is_near = any(
-        file in (each.file, each.where.file) or each.file in (error.hint or "") for each in asked if each.file
-    )
-    return is_near or (error.rule == "dangling-requisite" and bool(asked))
+    return any(file in (each.file, each.where.file) or each.file in (error.hint or "") for each in asked if each.file)
+
+
+def _is_dangling(error: Error) -> bool:
+    return error.rule == "dangling-requisite"
 
 
 def _state_of(host: AbsentHost, node: Node) -> object:

@@ -85,8 +85,7 @@ class _Worker:
                 host.note_asked(f"the pillar source {source}", Where("ext_pillar"))
             return describer.describe(host)
         except Error as error:
-            failed: records.HostStates = {"states": [], "errors": [self._shorten(error.describe())], "unknown": []}
-            return [] if self._task.wants_samples else failed
+            return [] if self._task.wants_samples else records.failed([self._shorten(error.describe())])
 
     def _open(self, subject: Subject, override: Mapping[str, Data]) -> AbsentHost:
         options = {**self._options, "id": subject.id, "__external__": dict(subject.answers)}
