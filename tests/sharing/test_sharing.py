@@ -1,8 +1,10 @@
 """A master shares renders among minions, and no minion may get a value that was rendered for another."""
 
+import gc
 import os
 import shutil
 import subprocess
+import weakref
 
 import pytest
 from hypothesis import given
@@ -220,3 +222,12 @@ def test_the_index_leaves_out_no_target_that_matches_or_is_bad(targets, host_id)
 
     candidates = match.Index((*target, target) for target in targets).candidates(host_id)
     assert list(filter(counts, candidates)) == list(filter(counts, targets))
+
+
+def test_a_kept_render_does_not_keep_its_host(tmp_path):
+    (site := Site(tmp_path)).write({"pillar/a.sls": "password: {{ grains.id }}"})
+    host = site.host("web1", shares=True)
+    assert host.pillar == {"password": "web1"}
+    kept, host = weakref.ref(host), None
+    gc.collect()
+    assert kept() is None

@@ -142,7 +142,7 @@ def new_token() -> str:
     return os.urandom(16).hex()
 
 
-def decode(data: bytes, kind: type[T]) -> T:
+def decode(data: bytes | msgspec.Raw, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(data, type=kind)
     except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:

@@ -85,9 +85,9 @@ class Site:
             options["state_events"] = True
         return {"custom": custom, "options": options}
 
-    def manifest(self, *, fetch: bool = False) -> Manifest:
-        """Return the tree as it is now. Those who ask while it is being read share the next reading."""
-        asked = time.monotonic()
+    def manifest(self, *, fetch: bool = False, asked: float | None = None) -> Manifest:
+        """Return the tree from a reading that began after it was `asked` for, so that all who wait share one."""
+        asked = asked or time.monotonic()
         with self._lock:
             age = 0 if fetch else self._session.options.gitfs_update_interval
             if is_stale := asked - self._opened >= age:

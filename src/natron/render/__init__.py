@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from natron import saltyaml
 from natron.errors import Error, Where, did_you_mean
@@ -39,12 +40,13 @@ def document(host: Host, source: Source, context: Mapping[str, Data] = {}, *, de
         error.where = error.where or Where.within(source.file, written, int(has_shebang))
         raise
     host.progress.rendered(source.file, time.perf_counter() - started)
+    return Document(_unwrapped(value), partial(_locate, source.file, parsed), parsed.text if parsed else "")
 
-    def locate(path: Sequence[Data]) -> Where:
-        line = saltyaml.line_of(parsed.text, path) if parsed else 0
-        return parsed.origin(line) if parsed and line else Where(source.file)
 
-    return Document(_unwrapped(value), locate, parsed.text if parsed else "")
+def _locate(file: str, parsed: Text | None, path: Sequence[Data]) -> Where:
+    """It holds nothing of the host, which a shared document would keep in memory."""
+    line = saltyaml.line_of(parsed.text, path) if parsed else 0
+    return parsed.origin(line) if parsed and line else Where(file)
 
 
 def shared_document(host: Host, source: Source, context: Mapping[str, Data] = {}) -> Document:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import shutil
 from collections.abc import Awaitable, Callable
@@ -153,6 +154,7 @@ class Master:
         }
 
     async def serve(self) -> None:
+        gc.set_threshold(20_000)  # or each large job would have all hosts' records searched for cycles, many times
         if self._context.options.open_mode:
             log.critical("open_mode is on: ANYONE who can reach this master can become any minion, and read its pillar")
         tasks = [daemon.spawn(each.keep()) for each in self._connections.values()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ RESEND_S, PROBE_S = 2, 5
 RESTART_S = 60  # how long a minion may stay away in mid-job, as when a state restarts it
 NOT_CONNECTED, NO_KEY = "Not connected", "No accepted key"  # and so it certainly has not had the job
 _TICK_S = 0.25
+_ANSWER_S = 0.001  # is allowed for each of the answers behind which a target's own may wait
 _SHOWN = "%Y-%m-%d %H:%M:%S %Z"
 Report = Callable[[JobEvent], object]  # is told what becomes of each target
 
@@ -114,7 +115,8 @@ class Delivery:
     order: Callable[[wire.Job, float], Awaitable[bytes]]  # signs the job, with the time by which it must start
 
     def __post_init__(self) -> None:
-        self._waiting = dict.fromkeys(self.targets)
+        self._waiting = OrderedDict.fromkeys(self.targets)  # a dict would search past all that have left it
+        self._queue_s = min(self.pace.batch or len(self.targets), len(self.targets)) * _ANSWER_S
         self._open: dict[str, _Target] = {}
         self._resting: deque[float] = deque()  # when the places of finished targets become free
         self._orders: dict[tuple[float, int], bytes] = {}  # by start_by, and by how the clock is set
@@ -157,9 +159,8 @@ class Delivery:
         while self._resting and self._resting[0] <= now:
             self._resting.popleft()
         while self._waiting and not (self.pace.batch and len(self._open) + len(self._resting) >= self.pace.batch):
-            del self._waiting[minion_id := next(iter(self._waiting))]
-            if minion := self.keys.accepted.get(minion_id):
-                self._open[minion_id] = _Target(minion, now + self.pace.timeout)
+            if minion := self.keys.accepted.get(minion_id := self._waiting.popitem(last=False)[0]):
+                self._open[minion_id] = _Target(minion, now + self.pace.timeout + self._queue_s)
             else:
                 self.emit({"id": minion_id, "missing": NO_KEY})
 
@@ -188,7 +189,7 @@ class Delivery:
         if (key := (self.job.start_by or target.start_by, round(offset))) not in self._orders:
             start_by = self.job.start_by or target.start_by + offset
             self._orders = {key: await self.order(self.job, start_by)}
-        target.due, target.sent = now + RESEND_S, target.sent + 1
+        target.due, target.sent = now + RESEND_S + self._queue_s, target.sent + 1
         await self.router.send(target.minion, "job", self._orders[key], self._ticket)
 
     def _absent(self, nkey: str) -> None:

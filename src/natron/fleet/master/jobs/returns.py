@@ -6,6 +6,8 @@ import asyncio
 import time
 from weakref import WeakValueDictionary
 
+from msgspec import Raw
+
 from natron.fleet import wire
 from natron.fleet.daemon import log, seen_secrets, spawn
 from natron.fleet.master.minions.minion_keys import AcceptedMinion
@@ -51,15 +53,16 @@ class Returns:
         returned = await self.router.unpack(minion, packed, wire.Return)
         wire.check_plain(returned.value)
         history, jid = self.history, returned.jid
+        size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
+        # A minion forgets earlier passwords when it restarts.
+        returned.secrets += seen_secrets.within(returned.value) if size < _LARGEST_SEARCHED else []
+        returned.value = Raw(wire.encode(returned.value))  # thousands may wait for the store, at a tenth of the memory
         if returned.own:
             jid = await self._adopt(minion, jid, returned.own)
         record = await history.job(jid)
         if record and minion.id in record.targets:
-            size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
             if not (returned.own and await history.returns(jid)):
-                # A minion forgets earlier passwords when it restarts.
-                seen = seen_secrets.within(returned.value) if size < _LARGEST_SEARCHED else []
-                entry = Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets + seen)
+                entry = Returned(minion.id, returned.value, returned.retcode, 0, returned.log, returned.secrets)
                 await history.add_return(jid, entry, size)
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", minion.id, returned.jid)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import nullcontext
 from functools import partial
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
 from natron.errors import Error, as_error
 from natron.fleet import wire
@@ -30,8 +31,13 @@ from natron.util.data import Data
 UPLOAD_QUOTA = 1 << 30  # bytes that one minion may send in chunks and events within an hour
 MAX_EVENT = 1 << 20
 _REMEMBERED_FETCHES = 256
+_AT_ONCE = 200  # of each kind of request that a whole fleet sends together, with its grains or for its files
 _FRESH_S = 300
 _PID = {"pid": 0}
+
+
+class _Packed(wire.Request):
+    fields: Raw  # type: ignore[assignment]  # until its turn comes
 
 
 class Hello(Struct):
@@ -62,6 +68,7 @@ class Sync(FromTree):
     run: Annotated[str, Meta(max_length=32)] = ""  # names one that someone has started by hand
     tree: wire.Digest | None = None
     pillar: PillarRequest | None = None
+    arrived: float = 0  # which the master fills in
 
 
 class Files(FromTree):
@@ -131,23 +138,25 @@ class Requests:
         self.peers = peers
         self.router, self.store, self.records = context.router, context.store, context.records
         self._answering: set[tuple[str, str]] = set()  # nkeys, with the IDs of requests
+        self._turns = {kind: asyncio.Semaphore(_AT_ONCE) for kind in ("grains", "sync", "files")}
         self._fetches: dict[str, asyncio.Future[None]] = {}  # from git, by the run for which each was made
         self._uploaded: dict[str, tuple[float, int]] = {}  # by minion: since when, and how many bytes
 
     async def take(self, minion: AcceptedMinion, packed: bytes) -> None:
-        request = await self.router.unpack(minion, packed, wire.Request)
+        request = await self.router.unpack(minion, packed, _Packed)
         if (asked := (minion.nkey, request.id)) in self._answering:
             return  # a busy master must not render a pillar again for each reminder
         self._answering.add(asked)
         try:
-            wire.check_plain(request.fields)
             if request.kind != "hello" and not abs(request.sent - time.time()) < _FRESH_S:
                 raise Error(wire.OUT_OF_TIME)
             if not (schema := SCHEMAS.get(request.kind)):
                 raise Error(f"{wire.UNKNOWN_REQUEST} {request.kind!r:.40}", hint="upgrade it")
-            fields = wire.convert({**request.fields, "request": request.id}, schema)
-            value = await getattr(self, request.kind)(minion, fields)
-            reply = await self.router.pack(wire.Reply(request.id, value))
+            ours = {"request": request.id, "arrived": time.monotonic()}
+            async with self._turns.get(request.kind, nullcontext()):
+                wire.check_plain(fields := wire.decode(request.fields, dict[str, object]))
+                value = await getattr(self, request.kind)(minion, wire.convert(fields | ours, schema))
+                reply = await self.router.pack(wire.Reply(request.id, value))
         except (Error, OSError) as exception:
             error = as_error(exception)
             reply = await self.router.pack(wire.Reply(request.id, error=error.message, hint=error.hint))
@@ -191,7 +200,8 @@ class Requests:
         if pillar := request.pillar:
             chosen = {key: getattr(pillar, key) for key in ("saltenv", "pillarenv", "named", "override")}
             tops = {"tops": True} if self.context.options.master_tops else {}
-            render = partial(self.context.snapshots.pillar, snapshot) if snapshot else self.pillars.render
+            live = partial(self.pillars.render, waited=time.monotonic() - request.arrived)
+            render = partial(self.context.snapshots.pillar, snapshot) if snapshot else live
             reply["pillar"] = await render(minion.id, pillar.grains, **chosen, **tops)
             seen_secrets.add(reply["pillar"].get("secrets"))
             for message in reply["pillar"].pop("full", ()):
@@ -235,7 +245,7 @@ class Requests:
                     del self._fetches[next(iter(self._fetches))]
                 self._fetches[request.run] = spawn(asyncio.to_thread(self._fetch))
             await asyncio.wait([self._fetches[request.run]])
-        manifest = await asyncio.to_thread(self.context.site.manifest)
+        manifest = await asyncio.to_thread(self.context.site.manifest, asked=request.arrived)
         saltenv = request.pillar and request.pillar.saltenv
         if in_git and saltenv and not manifest.every().keys() & {saltenv, ANY_ENVIRONMENT}:
             return await asyncio.to_thread(self.context.site.manifest, fetch=True)

@@ -19,7 +19,7 @@ from natron.fleet.master.storage.records import DaemonRecord, Table
 from natron.fleet.master.storage.store import TRANSIT, Store
 
 MAX_IN_FLIGHT = 64  # messages of one minion; it sends the others again
-MAX_BYTES_IN_FLIGHT = 256 << 20
+MAX_BYTES_IN_FLIGHT = 64 << 20
 _PROBE_ROUNDS, _PROBE_S = 2, 30
 RECONNECT_GRACE_S = 10
 SILENT_S = 40

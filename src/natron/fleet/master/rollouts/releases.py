@@ -145,7 +145,7 @@ class Releases:
         briefing: Briefing = await self._snapshots.briefing(snapshot) if snapshot else {"custom": custom}
         return {**briefing, "options": (await self._snapshots.briefing())["options"]}  # which are in no release
 
-    async def pillar(self, host: str, grains: Mapping[Data, Data], **chosen: object) -> PillarReply:
+    async def pillar(self, host: str, grains: Mapping[Data, Data], **chosen: Data) -> PillarReply:
         """Render the pillar that a host has."""
         if not self.are_pinned:
             return await self._pillars.render(host, grains, **chosen)

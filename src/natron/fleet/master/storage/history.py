@@ -24,7 +24,7 @@ from natron.util.data import Data
 
 T = TypeVar("T")
 _REMEMBERED_JOBS = 256
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 1 << 20  # each reader decodes a whole batch
 
 # The reactions, or the schedule, that have led to what the current task does.
 # Its jobs and events carry them on, so a loop shows.

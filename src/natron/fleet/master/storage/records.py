@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import sys
 from collections.abc import Callable
 from typing import Any, TypedDict, TypeVar, cast
 
@@ -65,7 +66,7 @@ class Table(dict[str, T]):
 
     def apply(self, entry: Entry) -> None:
         name = base64.urlsafe_b64decode(entry.subject.rpartition(".")[2]).decode()
-        new, old = cast("T | None", wire.decode(entry.data, object)), self.pop(name, None)
+        new, old = cast("T | None", _interned(wire.decode(entry.data, object))), self.pop(name, None)
         if new is not None:
             self[name] = new
         self._sequences[entry.subject] = entry.sequence
@@ -99,3 +100,12 @@ class Records:
 
     async def _take(self, entry: Entry) -> None:
         self[entry.subject.split(".")[1]].apply(entry)
+
+
+def _interned(value: Data) -> Data:
+    """Most keys and texts of a record are those of thousands of other hosts too."""
+    if isinstance(value, dict):
+        return {_interned(key): _interned(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_interned, value))
+    return sys.intern(value) if isinstance(value, str) else value

@@ -51,9 +51,11 @@ class Pillars(Pool):
         super().__init__(options.worker_threads)
         self._options, self._folders = options, folders
 
-    async def render(self, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> PillarReply:
-        """Return what `site.render_pillar` does."""
-        options = {"__fetched_since__": time.time()}  # so those that wait share one fetch from git
+    async def render(
+        self, minion_id: str, grains: Mapping[Data, Data], waited: float = 0, **chosen: object
+    ) -> PillarReply:
+        """Return what `site.render_pillar` does, for a request that came so many seconds ago."""
+        options = {"__fetched_since__": time.time() - waited}  # so those that wait share one fetch from git
         return await self.render_with(render_pillar, options, minion_id, {"grains": grains, **chosen})
 
     async def render_with(
