@@ -1,6 +1,8 @@
 """Jinja is imported with stand-ins for the modules that it seldom uses. Only a new process shows that."""
 
 import json
+import subprocess
+import sys
 
 
 def test_filters_that_need_a_postponed_module_work(box):
@@ -13,3 +15,21 @@ def test_filters_that_need_a_postponed_module_work(box):
         done = box.natron("call", "--local", "--out=json", "cp.get_template", "salt://text", box.path("out"))
         assert json.loads(done.stdout) == {"local": box.path("out")}
         assert box.read("out").split() == ["a%20b", "7", '{"a":', "1}", "A", "True", "0cc1", "[7]", "True"]
+
+
+def test_a_cached_template_needs_no_compiler(box):
+    box.tree("text", "{{ 1 + 1 }}")
+    words = box.command("call", "--local", "cp.get_template", "salt://text", box.path("out"))[1:]
+    cold, warm = (subprocess.run([sys.executable, "-X", "importtime", *words], capture_output=True) for _ in range(2))
+    for module in (b" jinja2.compiler\n", b" jinja2.lexer\n", b" jinja2.parser\n"):
+        assert (module in cold.stderr, module in warm.stderr) == (True, False)
+    assert box.read("out") == "2"
+
+
+def test_the_trees_own_python_gets_all_of_jinja(box):
+    box.tree("_modules/own.py", "import jinja2\ndef render(): return jinja2.Template('{{ 1 + 1 }}').render()\n")
+    box.tree("text", "{{ salt['own.render']() }}")
+    for _ in ("compiled now", "from the cache"):
+        box.write("out", "")
+        box.natron("call", "--local", "cp.get_template", "salt://text", box.path("out"))
+        assert box.read("out") == "2"

@@ -1,4 +1,4 @@
-"""Import Jinja without the standard modules that it seldom uses, which take over half of its time.
+"""Import Jinja without the modules that it seldom uses, which take most of its time.
 
 Only the entry of a short-lived command asks for this. `bench/startup` shows what it saves.
 """
@@ -13,12 +13,15 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# Our modules that import Jinja, with the modules that can wait, and the functions that are taken from each by name.
+# Our modules that import Jinja, with the modules that can wait, and what is taken from each by name.
 _POSTPONED = {
     "natron.render.jinja.environment": {
-        **dict.fromkeys(("ipaddress", "json", "pickle", "tempfile"), ""),
+        **dict.fromkeys(("ipaddress", "json", "tempfile"), ""),
         "hashlib": "sha1",
         "inspect": "getattr_static",
+        "jinja2.compiler": "CodeGenerator generate",  # a template that is in the cache needs none of these three
+        "jinja2.lexer": "Lexer TokenStream get_lexer",
+        "jinja2.parser": "Parser",
         "random": "choice randrange",
         "urllib.parse": "quote_from_bytes",
     },
@@ -56,7 +59,7 @@ class _StandIn(ModuleType):
 
     def __init__(self, name: str, functions: list[str]) -> None:
         super().__init__(name)
-        vars(self).update({function: partial(self._call, function) for function in functions})
+        vars(self).update({function: _Member(self, function) for function in functions})
 
     def __getattr__(self, name: str) -> Any:
         if name == "__path__":  # `from ... import` asks whether this is a package
@@ -64,9 +67,19 @@ class _StandIn(ModuleType):
         self._withdraw()
         return getattr(import_module(self.__name__), name)
 
-    def _call(self, function: str, /, *values: Any, **arguments: Any) -> Any:
-        return self.__getattr__(function)(*values, **arguments)
-
     def _withdraw(self) -> None:
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
+
+
+class _Member:
+    """A function or a class of a module that has been postponed."""
+
+    def __init__(self, module: _StandIn, name: str) -> None:
+        self._real = partial(module.__getattr__, name)
+
+    def __call__(self, /, *values: Any, **arguments: Any) -> Any:
+        return self._real()(*values, **arguments)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._real())
