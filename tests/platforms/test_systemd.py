@@ -161,7 +161,7 @@ def steady():
     names = [f"steady{number}" for number in range(6)]
     for name in names:
         unit(f"{name}.service", SLEEPER + WANTED)
-    sh(f"systemctl -q --no-reload enable {' '.join(names)}; systemctl start {' '.join(names)}; sleep 1")
+    sh(f"systemctl -q enable --now {' '.join(names)}; sleep 1")
     return names
 
 
@@ -178,7 +178,7 @@ def test_units_are_asked_about_together_across_guards_that_only_read(box, steady
     finally:
         sh("rm /usr/local/bin/systemctl")
     assert {(each["result"], bool(each["changes"])) for each in results.values()} == {(True, False)}
-    assert sh("cat /run/asked").split() == ["show", "list-unit-files"]
+    assert sh("cat /run/asked").split() == ["show"]
 
 
 def test_what_the_run_itself_does_to_a_later_unit_is_seen(box, steady, monkeypatch):
@@ -200,3 +200,12 @@ def test_what_the_run_itself_does_to_a_later_unit_is_seen(box, steady, monkeypat
         assert (results[name]["result"], results[name]["changes"]) == (True, {name: True}), name
     names = " ".join(mishaps)
     assert set(sh(f"systemctl is-active {names}; systemctl is-enabled {names}").split()) == {"active", "enabled"}
+
+
+def test_a_unit_that_systemd_only_remembers_as_enabled_is_not(box, steady):
+    name, wants = steady[0], "/etc/systemd/system/multi-user.target.wants"
+    for mishap in (f"rm {wants}/{name}.service", f"mv {wants}/{name}.service {wants}/other.service"):
+        assert sh(f"systemctl show -P UnitFileState {name}").strip() == "enabled"
+        sh(mishap)
+        assert box.apply(kept(name))[name]["changes"] == {name: True}
+        sh(f"rm -f {wants}/other.service; test -L {wants}/{name}.service")

@@ -12,6 +12,7 @@ from natron.host import Host
 T = TypeVar("T")
 
 STATUS = ("LoadState", "ActiveState", "SubState", "Type", "NRestarts", "ActiveEnterTimestampMonotonic")
+_ENABLEMENT = ("UnitFileState", "NeedDaemonReload", "FragmentPath", "WantedBy")
 FIRST_MOMENTS_S = 0.5  # in which a service that says nothing of its readiness may yet fail on its configuration
 _PLAIN_UNIT = re.compile(r"\w[\w:.-]*(@[\w:-][\w:.-]*)?\.[a-z]+", re.ASCII)  # a glob or a template would spoil all
 _GROWTH = 4
@@ -27,8 +28,17 @@ class Survey:
     def status(self, unit: str) -> dict[str, str] | None:
         return self._answer(_statuses, unit)
 
-    def enablement(self, unit: str) -> str | None:
-        return self._answer(_enablements, unit)
+    def enablement(self, unit: str, file: str) -> str | None:
+        """`file` is what defines the unit now."""
+        return "enabled" if self._is_still_enabled(unit, file) else self._answer(_enablements, unit)
+
+    def _is_still_enabled(self, unit: str, file: str) -> bool:
+        """systemd remembers it so, and the disk agrees. To have systemd search the disk takes far longer."""
+        status, resolve = self.status(unit) or {}, self._host.files.resolve
+        if not file or (status.get("UnitFileState"), status.get("NeedDaemonReload")) != ("enabled", "no"):
+            return False
+        links = (f"/etc/systemd/system/{wanter}.wants/{unit}" for wanter in status.get("WantedBy", "").split())
+        return resolve(file) == (loaded := resolve(status["FragmentPath"])) and loaded in map(resolve, links)
 
     def _answer(self, ask: Callable[[Host, list[str]], dict[str, T]], unit: str) -> T | None:
         if unit not in self._units or not _PLAIN_UNIT.fullmatch(unit):
@@ -55,7 +65,7 @@ def _questions(host: Host) -> set[object]:
 
 def _statuses(host: Host, units: list[str]) -> dict[str, dict[str, str]]:
     asked_at = time.monotonic()
-    shown = _listing(host, "show", f"--property=Names,{','.join(STATUS)}", "--", *units)
+    shown = _listing(host, "show", f"--property=Names,{','.join(STATUS + _ENABLEMENT)}", "--", *units)
     steady = (status for status in map(properties, shown.split("\n\n")) if _is_steady(status, asked_at))
     return {name: status for status in steady for name in status.get("Names", "").split()}
 

@@ -225,7 +225,7 @@ class Systemd(Manager):
             raise
 
     def _enablement(self, name: str) -> str:
-        if known := self._survey.enablement(unit_name(name)):
+        if known := self._survey.enablement(unit_name(name), self._file(name)):
             return known
         done = self.host.run(["systemctl", "is-enabled", "--", unit_name(name)], check=False)
         return done.stdout.strip().rpartition("\n")[2]
