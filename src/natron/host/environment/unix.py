@@ -58,7 +58,7 @@ class UnixLogin:
         return {**variables, "PATH": ":".join(path)}
 
     def _script(self, then: Snapshot, now: Snapshot) -> str:
-        lines = ["exec 9>&1 >/dev/null 2>&1", "trap '/usr/bin/env -0 >&9' EXIT"]
+        lines = ["exec 9>&1 >/dev/null 2>&1", "trap 'exec /usr/bin/env -0 >&9' EXIT"]
         if "/etc/profile" in now:
             lines.append(". /etc/profile")
         if self._own:  # Profiles test these to load ~/.bashrc, which is for people and can take a second.

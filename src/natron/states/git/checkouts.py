@@ -72,7 +72,7 @@ def detached(
     else:
         revision = Revision.among(clones.remote_refs(git), rev, name)
     if exists:
-        yield from clones.plan_remote(git, remote)
+        yield from clones.plan_remote(git, git.settings([]), remote)
     else:
         yield from clones.plan_room(host, target, name, force=force_clone, argument="force_clone")
     if exists and hard_reset and git.work_tree().is_dirty:

@@ -106,8 +106,8 @@ def refuse_unfinished(git: Git) -> None:
         raise Error(f"{git.folder} is a clone that was never checked out", hint=hint)
 
 
-def plan_remote(git: Git, remote: str) -> Plan:
-    old, new = git.ask("config", "--get", f"remote.{remote}.url"), address(git.url)
+def plan_remote(git: Git, settings: dict[str, list[str]], remote: str) -> Plan:
+    old, new = settings.get(f"remote.{remote}.url", [None])[-1], address(git.url)
     if old is None or address(old) != new:
         action = partial(git.run, "remote", "add" if old is None else "set-url", "--", remote, new)
         report = {f"remotes/{remote}": {"old": old and address(old), "new": new}}

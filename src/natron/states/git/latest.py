@@ -103,12 +103,13 @@ def latest(
         action = partial(_clone, git, kind, revision, following, expected)
         yield Change(f"clone {address(name)} to {target}", action, expected, (target,))
         return
-    yield from clones.plan_remote(git, following.remote)
+    settings = git.settings([])
+    yield from clones.plan_remote(git, settings, following.remote)
     if bare or mirror:
         yield from _plan_bare(git, refs, following, mirror)
     elif revision:
         yield from _plan_tags(git, refs, revision, following)
-        yield from _plan_update(git, revision, following)
+        yield from _plan_update(git, settings, revision, following)
 
 
 def _clone(git: Git, kind: list[str], revision: Revision | None, following: Following, report: Report) -> Report:
@@ -167,7 +168,7 @@ def _plan_tags(git: Git, refs: dict[str, str], revision: Revision, following: Fo
         yield Change("fetch the new tags", fetch, {"new_tags": new}, (str(git.folder),))
 
 
-def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
+def _plan_update(git: Git, settings: dict[str, list[str]], revision: Revision, following: Following) -> Plan:
     folder = str(git.folder)
     if not following.update_head:
         if git.commit(revision.sha) is None:
@@ -187,8 +188,9 @@ def _plan_update(git: Git, revision: Revision, following: Following) -> Plan:
     expected.update({"local branch": {"old": branch, "new": following.branch}} if switches else {})
     if discards or (sha and _is_forced(git, start, sha, following)):
         expected["forced update"] = True
-    if revision.kind != "HEAD" and branch and not switches and _upstream(git, branch) != following.upstream(revision):
-        expected["upstream"] = {"old": _upstream(git, branch), "new": following.upstream(revision)}
+    upstream = branch and _upstream(settings, branch)
+    if revision.kind != "HEAD" and branch and not switches and upstream != following.upstream(revision):
+        expected["upstream"] = {"old": upstream, "new": following.upstream(revision)}
 
     def update() -> Report:
         if sha is None or "upstream" in expected or (moves and revision.kind != "commit"):
@@ -225,7 +227,6 @@ def _is_forced(git: Git, start: str | None, sha: str, following: Following) -> b
     return True
 
 
-def _upstream(git: Git, branch: str) -> str | None:
-    settings = git.settings([])
+def _upstream(settings: dict[str, list[str]], branch: str) -> str | None:
     remote, ref = (settings.get(f"branch.{branch}.{key}", [""])[-1] for key in ("remote", "merge"))
     return f"{remote}/{ref.removeprefix('refs/heads/')}" if remote and ref else None
