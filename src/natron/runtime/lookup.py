@@ -134,8 +134,12 @@ class Functions(_Vocabulary[Callable[..., Any]]):
     package, folder = "natron.functions", "modules"
 
     def __getitem__(self, dotted: str) -> Callable[..., Any]:
-        if not str(dotted).startswith(_OF_DATA_ALONE):
+        found = self._permitted(dotted)
+        if not (isinstance(found, Function) and dotted.startswith(_OF_DATA_ALONE)):
             self._host.changed()  # a template, a slot or the tree's Python is about to call it, outside any change
+        return found
+
+    def _permitted(self, dotted: str) -> Callable[..., Any]:
         options, providers = self._host.options, self._host.providers
         if providers or options.disable_modules or options.whitelist_modules:
             module, _, name = str(dotted).partition(".")
