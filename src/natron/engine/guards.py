@@ -66,10 +66,11 @@ def _cannot_start(host: Host, low: Low) -> bool:
 def _passes(host: Host, low: Low, guard: str, check: Data) -> bool:
     if isinstance(check, bool):
         return check
-    from natron.host.queries import only_reads, without_fork
+    from natron.host.queries import answer_without_shell, only_reads
 
     if isinstance(check, str) and only_reads(check) and not any(map(low.get, _REDEFINING)):
-        return _command_passes(host, low, without_fork(check))
+        answer = answer_without_shell(host, check) if low.keys().isdisjoint(INHERITED) else None
+        return _command_passes(host, low, check) if answer is None else answer
     try:
         return _function_passes(host, guard, check) if isinstance(check, dict) else _command_passes(host, low, check)
     finally:

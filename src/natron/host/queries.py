@@ -1,9 +1,19 @@
-"""Recognise command lines that only read, as most guards do. What is not recognised may change anything."""
+"""Recognise command lines that only read, as most guards do, and answer the plainest without a shell.
+
+What is not recognised may change anything.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+import shlex
+import stat
+from contextlib import suppress
+
+from natron.errors import Error
+from natron.host import Host
+from natron.host.shell import default_shell, home_folder, shell_name
 
 _BUILT_INS = ("test", "[", "[[", "true", "false", "echo", "command -v", "type", "which")  # in some shell
 _PROGRAMS = (
@@ -16,6 +26,9 @@ _PROGRAMS = (
 _STARTS = tuple(f"{folder}{name} " for name in (*_BUILT_INS, *_PROGRAMS) for folder in ("", "/bin/", "/usr/bin/"))
 _DISCARDED_OUTPUT = r">(&[12]| */dev/null)(?=$|[\s;&|)])"
 _BEFORE_A_COMMAND = r"[;&|(\n]"
+_PLAIN_COMMAND = r"""(?a)((?:[\w@%+=:,./ -]|'[^']*'|"[^"$`\\]*")+?)(?: [12]?>(?:&[12]| ?/dev/null))*"""
+# What is below /dev and /proc depends on the process that looks.
+_FILE_TEST = r"""(?a)(?:test|(\[)) +(! +)?-([edfsLh]) +(["']?)(/(?!/|dev/|proc/)[\w@%+=:,./-]*)\4(?(1) +\])"""
 
 
 def only_reads(line: str) -> bool:
@@ -27,7 +40,34 @@ def only_reads(line: str) -> bool:
     return all(f"{command} ".startswith(_STARTS) for command in commands)
 
 
-def without_fork(line: str) -> str:
-    """Have the shell become a line's one program. bash does that by itself, but Debian's sh starts a second process."""
-    is_one_program = line.startswith(tuple(f"{name} " for name in _PROGRAMS)) and not re.search(_BEFORE_A_COMMAND, line)
-    return f"exec {line}" if is_one_program and os.name != "nt" else line
+def answer_without_shell(host: Host, line: str) -> bool | None:
+    """Tell whether a line succeeds, if it is so plain that a shell would add nothing but its own start."""
+    if shell_name(default_shell()) not in ("sh", "bash", "dash") or os.name == "nt":
+        return None
+    if (answer := file_test(line)) is not None:
+        host.executor.leaving_files()  # the answer is the real disk's, as a command's would be
+        return answer
+    if words := plain_words(line):
+        with suppress(Error):  # as when there is no such program, for which the shell has a status
+            return not host.run(words, cwd=home_folder(None), check=False).retcode
+    return None
+
+
+def plain_words(line: str) -> list[str] | None:
+    """Return the words of a line that is one of the programs, with nothing for a shell to expand."""
+    found = re.fullmatch(_PLAIN_COMMAND, line.strip(" \n"))
+    return shlex.split(found[1]) if found and line.startswith(tuple(f"{name} " for name in _PROGRAMS)) else None
+
+
+def file_test(line: str) -> bool | None:
+    """Answer a line such as `test -f /etc/motd` or `[ ! -d /srv ]` without a process. Any other gives None."""
+    if not (found := re.fullmatch(_FILE_TEST, line.strip(" \n"))):
+        return None
+    _, negated, flag, _, path = found.groups()
+    try:
+        info = os.stat(path, follow_symlinks=flag not in "Lh")
+    except OSError:
+        return bool(negated)
+    kinds = {"d": stat.S_ISDIR, "f": stat.S_ISREG, "L": stat.S_ISLNK, "h": stat.S_ISLNK}
+    holds = kinds[flag](info.st_mode) if flag in kinds else flag == "e" or info.st_size > 0
+    return holds != bool(negated)
