@@ -252,7 +252,7 @@ def test_made_up_hosts_match_the_targets_of_both_revisions(repository):
     [
         ("{", "hosts.json:1: error: this is not JSON"),
         ("[]", "does not map `hosts`"),
-        ('{"format": 2}', "from a later release"),
+        ('{"format": 2}', "its format is 2, and this release reads 1"),
         ('{"hosts": {}, "options": {"ext_pillar": []}}', "ext_pillar cannot be set"),
     ],
 )

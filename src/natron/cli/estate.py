@@ -104,7 +104,8 @@ def read(path: str) -> Estate:
     except RecursionError:
         found = None
     if isinstance(found, dict) and found.get("format", FORMAT) != FORMAT:
-        raise Error("this file of hosts is from a later release", hint="upgrade natron here", where=Where(path))
+        message = f"its format is {json.dumps(found['format']):.20}, and this release reads {FORMAT}"
+        raise Error(message, hint=f"upgrade natron here, or {hint}", where=Where(path))
     hosts, options = (found.get("hosts"), found.get("options", {})) if isinstance(found, dict) else (None, {})
     if not (isinstance(hosts, dict) and all(isinstance(each, dict) for each in (options, *hosts.values()))):
         raise Error("this file does not map `hosts` to their grains", hint=hint, where=Where(path))
