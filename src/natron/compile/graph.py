@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from operator import attrgetter
 
 from natron.compile.declarations import ORDERING, entries, reference
@@ -124,7 +125,7 @@ class _Linker:
         candidates = self._by_word.get(target, [])
         if _is_glob(target):
             if target not in self._globbed:
-                matched = (nodes for word, nodes in self._by_word.items() if fnmatchcase(word, target))
+                matched = (self._by_word[word] for word in filter(re.compile(translate(target)).match, self._by_word))
                 self._globbed[target] = list(dict.fromkeys([*candidates, *(n for nodes in matched for n in nodes)]))
             candidates = self._globbed[target]
         return [node for node in candidates if module == "id" or node.low["state"] == module] or None

@@ -6,6 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from natron.compile import graph
@@ -41,7 +42,8 @@ class Declared(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    states: list[Declared]
+    by_file: list[list[Declared]]  # in the order of a run
+    accumulates: bool
     errors: list[Error]
     names: frozenset[str]  # of its SLS files
 
@@ -70,10 +72,10 @@ class Describer:
         errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, host.asked)]
         dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, host.asked))
         doubtful, numbers = [self._shown(host, each, host.asked) for each in dangling if host.asked], []
-        for state in compiled.states if not errors else ():
-            before = len(host.asked)
-            numbers.append(self._number(host, state))
-            asked += [(each, state) for each in host.asked[before:]]
+        for states in compiled.by_file if not errors else ():
+            found, more = self._numbers_of(host, states, together=not compiled.accumulates)
+            numbers += found
+            asked += more
         unknown = list(self._unknown(host, asked, compiled.names))
         return {"states": numbers, "errors": errors, "doubtful": doubtful, "unknown": unknown}
 
@@ -91,7 +93,9 @@ class Describer:
             high.add_sls(sls, saltenv, place)
         nodes = graph.arrange(high, host.options.disabled_requisites)
         names = frozenset(sls for _, sls in high.includes)
-        return Compiled([self._declare(host, node) for node in nodes], high.errors, names)
+        by_file = groupby(nodes, lambda node: node.low["__sls__"])
+        states = [[self._declare(host, node) for node in each] for _, each in by_file]
+        return Compiled(states, any(node.function == "file.accumulated" for node in nodes), high.errors, names)
 
     def _declare(self, host: AbsentHost, node: Node) -> Declared:
         arguments = {key: value for key, value in node.low.items() if key != "order" and key != "__sls_included_from__"}
@@ -129,6 +133,21 @@ class Describer:
             "inputs": {},
             "error": None,
         }
+
+    def _numbers_of(
+        self, host: AbsentHost, states: list[Declared], *, together: bool
+    ) -> tuple[list[int], list[tuple[Asked, Declared]]]:
+        """Neighbours mostly read the same values, so to ask for these once saves most of the questions."""
+
+        def compute() -> tuple[list[int], list[tuple[Asked, Declared]]]:
+            numbers, asked = [], []
+            for state in states:
+                before = len(host.asked)
+                numbers.append(self._number(host, state))
+                asked += [(each, state) for each in host.asked[before:]]
+            return numbers, asked
+
+        return host.sharing.recall(("numbers", *(each.number for each in states)), compute) if together else compute()
 
     def _number(self, host: AbsentHost, state: Declared) -> int:
         """Return the place in `states` of a state with all that it takes on this host."""
