@@ -169,7 +169,7 @@ def test_tokens_logins_and_conditions(rig, monkeypatch):
     rig.await_up()
     socket = UserSocket(str(master.folder / "home/run/master.sock"), (rig.folder / "token").read_text())
     groups = socket.ask("status", target="*", kind="glob", stale_s=1e10)["groups"]
-    assert [(each["condition"], each["where"]) for each in groups] == [("down", ""), ("failing", "app.sls:1")]
+    assert [(it["condition"], Path(it["where"]).name) for it in groups] == [("down", ""), ("failing", "app.sls:1")]
     assert master.json("run", "token.list_all")["ci"]["scope"] == ["@manage"]
 
 

@@ -40,9 +40,10 @@ class Triage:
     def conditions(self, host: str) -> list[str]:
         """Return all but `down`, the worst first."""
         found, standing = conditions.verdicts(self.index.findings(host)), self.standings.get(host)
+        is_converged = not found
         found += ["stale"] * ((age := self.age(host)) is None or age > self._stale_s)
         found += ["behind"] * bool(standing and standing.is_behind)
-        return found or ["converged"]
+        return found + ["converged"] * is_converged
 
     def age(self, host: str) -> float | None:
         """Return the seconds since the host last applied its whole highstate."""
