@@ -16,6 +16,7 @@ from natron.fleet import wire
 from natron.fleet.daemon import log, spawn
 from natron.fleet.master.api import conditions
 from natron.fleet.master.api.conditions import Finding, Findings
+from natron.fleet.master.api.outcomes import Outcome, Outcomes
 from natron.fleet.master.jobs.redaction import arguments_of, extras_of
 from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.storage.history import History, JobRecord, Returned
@@ -40,6 +41,9 @@ class ReturnSummary(Struct, gc=False):
     states: dict[str, int] | None = None  # how many had each verdict
     sequence: int = 0  # of the return's entry in the history
 
+    def in_brief(self) -> Outcome:
+        return Outcome(self.outcome, tuple((self.states or {}).items()))
+
 
 class JobIndex:
     def __init__(self, records: Records, history: History, keys: MinionKeys) -> None:
@@ -50,8 +54,8 @@ class JobIndex:
         self._highstates: dict[str, float] = {}
         self._unstored: set[str] = set()
         self.jobs: OrderedDict[str, dict[str, Data]] = OrderedDict()
-        self.hosts: dict[str, tuple[str, ...]] = {}  # the targets of those jobs
-        self.failed: defaultdict[str, set[str]] = defaultdict(set)  # and those that failed
+        self.outcomes: dict[str, Outcomes] = {}  # of those jobs
+        self.failed: defaultdict[str, set[str]] = defaultdict(set)  # and the hosts on which they failed
         self.returns: defaultdict[str, dict[str, ReturnSummary]] = defaultdict(dict)  # by host and job ID
 
     def lag(self) -> int:
@@ -85,11 +89,6 @@ class JobIndex:
             return {_EARLIER: Finding(verdict, "its last run", conditions.HIGHSTATE, run.jid, run.at)}
         return {} if run else None
 
-    def so_far(self, jid: str) -> dict[str, ReturnSummary]:
-        """Return the summaries of a job's returns by host, unless later jobs have pushed some of them out."""
-        summaries = {host: latest[jid] for host, latest in self.returns.items() if jid in latest}
-        return summaries if jid in self.jobs and len(summaries) == sum(self.jobs[jid]["outcomes"].values()) else {}
-
     async def keep(self) -> None:
         self.records.keys.watchers.append(self._key_changed)
         while True:
@@ -112,15 +111,16 @@ class JobIndex:
             if not (record := await history.read(entry, JobRecord)).job.extras.get("own"):  # a schedule's are too many
                 self.jobs[jid] = {**described(record), "outcomes": {}}
                 names = tuple(map(sys.intern, sorted(record.targets)))
-                self.hosts[jid] = next((other for other in self.hosts.values() if other == names), names)
+                shared = next((other.hosts for other in self.outcomes.values() if other.hosts == names), names)
+                self.outcomes[jid] = Outcomes(shared, entry.sequence)
             if len(self.jobs) > JOBS:
-                del self.hosts[oldest := self.jobs.popitem(last=False)[0]]
+                del self.outcomes[oldest := self.jobs.popitem(last=False)[0]]
                 self.failed.pop(oldest, None)
         elif kind == "return" and (found := await history.job(jid)):
             for returned in await history.read(entry, list[Returned]):
                 if jid not in self.returns[returned.id]:  # one that was sent again is stored twice
                     tells = await self._judge(found.job, returned)
-                    await self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
+                    self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
 
     async def _judge(self, job: wire.Job, returned: Returned) -> bool:
         """Bring a host's findings up to date, and tell whether the job was a state run with a bearing on them."""
@@ -152,24 +152,25 @@ class JobIndex:
                 await self.records[conditions.TABLE].put(host, wire.decode(wire.encode(found), object))
             if (at := self._highstates.get(host, 0)) > self.records[HIGHSTATES].get(host, 0) + _REWRITTEN_S:
                 await self.records[HIGHSTATES].put(host, at)
+            last, run = self.records[TABLE].get(host), self._state_runs.get(host)
+            if run and (not last or (last["at"] < run.at and last["outcome"] != run.outcome)):
+                await self.records[TABLE].put(host, to_builtins(run))
             self._unstored.discard(host)
 
         while self._unstored:
             await asyncio.gather(*map(store, list(islice(self._unstored, _WRITES))))
 
-    async def _returned(self, host: str, told: ReturnSummary, *, is_run: bool) -> None:
+    def _returned(self, host: str, told: ReturnSummary, *, is_run: bool) -> None:
         (latest := self.returns[host])[told.jid] = told
         if len(latest) > RETURNS_A_HOST:
             del latest[next(iter(latest))]
         if job := self.jobs.get(told.jid):
             job["outcomes"][told.outcome] = job["outcomes"].get(told.outcome, 0) + 1
+            self.outcomes[told.jid].add(host, told.in_brief(), told.sequence)
             if told.outcome == "failed":
                 self.failed[told.jid].add(host)
         if is_run:
             self._state_runs[host] = told
-            stored = self.records[TABLE].get(host)
-            if not stored or (stored["at"] < told.at and stored["outcome"] != told.outcome):
-                await self.records[TABLE].put(host, to_builtins(told))
 
     def _key_changed(self, host: str, old: object, new: object) -> None:
         if new is None:

@@ -148,10 +148,10 @@ class Dashboard:
             return {**known.jobs[jid], "arguments": seen_secrets.hide(known.jobs[jid]["arguments"])}
 
         def fits(jid: str) -> bool:
-            job = known.jobs[jid]
-            if not caller.get().sees_job(job["user"], known.hosts[jid]):
+            job, targets = known.jobs[jid], known.outcomes[jid].hosts
+            if not caller.get().sees_job(job["user"], targets):
                 return False
-            among = known.failed.get(jid, ()) if show == "failed" else known.hosts[jid]
+            among = known.failed.get(jid, ()) if show == "failed" else targets
             if jid < earliest or (show == "failed" and not among) or (host.strip() and hosts.isdisjoint(among)):
                 return False
             if show == "incomplete" and sum(job["outcomes"].values()) >= job["targets"]:
@@ -165,15 +165,15 @@ class Dashboard:
         view = await self.view(jid)
         if not caller.get().sees_job(view.record.job.extras.get("user"), view.record.targets):
             raise no_such_job(jid)
-        up = await self.present() if view.record.targets - view.summaries.keys() else set()
+        up = await self.present() if view.record.targets - view.outcomes.keys() else set()
         progress = {name: "running" if name in view.steps else "waiting" for name in view.record.targets & up}
         progress = {**dict.fromkeys(view.record.targets, "not connected"), **progress}
-        progress.update((name, summary.outcome) for name, summary in view.summaries.items())
+        progress.update((name, outcome.word) for name, (outcome, _) in view.outcomes.items())
         if view.record.targets:
             progress = {name: progress[name] for name in visible(progress)}
 
         def row(name: str) -> View:
-            states = view.summaries[name].states if name in view.summaries else None
+            states = dict(view.outcomes[name][0].states) if name in view.outcomes else None
             return {"id": name, "state": progress[name], "states": states, "steps": view.steps.get(name, [])}
 
         hosts, chosen = _by_state(progress, _PROGRESS, show, page, row), None
