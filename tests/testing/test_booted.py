@@ -56,3 +56,10 @@ def test_services_run_in_the_copy_and_the_machine_is_out_of_reach(checkout):
     assert time.gmtime().tm_year > 2001
     assert not glob("/sys/fs/cgroup/**/natron-test-*", recursive=True)
     assert not Path("/etc/systemd/system/app.service").exists()
+
+
+def test_a_service_that_fails_is_shown_with_its_log(checkout):
+    unit = "[Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo the port is $((40 + 2)); sleep 1; false'"
+    Path("/etc/systemd/system/broken.service").write_text(unit.replace("$", "$$"))
+    checkout.write("app/init.sls", "broken: service.running")
+    assert "the port is 42" in checkout.test("--no-network", status=2)

@@ -121,12 +121,14 @@ def test_it_downloads_from_another_machine_and_cannot_connect_to_this_one(checko
     serve = [sys.executable, "-m", "http.server", "8000", "--directory", checkout.folder]
     servers = [subprocess.Popen([*where, *serve]) for where in ([], ["ip", "netns", "exec", "mirror"])]
     fetch = "curl -sf --noproxy '*' -m 20 http://{}:8000/app/init.sls".format
+    Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\nsearch example.com")
     try:
         for address in ("198.51.100.1", "198.51.100.2"):
             until(lambda address=address: subprocess.run(fetch(address), shell=True).returncode == 0)
         own = [fetch(address) for address in ("198.51.100.1", "127.0.0.1", "10.0.2.2")]
-        checkout.asserts([fetch("198.51.100.2"), "ip route | grep 'prohibit 169.254.0.0/16'"], own)
-        assert "5 passed" in checkout.test()
+        settings = ["ip route | grep 'prohibit 169.254.0.0/16'", "grep 'search example.com' /etc/resolv.conf"]
+        checkout.asserts([fetch("198.51.100.2"), *settings], own)
+        assert "6 passed" in checkout.test()
         assert not is_running("^slirp4netns")
         checkout.asserts(fail=[fetch("198.51.100.2")])
         assert "1 passed" in checkout.test("--no-network")
@@ -168,3 +170,17 @@ def test_with_no_init_system_a_unit_is_said_not_to_run(checkout):
     said = checkout.test("--no-network", status=2)
     assert "warning: systemd is not running" in said
     assert "x runs" in said
+
+
+def test_only_a_named_configuration_is_used(checkout):
+    checkout.write("app/init.sls", "include: [base]")
+    base = checkout.write("../more/base.sls", "'{{ grains.role }} on {{ grains.id }}': test.nop")
+    config = checkout.write(
+        "etc/minion", f"{{grains: {{role: web}}, test: true, file_roots: {{base: [{base.parent}]}}}}"
+    )
+    assert "web on db1 (test.nop)" in checkout.test("--no-network", "-v", "-c", "etc", "--id", "db1")
+    sh(f"mkdir -p /etc/natron; cp {config} /etc/natron/")
+    try:
+        assert "there is no SLS base" in checkout.test("--no-network", status=2)
+    finally:
+        os.unlink("/etc/natron/minion")

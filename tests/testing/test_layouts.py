@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from natron.errors import Error
-from natron.testing import formula
+from natron.testing import formula, machines
 
 
 def read(checkout, below="", **given):
@@ -46,3 +48,10 @@ def test_what_is_unclear_or_absent_is_refused(checkout):
     assert "name one after the folder: a, b" in checkout.test("./two", status=1)
     assert "there is no pillar nothing.sls" in checkout.test("--pillar", "nothing.sls", status=1)
     assert "--engine needs --image" in checkout.test("--engine", "docker", status=64)
+
+
+def test_an_ordinary_user_is_told_what_would_work(monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(Error, match="only root on Linux") as raised:
+        machines.Copy([], None, network=False)
+    assert "--image" in raised.value.hint

@@ -12,7 +12,7 @@ from textwrap import indent
 
 from natron.cli import folder
 from natron.cli.common import Parser, read_config, wants_colour
-from natron.config import Options
+from natron.config import Options, with_defaults
 from natron.errors import Error
 from natron.report import Style, printable
 from natron.report.junit import Case, as_xml
@@ -65,16 +65,17 @@ def _test(args: argparse.Namespace, suites: dict[str, list[Case]]) -> None:
     place, *states = args.words if args.words and folder.means_folder(args.words[0]) else [".", *args.words]
     names = [name for word in states for name in word.split(",") if name]
     subject = formula.read(place, names, args.others, args.pillar)
-    machine: machines.Copy | machines.Container
-    if args.image:
-        machine = machines.Container(subject.folders, args.init, args.network, args.image, args.engine)
-    else:
-        machine = machines.Copy(subject.folders, args.init, args.network)
     # This machine's own configuration would bring in its master, its pillar and its returners.
     options = dict(read_config(args)) if args.config_dir else {}
     options.update({key: value for key in ("id", "log_level") if (value := getattr(args, key))})
-    more_roots = Options.parse(options).file_roots.get("base", []) if "file_roots" in options else []
-    options.update(file_client="local", file_roots={"base": [*subject.roots, *more_roots]})
+    more = with_defaults(options).file_roots.get("base", []) if options.get("file_roots") else []
+    options.update(file_client="local", file_roots={"base": list(dict.fromkeys([*subject.roots, *more]))})
+    folders = list(dict.fromkeys([*subject.folders, *filter(os.path.isdir, more)]))
+    machine: machines.Copy | machines.Container
+    if args.image:
+        machine = machines.Container(folders, args.init, args.network, args.image, args.engine)
+    else:
+        machine = machines.Copy(folders, args.init, args.network)
     style = Style(wants_colour(args, Options()), state_verbose=args.verbose)
     warned: set[str] = set()
     for pillar in subject.pillars or [""]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import re
 import signal
 import socket
 import struct
@@ -21,12 +22,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from natron.errors import Error, as_error
+from natron.facts import read_text
 from natron.testing import copy_files, kernel
 from natron.testing.copy_files import SCRATCH
 from natron.testing.machines import PROXIES
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _OWNED = ("user", "net", "uts", "ipc")
+_RESOLVER = "/etc/resolv.conf"
 _NAME_SERVER = "10.0.2.3"  # slirp4netns answers there
 _METADATA = "169.254.0.0/16"  # where a cloud hands out this machine's credentials
 _SET_FLAGS, _UP = 0x8914, 1  # from netdevice(7)
@@ -108,10 +111,8 @@ def _network(holder: int, namespace: int) -> Iterator[None]:
         f"--exit-fd={hears_end}",
     ]
     with open(f"{SCRATCH}/network.log", "w+", encoding="utf-8") as log:
-        streams = subprocess.DEVNULL, log, log
-        slirp = subprocess.Popen(
-            ["slirp4netns", *flags, str(holder), "eth0"], -1, None, *streams, pass_fds=(says_ready, hears_end)
-        )
+        command, passed = ["slirp4netns", *flags, str(holder), "eth0"], (says_ready, hears_end)
+        slirp = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=passed)
         os.close(says_ready)
         if not os.read(ready, 1):
             log.seek(0)
@@ -151,10 +152,11 @@ def _become_first(
     kernel.unshare("mnt", "cgroup")
     for kind in _OWNED[1:]:
         kernel.join(spaces[kind])
+    searched = re.findall(r"(?m)^(?:search|domain)\s.*\n", read_text(_RESOLVER) + "\n")
     os.umask(0)
     copy_files.enter(needed, boots=bool(group))
     os.umask(0o022)
-    copy_files.replace("/etc/resolv.conf", f"nameserver {_NAME_SERVER}\n".encode() * network)
+    copy_files.replace(_RESOLVER, "".join([*searched, f"nameserver {_NAME_SERVER}\n"]).encode() * network)
     kernel.join(spaces["user"])
     kernel.unshare("mnt")
     kernel.leave_keyring()

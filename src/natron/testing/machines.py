@@ -6,7 +6,6 @@ import io
 import json
 import os
 import shutil
-import signal
 import subprocess  # noqa: TID251 - this side has no host, and passes descriptors
 import sys
 import tarfile
@@ -32,9 +31,9 @@ _LEFT_OUT = (".git", ".kitchen", ".venv")
 
 # The shell stays as process 1 and reaps daemons, or gives its place to systemd. A formula may be in /tmp.
 _WORKER = f'"$@" <&3 3<&-; echo; echo {_ENDED}'
-_PLAIN = f"exec 3<&0; {_WORKER}"
+_PLAIN = f"exec 3<&0 2>&1; {_WORKER}"
 _KEEP_TMP = "ln -sf /dev/null /etc/tmpfiles.d/tmp.conf; ln -sf /dev/null /etc/systemd/system/tmp.mount"
-_BOOTED = f"{_KEEP_TMP}; exec 3<&0; {{ {_WORKER}; }} & exec {_SYSTEMD} %s </dev/null >/dev/null 2>&1 3<&-"
+_BOOTED = f"exec 3<&0 2>&1; {_KEEP_TMP}; {{ {_WORKER}; }} & exec {_SYSTEMD} %s </dev/null >/dev/null 2>&1 3<&-"
 _BOOTSTRAP = """
 import os, sys, tarfile, tempfile, zipfile
 if sys.version_info < (3, 9):
@@ -81,6 +80,9 @@ class Copy:
     def pack(self, archive: tarfile.TarFile) -> None:
         """There is nothing to send."""
 
+    def end(self, process: subprocess.Popen[bytes]) -> None:
+        process.terminate()
+
     @contextmanager
     def command(self) -> Iterator[list[str]]:
         path = [os.path.abspath(each) for each in sys.path if each]
@@ -119,6 +121,9 @@ class Container:
         for path in self._folders:
             if not any(path.startswith(other + os.sep) for other in self._folders):
                 archive.add(path, f".{path}", filter=as_sent)
+
+    def end(self, process: subprocess.Popen[bytes]) -> None:
+        process.kill()  # it would pass any other signal on, and could still make the container after its removal
 
     @contextmanager
     def command(self) -> Iterator[list[str]]:
@@ -161,14 +166,15 @@ def run(machine: Copy | Container, job: Job) -> Generator[Step, None, None]:
 @contextmanager
 def _started(machine: Copy | Container) -> Iterator[subprocess.Popen[bytes]]:
     """It has a session of its own, so that it never has the terminal and Ctrl-C cannot cut its clean-up short."""
-    process = None
-    try:
-        with machine.command() as command:
-            pipes = subprocess.PIPE, subprocess.PIPE, subprocess.STDOUT
-            yield (process := subprocess.Popen(command, -1, None, *pipes, cwd="/", start_new_session=True))
-    finally:
-        if process:
-            process.send_signal(signal.SIGTERM)
+    pipe = subprocess.PIPE
+    with machine.command() as command:
+        process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, cwd="/", start_new_session=True
+        )
+        try:
+            yield process
+        finally:
+            machine.end(process)
             process.wait()
 
 

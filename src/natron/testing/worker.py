@@ -99,10 +99,10 @@ def _apply(host: Host, states: list[str], step: str) -> list[Case]:
         return [Case(step, "compile", "failure", "\n".join(outcomes), time.monotonic() - started)]
     if not outcomes:
         return [Case(step, "compile", "failure", "there are no states with this pillar, so nothing was tested")]
-    return [_case(step, tag, outcome) for tag, outcome in outcomes.items()]
+    return [_case(host, step, tag, outcome) for tag, outcome in outcomes.items()]
 
 
-def _case(step: str, tag: str, outcome: Outcome) -> Case:
+def _case(host: Host, step: str, tag: str, outcome: Outcome) -> Case:
     module, state_id, name, function = split_tag(tag)
     title = f"{state_id} ({module}.{function}{'' if name == state_id else f' {name}'})".partition("\n")[0]
     seconds, kind = outcome.get("duration", 0) / 1000, changes.verdict(outcome)
@@ -110,6 +110,10 @@ def _case(step: str, tag: str, outcome: Outcome) -> Case:
         return Case(step, title, "passed", "", seconds)
     verdict: Verdict = "skipped" if kind == "skipped" else "failure"
     details = [line[4:] for line in changes.report({tag: outcome}, Style()).split("\n")[1:-1]]
+    if kind == "failed" and module == "service" and host.grains.get("init") == "systemd":  # its log is about to be gone
+        details += host.run(
+            ["journalctl", f"--unit={name}", "--lines=15", "--output=cat"], check=False
+        ).stdout.splitlines()
     return Case(step, title, verdict, "\n".join(["it changed again"] * (kind == "changed") + details), seconds)
 
 

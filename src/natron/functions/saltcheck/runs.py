@@ -45,19 +45,7 @@ def run_state_tests(
     return _report(host, results_of(host, states, check_all), only_fails, junit)
 
 
-def run_state_tests_ssh(
-    host: Host,
-    state: Names,
-    saltenv: str | None = None,
-    check_all: bool = False,
-    only_fails: bool = False,
-    junit: bool = False,
-) -> Data:
-    """Do as `saltcheck.run_state_tests` does, which works over SSH too.
-
-    Example: nginx
-    """
-    return run_state_tests(host, state, saltenv, check_all, only_fails, junit)
+run_state_tests_ssh = run_state_tests
 
 
 def run_highstate_tests(host: Host, saltenv: str | None = None, only_fails: bool = False, junit: bool = False) -> Data:
