@@ -172,6 +172,31 @@ def test_with_no_init_system_a_unit_is_said_not_to_run(checkout):
     assert "x runs" in said
 
 
+@pytest.mark.parametrize(
+    ("role", "option", "key"),
+    [
+        ("minion", "natron_home: /srv/own", "/srv/own/state/minion/minion.key"),
+        ("master", "natron_home: /srv/own", "/srv/own/master/state/master/key"),
+        ("master", "user: daemon", "/var/lib/natron-master/state/master/key"),
+        ("minion", "pki_dir: /srv/pki", "/srv/pki/minion.pem"),
+    ],
+)
+def test_keys_are_hidden_where_the_machines_configuration_has_them(checkout, role, option, key):
+    sh(f"mkdir -p /etc/natron {os.path.dirname(key)} /srv/own/extensions; touch {key}")
+    (config := Path("/etc/natron", role)).write_text(option)
+    try:
+        checkout.asserts(["test -d /srv/own/extensions"], [f"test -e {key}"])
+        assert "2 passed" in checkout.test("--no-network")
+    finally:
+        config.unlink()
+        os.unlink(key)
+
+
+def test_a_test_file_that_no_run_finds_is_named(checkout):
+    checkout.write("app/saltcheck_tests/init.tst", "")
+    assert "app/saltcheck_tests/init.tst: warning: these tests are not run" in checkout.test("--no-network")
+
+
 def test_only_a_named_configuration_is_used(checkout):
     checkout.write("app/init.sls", "include: [base]")
     base = checkout.write("../more/base.sls", "'{{ grains.role }} on {{ grains.id }}': test.nop")

@@ -75,7 +75,7 @@ def _test(args: argparse.Namespace, suites: dict[str, list[Case]]) -> None:
     if args.image:
         machine = machines.Container(folders, args.init, args.network, args.image, args.engine)
     else:
-        machine = machines.Copy(folders, args.init, args.network)
+        machine = machines.Copy(folders, args.init, args.network, args.config_dir)
     style = Style(wants_colour(args, Options()), state_verbose=args.verbose)
     warned: set[str] = set()
     for pillar in subject.pillars or [""]:

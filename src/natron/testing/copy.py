@@ -23,9 +23,10 @@ from typing import NoReturn
 
 from natron.errors import Error, as_error
 from natron.facts import read_text
-from natron.testing import copy_files, kernel
+from natron.testing import copy_files
 from natron.testing.copy_files import SCRATCH
 from natron.testing.machines import PROXIES
+from natron.util import kernel
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _OWNED = ("user", "net", "uts", "ipc")
@@ -37,7 +38,7 @@ _ENDINGS = {signal.SIGTERM, signal.SIGCHLD}
 
 
 def main(settings: str) -> None:
-    command, needed, boots, network = json.loads(settings)
+    command, needed, hidden, boots, network = json.loads(settings)
     signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
     kernel.signal_when_parent_ends(signal.SIGTERM)
     with _refusing(), ExitStack() as stack:
@@ -52,7 +53,7 @@ def main(settings: str) -> None:
         kernel.unshare("pid")
         if not (first := os.fork()):
             with _refusing():
-                _become_first(command, needed, spaces, group, network)
+                _become_first(command, needed, hidden, spaces, group, network)
         while signal.sigwait(_ENDINGS) == signal.SIGCHLD:
             if os.waitpid(first, os.WNOHANG)[0]:
                 return
@@ -144,7 +145,12 @@ def _control_group() -> Iterator[Path]:
 
 
 def _become_first(
-    command: Sequence[str], needed: Sequence[str], spaces: dict[str, int], group: Path | None, network: bool
+    command: Sequence[str],
+    needed: Sequence[str],
+    hidden: Sequence[str],
+    spaces: dict[str, int],
+    group: Path | None,
+    network: bool,
 ) -> NoReturn:
     os.setsid()
     if group:
@@ -154,7 +160,7 @@ def _become_first(
         kernel.join(spaces[kind])
     searched = re.findall(r"(?m)^(?:search|domain)\s.*\n", read_text(_RESOLVER) + "\n")
     os.umask(0)
-    copy_files.enter(needed, boots=bool(group))
+    copy_files.enter(needed, hidden, boots=bool(group))
     os.umask(0o022)
     copy_files.replace(_RESOLVER, "".join([*searched, f"nameserver {_NAME_SERVER}\n"]).encode() * network)
     kernel.join(spaces["user"])

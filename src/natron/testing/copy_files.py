@@ -11,9 +11,8 @@ from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
-from natron.testing import kernel
-from natron.testing.kernel import BIND, NO_DEVICES, NO_EXEC, NO_SUID, READ_ONLY, REMOUNT, mount
-from natron.util.folders import own_folders
+from natron.util import kernel
+from natron.util.kernel import BIND, NO_DEVICES, NO_EXEC, NO_SUID, READ_ONLY, REMOUNT, mount
 
 SCRATCH = "/dev/shm"  # a file system of our own lies over it
 _ROOT = f"{SCRATCH}/root"
@@ -22,17 +21,14 @@ _LOCAL = ("tmpfs", "overlay", "zfs")  # beside those that have a device
 _DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9), "tty": (5, 0)}
 _LINKS = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
 _INERT = NO_SUID | NO_DEVICES | NO_EXEC
-# With these, a minion that a formula starts would take this machine's place in its fleet.
-_IDENTITIES = ("/etc/salt/pki", "/var/cache/salt", "/var/lib/natron", "/var/cache/natron")
 
 
-def enter(needed: Sequence[str], boots: bool) -> None:
+def enter(needed: Sequence[str], hidden: Sequence[str], boots: bool) -> None:
     """Make the copy's files this process's root. A network file system is copied only if it holds what is `needed`."""
     single_files = _overlay_all(needed)
     _mount_kernel(boots)
     _mount_devices()
     mount("run", f"{_ROOT}/run", "tmpfs", NO_SUID | NO_DEVICES, "mode=755")
-    hidden = [*_IDENTITIES, *own_folders()]
     kernel.change_root(_ROOT)  # before anything is written by its path, which a link could lead out of the copy
     os.mkdir("/run/lock", 0o1777)
     for folder in filter(os.path.isdir, hidden):
@@ -55,20 +51,13 @@ def _is_below(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def _mounts() -> dict[str, str]:
-    """Return the type of the topmost file system on each mount point."""
-    rows = [line.split(b" ") for line in Path("/proc/self/mounts").read_bytes().splitlines()]
-    points = (re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), row[1]) for row in rows)
-    return {os.fsdecode(point): row[2].decode() for point, row in zip(points, rows)}
-
-
 def _overlay_all(needed: Sequence[str]) -> dict[str, bytes]:
     """Return the files that are mounts by themselves, as a container's /etc/hosts is."""
     local = {*_LOCAL, *re.findall(r"^\t(\S+)", Path("/proc/filesystems").read_text(), re.MULTILINE)}
     os.mkdir(_ROOT)
     _overlay("/", 0)
     single_files = {}
-    for number, (point, kind) in enumerate(sorted(_mounts().items()), 1):
+    for number, (point, kind) in enumerate(sorted(kernel.mounts().items()), 1):
         is_needed = any(_is_below(path, point) for path in needed)
         if point == "/" or any(_is_below(point, each) for each in _MADE_ANEW) or not (kind in local or is_needed):
             continue

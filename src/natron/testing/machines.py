@@ -20,6 +20,7 @@ from natron.errors import Error
 from natron.report import printable
 from natron.report.junit import Case
 from natron.ssh.payload import Payload
+from natron.testing.identities import identities
 from natron.testing.worker import FIRST, MARK, TESTS, Job
 from natron.util.folders import is_root, own_folders
 
@@ -60,7 +61,7 @@ class Step(NamedTuple):
 class Copy:
     """A copy of this machine, which has natron and the formula already."""
 
-    def __init__(self, folders: Sequence[str], init: str | None, network: bool) -> None:
+    def __init__(self, folders: Sequence[str], init: str | None, network: bool, config_dir: str | None = None) -> None:
         if sys.platform != "linux" or not is_root():
             hint = (
                 "use sudo, or a container with --image" if sys.platform == "linux" else "use a container, with --image"
@@ -72,7 +73,7 @@ class Copy:
         self.boots = init == "systemd" if init else os.path.isdir("/run/systemd/system")
         if self.boots and not os.path.exists(_SYSTEMD):
             raise Error("systemd is not installed here, so the copy cannot boot it")
-        self._folders, self._network = folders, network
+        self._folders, self._network, self._hidden = folders, network, identities(config_dir)
 
     def __str__(self) -> str:
         return f"a copy of this machine, with {'systemd' if self.boots else 'no init system'}"
@@ -88,7 +89,7 @@ class Copy:
         path = [os.path.abspath(each) for each in sys.path if each]
         script = _BOOTED % "--unit=basic.target" if self.boots else _PLAIN
         inside = ["/bin/sh", "-c", script, "sh", sys.executable, "-I", "-c", _BOOTSTRAP, *path]
-        settings = json.dumps([inside, [*self._folders, *path], self.boots, self._network])
+        settings = json.dumps([inside, [*self._folders, *path], self._hidden, self.boots, self._network])
         start = "import sys; sys.path[:0] = sys.argv[2:]; from natron.testing import copy; copy.main(sys.argv[1])"
         yield [sys.executable, "-I", "-c", start, settings, *path]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from natron import config
 from natron.drivers.services import wait_until
 from natron.engine.apply import Names, Request, execute, named_or_top
-from natron.errors import Error, as_error
+from natron.errors import Error, Where, as_error
 from natron.functions.saltcheck import files, runs
 from natron.host import Host
 from natron.plan.result import Outcome
@@ -126,5 +126,16 @@ def _tests(host: Host, states: list[str]) -> list[Case]:
         for sls in files.by_state(host, saltenv)
         if any(files.is_within(sls, name) for _, name in applied) and not find_sls(host.tree, sls, saltenv)
     ]
+    _warn_of_misplaced(host, saltenv, [name for _, name in applied])
     results: Mapping[str, Data] = runs.results_of(host, [*applied, *free])
     return [case for name, tests in results.items() for case in runs.as_cases(tests, f"{TESTS}.{name}")]
+
+
+def _warn_of_misplaced(host: Host, saltenv: str, states: list[str]) -> None:
+    placed = {path for paths in files.by_state(host, saltenv).values() for path in paths}
+    for formula in sorted({name.partition(".")[0] for name in states}):
+        for path in host.tree.files(saltenv, formula):
+            if path.endswith(".tst") and path not in placed:
+                message = f"these tests are not run, as they are in no folder {host.options.saltcheck_test_location}"
+                hint = "move the file, or set saltcheck_test_location in a configuration for -c"
+                host.warn(Error(message, hint=hint, where=Where(host.tree.find(path, saltenv) or path)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 
 NAMESPACES = {
     "mnt": 0x00020000,
@@ -15,7 +16,9 @@ NAMESPACES = {
     "net": 0x40000000,
 }
 READ_ONLY, NO_SUID, NO_DEVICES, NO_EXEC, REMOUNT, BIND, RECURSIVE, PRIVATE = 1, 2, 4, 8, 32, 4096, 16384, 1 << 18
-_DETACH, _DIE_WITH_PARENT, _JOIN_NEW_KEYRING = 2, 1, 1
+_DETACH, _JOIN_NEW_KEYRING, _CAPABILITIES_VERSION = 2, 1, 0x20080522
+_DIE_WITH_PARENT, _KEEP_CAPABILITIES, _NO_NEW_PRIVILEGES = 1, 8, 38
+IGNORE_FILE_MODES = 1 << 1  # a capability
 _KEYCTL = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -36,6 +39,14 @@ def mount(
     _check(_libc.mount(*words[:3], ctypes.c_ulong(flags), words[3]), f"mounting {kind or target}")
 
 
+def mounts() -> dict[str, str]:
+    """Return the type of the topmost file system on each mount point."""
+    with open("/proc/self/mounts", "rb") as stream:
+        rows = [line.split(b" ") for line in stream]
+    points = (re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), row[1]) for row in rows)
+    return {os.fsdecode(point): row[2].decode() for point, row in zip(points, rows)}
+
+
 def change_root(root: str) -> None:
     """Unlike chroot, this leaves no way back: the earlier root is unmounted."""
     os.chdir(root)
@@ -45,13 +56,29 @@ def change_root(root: str) -> None:
 
 
 def signal_when_parent_ends(number: int) -> None:
-    _check(_libc.prctl(_DIE_WITH_PARENT, int(number), 0, 0, 0), "prctl")
+    _set(_DIE_WITH_PARENT, int(number))
+
+
+def keep_capabilities() -> None:
+    """Otherwise they go with the next change of user."""
+    _set(_KEEP_CAPABILITIES, 1)
+
+
+def limit_capabilities(kept: int) -> None:
+    """No program that this process runs can get others."""
+    header = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION, 0)
+    _check(_libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)), "capset")
+    _set(_NO_NEW_PRIVILEGES, 1)
 
 
 def leave_keyring() -> None:
     """The session's keyring may hold Kerberos tickets."""
     if keyctl := _KEYCTL.get(os.uname().machine):
         _libc.syscall(keyctl, _JOIN_NEW_KEYRING, None)
+
+
+def _set(setting: int, value: int) -> None:
+    _check(_libc.prctl(setting, value, 0, 0, 0), "prctl")
 
 
 def _check(status: int, what: str) -> None:
