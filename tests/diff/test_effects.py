@@ -126,6 +126,7 @@ def test_hosts_that_no_longer_compile_and_states_that_would_fail(repository):
         "salt/nginx/init.sls:13: error: idle: onchanges names `pkg: vi`, which is not there",
     ]
     assert repository.diff("--fail-on", "errors").returncode == 2
+    assert "were not compared: old1" in repository.diff("--targets").stderr
     done = repository.diff("--only", "old*")
     assert (done.returncode, "nothing was compared" in done.stderr) == (1, True)
 

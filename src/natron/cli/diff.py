@@ -16,7 +16,7 @@ from natron.diff.site import Site, Subject, Task
 from natron.errors import Error, did_you_mean
 from natron.facts.grains import Grains
 from natron.lint import platforms
-from natron.report import Style
+from natron.report import Style, printable
 from natron.runtime import Session
 from natron.util.data import merge
 from natron.util.folders import own_folders
@@ -45,8 +45,12 @@ def main(words: list[str]) -> int:
     else:
         style = Style(wants_colour(args, config.Options()), state_verbose=args.verbose)
         print(formats.FORMATS[args.format](report, style))
-    if len(report.hosts(formats.is_not_compared)) == report.total:
+    if len(left_out := report.hosts(formats.is_not_compared)) == report.total:
         raise Error("no host compiles under either revision, so nothing was compared")
+    if args.targets and left_out:
+        hint = "run it without --targets to see why; --fail-on unknown refuses this"
+        warning = Error(f"these may change too, but were not compared: {_listed(left_out)}", hint=hint)
+        print(printable(warning.describe("warning")), file=sys.stderr)
     refusals = [f"--fail-on {gate}: {_listed(hosts)}" for gate in args.fail_on if (hosts := report.hosts(GATES[gate]))]
     if args.max_hosts is not None and len(report.hosts()) > args.max_hosts:
         refusals.append(f"--max-hosts {args.max_hosts}: the change affects {len(report.hosts())}")

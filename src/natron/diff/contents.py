@@ -13,6 +13,7 @@ from natron.arguments import signature
 from natron.diff.host import AbsentHost
 from natron.drivers.files.sources import candidates
 from natron.engine.keywords import KEYWORDS
+from natron.errors import Error
 from natron.host.files import Blob
 from natron.host.secrets import texts_in
 from natron.host.secrets.recognise import is_innocent, names_a_secret
@@ -28,7 +29,8 @@ LONGEST_SHOWN = 1 << 20
 _FOR_CONTENTS = {"source", "template", "context", "defaults", "dataset", "dataset_pillar", "serializer", "formatter"}
 _FOR_CONTENTS |= {"contents", "contents_pillar", "contents_grains", "contents_newline", "contents_delimiter"}
 _FOR_CONTENTS |= {"serializer_opts", "encoded_data", "include_pat", "maxdepth"}
-_RUNS_MODULES = ("module.run", "module.wait")
+_NAME_A_FILE = ("source", "source_hash", "key_url", "requirements")
+RUNS_MODULES = ("module.run", "module.wait", "module.watch")
 
 
 class Content(NamedTuple):
@@ -48,18 +50,20 @@ def may_take(low: Low) -> bool:
     """Tell whether there can be more to a state than its arguments."""
     function = f"{low['state']}.{low['fun']}"
     is_named = any(key.endswith(("_pillar", "_grains")) or key == "template" for key in map(str, low))
-    return function in _WRITERS or function in _RUNS_MODULES or is_named or "salt://" in repr(low)
+    return function in _WRITERS or function in RUNS_MODULES or is_named or "salt://" in repr(low)
 
 
 def taken(host: AbsentHost, low: Low) -> Taken:
     writer = _WRITERS.get(f"{low['state']}.{low['fun']}")
-    if writer and "__slot__:" not in repr(low) and _is_native(host, low):
+    if writer and "__slot__:" not in repr(low) and is_native(host, low):
         state, write = writer
         # Its name is left out, as a path of Windows is none here.
         given = cast("partial[Any]", signature(state).bind(host, (), {**low, "name": "/"})).keywords
         if (files := write(host, str(low["name"]), given)) is not None:
             variables = low.keys() - signature(state).parameters.keys() - KEYWORDS
             return Taken(files, {}, frozenset(_FOR_CONTENTS | variables))
+    if is_native(host, low) and low["state"] not in ("module", "test"):
+        _require_sources(host, low)
     return Taken({}, dict(_inputs(host, low)))
 
 
@@ -97,7 +101,7 @@ def _recursed(host: AbsentHost, name: str, given: Mapping[str, Data]) -> dict[st
             )
             files[path] = _rendered(host, given["template"], fetched, variables, keeps_mode=keeps_mode)
         elif entry.kind == stat.S_IFLNK:
-            files[path] = _plain(Blob.of(f"a link to {entry.origin}\n"))
+            files[path] = plain(Blob.of(f"a link to {entry.origin}\n"))
     return files
 
 
@@ -134,8 +138,7 @@ def _inputs(host: AbsentHost, low: Low) -> Iterator[tuple[str, Content]]:
     template = Template(low.get("template", default) or None, low.get("context"), low.get("defaults"))
     variables = {key: value for key, value in low.items() if not str(key).startswith("__")}
     urls = [text for text in texts_in(variables, keys=True) if text.startswith("salt://")]
-    if low["state"] == "cmd" and low["fun"].endswith("script"):  # its name may go on with arguments
-        urls += [word for word in str(low["name"]).split()[:1] if word.startswith("salt://")]
+    urls += filter(None, [_script(low)])
     for url in sorted(set(urls)):
         path, saltenv = split_url(url, host.current.saltenv)
         for each in [path] if _find(host, url) else host.tree.files(saltenv, path):
@@ -148,17 +151,36 @@ def _inputs(host: AbsentHost, low: Low) -> Iterator[tuple[str, Content]]:
         for key in as_list(low[argument]):
             _begin(host)
             yield f"{argument} {key}", _content(host, Blob.of(f"{traverse(data, key)}\n"))
-    if f"{low['state']}.{low['fun']}" in _RUNS_MODULES:
-        yield from own_python(host, ("modules", "utils"))
+
+
+def _require_sources(host: AbsentHost, low: Low) -> None:
+    """Of a `source` one must be there, and of `sources` all."""
+    given = [low.get(key) for key in _NAME_A_FILE] + list(texts_in(low.get("sources"), keys=True))
+    for source in filter(None, [*given, None if low.get("source") else _script(low)]):
+        urls = [url for url, _ in candidates(source)]
+        if all(url.startswith("salt://") and not _is_there(host, url) for url in urls):
+            saltenv = split_url(urls[0], host.current.saltenv)[1]
+            raise Error(f"the source {', '.join(urls)} was not found in the environment {saltenv}")
+
+
+def _is_there(host: AbsentHost, url: str) -> bool:
+    path, saltenv = split_url(url, host.current.saltenv)
+    return bool(host.tree.find(path, saltenv) or host.tree.files(saltenv, path))
+
+
+def _script(low: Low) -> str | None:
+    """Its name may go on with arguments."""
+    is_script = low["state"] == "cmd" and low["fun"].endswith("script") and str(low["name"]).startswith("salt://")
+    return str(low["name"]).split()[0] if is_script else None
 
 
 def own_python(host: AbsentHost, kinds: tuple[str, ...]) -> Iterator[tuple[str, Content]]:
     for saltenv in host.tree.environments():
         for path in (path for kind in kinds for path in host.tree.files(saltenv, f"_{kind}") if path.endswith(".py")):
-            yield f"salt://{path}", _plain(Blob(path=host.tree.find(path, saltenv) or ""))
+            yield f"salt://{path}", plain(Blob(path=host.tree.find(path, saltenv) or ""))
 
 
-def _is_native(host: AbsentHost, low: Low) -> bool:
+def is_native(host: AbsentHost, low: Low) -> bool:
     return hasattr(host.states.get(f"{low['state']}.{low['fun']}"), "signature")
 
 
@@ -185,7 +207,7 @@ def _begin(host: AbsentHost) -> None:
 
 def _content(host: AbsentHost, blob: Blob) -> Content:
     """As in a run, a file is not shown if it has a secret, or has values of the pillar and is not for all to read."""
-    content, low, secrets = _plain(blob), host.current.low, host.secrets
+    content, low, secrets = plain(blob), host.current.low, host.secrets
     keys = [key for name in ("contents_pillar", "dataset_pillar") for key in as_list(low.get(name))]
     is_named = any(names_a_secret(str(key)) and not is_innocent(traverse(host.pillar, key)) for key in keys)
     mode = str(low.get("file_mode") or low.get("mode") or "")
@@ -195,6 +217,6 @@ def _content(host: AbsentHost, blob: Blob) -> Content:
     return content._replace(is_secret=bool(is_secret) or low.get("show_changes") is False or bool(low.get("no_log")))
 
 
-def _plain(blob: Blob) -> Content:
+def plain(blob: Blob) -> Content:
     data = blob.read() if blob.size() <= LONGEST_SHOWN else b"\0"
     return Content(blob.digest(), None if b"\0" in data else data.decode(errors="backslashreplace"))

@@ -17,6 +17,7 @@ from natron.host.secrets.recognise import assigned, by_form
 _WIRING = REQUISITES | {"prerequired", "order", "failhard", "parallel", "retry", "fire_event", "show_changes"}
 _GUARDS = ("onlyif", "unless", "creates")
 _CONDITIONS = ("onchanges", "onchanges_any", "prereq")
+_MANAGE_NOTHING = ("cmd", "module", "test")
 _MOST_COMPARED = 20_000  # lines; the comparison can take their square
 
 
@@ -108,36 +109,46 @@ class Comparison:
             return Effect(old_errors=tuple(old["errors"]))
         doubts = _doubts(old["unknown"], new["unknown"])
         dangling = _brought(old["doubtful"], new["doubtful"])
-        if not doubts and not dangling and set(old["states"]) == set(new["states"]):
+        if not doubts and not dangling and old["states"] == new["states"]:
             return Effect()
-        after = [self._states[each] for each in new["states"]]
+        before, after = ([self._states[each] for each in side["states"]] for side in (old, new))
+        broken, mended = _failing_only(after, before), _failing_only(before, after)
+        doubts = [each for each in doubts if each["state"] not in broken and each["state"] not in mended]
         unsure = {id(each): _states_of(each, after) for each in [*new["unknown"], *doubts]}
         files = {each["file"] for each in [*old["unknown"], *new["unknown"]] if not each["state"]}
         all_unsure = {state["key"] for states in unsure.values() for state in states}
-        all_unsure.update(self._states[each]["key"] for each in old["states"] if self._states[each]["file"] in files)
+        all_unsure.update(state["key"] for state in before if state["file"] in files)
         changes = {key: self._change(*pair, key in all_unsure) for key, pair in self._pairs(old, new)}
+        for state, other in _overtaken(before, after):
+            changes[state["key"]] = _moved(state, other, changes.get(state["key"]))
         changed = {key for key, change in changes.items() if change and change.acts}
         added = {key for key, change in changes.items() if change and change.kind == "added"}
         doubted = {state["key"] for each in doubts for state in unsure[id(each)]}
         unknown = (Unknown(each["what"], each["where"], _ids(unsure[id(each)])) for each in doubts)
-        failures = [[self._states[each]["error"] or "" for each in side["states"]] for side in (old, new)]
         return Effect(
             tuple(filter(None, changes.values())),
             tuple(_reactions(after, changed - all_unsure, doubted | (changed & all_unsure), added)),
             tuple(dict.fromkeys(unknown)),
-            dangling + _brought(*failures),
+            dangling + _brought((), broken.values()),
         )
 
     def _pairs(
         self, old: records.HostStates, new: records.HostStates
     ) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
-        """Match the states that differ by their ID, and then by what they manage."""
+        """Match the states that differ by their ID, and then by what they manage. A command's name is its text."""
         before, after = set(old["states"]), set(new["states"])
         gone = {self._states[each]["key"]: each for each in old["states"] if each not in after}
         come = {self._states[each]["key"]: each for each in new["states"] if each not in before}
         subjects = {self._states[each]["subject"]: key for key, each in gone.items() if key not in come}
+        pairs = {
+            key: gone.pop(key if key in gone else subjects.pop(self._states[each]["subject"], ""), None)
+            for key, each in come.items()
+        }
+        commands = {_command(self._states[each]): key for key, each in gone.items()}
         for key, each in come.items():
-            yield key, (gone.pop(key if key in gone else subjects.pop(self._states[each]["subject"], ""), None), each)
+            if pairs[key] is None and (command := _command(self._states[each])) and command in commands:
+                pairs[key] = gone.pop(commands.pop(command))
+            yield key, (pairs[key], each)
         yield from ((key, (each, None)) for key, each in gone.items())
 
     def _state_change(self, before: int | None, after: int | None, is_unknown: bool) -> StateChange | None:
@@ -150,7 +161,7 @@ class Comparison:
         cleans = bool(new and new["arguments"].get("clean", ("", ""))[1] == "True")
         files = tuple(_files(old["files"] if old else {}, new["files"] if new else {}, cleans=cleans))
         inputs = tuple(_files(old["inputs"], new["inputs"], cleans=True)) if old and new else ()
-        kind = "removed" if not new else "added" if not old else "changed" if old["key"] == new["key"] else "renamed"
+        kind = "removed" if not new else "added" if not old else "renamed" if _is_renamed(old, new) else "changed"
         if kind == "changed" and not (arguments or files or inputs):
             return None
         if old and new and new["arguments"].get("replace", ("", ""))[1] == "False":
@@ -161,9 +172,7 @@ class Comparison:
         acts = bool(new and (not old or writes or inputs or any(key not in _WIRING for key, _, _ in arguments)))
         if old and not new:
             files = ()
-        shown, where = stand_ins.shown, state["where"]
-        labels = shown(state["id"]), state["function"], _cleaned(state["name"])
-        return StateChange(kind, *labels, where, arguments, files, inputs, acts, is_unknown)
+        return StateChange(kind, *_labels(state), arguments, files, inputs, acts, is_unknown)
 
 
 def groups(effects: Iterable[tuple[str, Effect]]) -> list[Group]:
@@ -201,12 +210,50 @@ def _reduced(effect: Effect, *, values: bool) -> Effect:
 
 def _brought(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
     """An error that has only moved to another line is not new."""
+    known = set(map(_gist, old))
+    return tuple(stand_ins.shown(error) for error in dict.fromkeys(new) if _gist(error) not in known)
 
-    def gist(error: str) -> str:
-        return error.partition("\n")[0].partition("error: ")[2]
 
-    known = set(map(gist, old))
-    return tuple(stand_ins.shown(error) for error in dict.fromkeys(new) if error and gist(error) not in known)
+def _gist(error: str) -> str:
+    return error.partition("\n")[0].partition("error: ")[2]
+
+
+def _failing_only(states: list[records.State], others: list[records.State]) -> dict[str, str]:
+    """Return the errors, by their states' keys, that the same states do not have among the others."""
+    known = {(state["subject"], _gist(error)) for state in others if (error := state["error"])}
+    failing = ((state, error) for state in states if (error := state["error"]))
+    return {state["key"]: error for state, error in failing if (state["subject"], _gist(error)) not in known}
+
+
+def _command(state: records.State) -> str | None:
+    return state["id"] if state["function"].startswith("cmd.") else None
+
+
+def _is_renamed(old: records.State, new: records.State) -> bool:
+    return old["key"] != new["key"] and old["subject"] == new["subject"]
+
+
+def _overtaken(before: list[records.State], after: list[records.State]) -> Iterator[tuple[records.State, ...]]:
+    """Yield each state with one that manages the same thing and now runs before it: the later one has its way."""
+    places = {state["key"]: number for number, state in enumerate(before)}
+    last: dict[tuple[str, str], records.State] = {}
+    for state in after:
+        if state["key"] in places and (module := state["function"].partition(".")[0]) not in _MANAGE_NOTHING:
+            other = last.setdefault((module, state["name"]), state)
+            if places[other["key"]] > places[state["key"]]:
+                yield state, other
+            else:
+                last[module, state["name"]] = state
+
+
+def _moved(state: records.State, other: records.State, change: StateChange | None) -> StateChange:
+    change = change or StateChange("changed", *_labels(state), (), (), (), acts=True, unknown=False)
+    name = stand_ins.shown(other["id"])
+    return change._replace(arguments=(*change.arguments, ("runs", f"before {name}", f"after {name}")), acts=True)
+
+
+def _labels(state: records.State) -> tuple[str, str, str, str]:
+    return stand_ins.shown(state["id"]), state["function"], _cleaned(state["name"]), state["where"]
 
 
 def _doubts(old: list[records.Unknown], new: list[records.Unknown]) -> list[records.Unknown]:
@@ -259,6 +306,8 @@ def _arguments(old: records.State | None, new: records.State) -> Iterator[tuple[
     before, after = old["arguments"] if old else {}, new["arguments"]
     if old and old["function"] != new["function"]:
         yield "function", old["function"], new["function"]
+    if old and old["key"] != new["key"] and old["subject"] != new["subject"]:
+        yield "name", _cleaned(old["name"]), _cleaned(new["name"])
     for key in {**before, **after}:
         was, now = before.get(key), after.get(key)
         if (was and was[0]) != (now and now[0]):

@@ -154,6 +154,7 @@ def _lines(effect: Effect, style: Style) -> Iterator[tuple[str, int, str]]:
         yield "!", 0, f"! {error}"
     for error in effect.old_errors:
         yield "@", 0, f"{'before' if effect.is_compared else 'before and after'}: {error}"
+    shown: set[FileChange] = set()  # many states may read one module
     for state in effect.states:
         name = f" {state.name}" if state.name != state.id else ""
         notes = [state.where, *["renamed"] * (state.kind == "renamed"), *["unknown"] * state.unknown]
@@ -161,7 +162,10 @@ def _lines(effect: Effect, style: Style) -> Iterator[tuple[str, int, str]]:
         for key, old, new in state.arguments:
             yield "", 1, f"{key}: {_values(old, new, state.kind)}"
         for change in (*state.files, *state.inputs):
-            yield from _file_lines(change, state, style)
+            yield from _file_lines(
+                change._replace(diff=None, note="as above") if change in shown else change, state, style
+            )
+            shown.add(change)
     for reaction in effect.reactions:
         command = f": {reaction.name}" if reaction.does == "runs" and reaction.name != reaction.id else ""
         yield ">", 0, f"> {_reaction_phrase(reaction)}, after {', '.join(reaction.after)}{command}"

@@ -49,7 +49,8 @@ class View(NamedTuple):
     options: dict[str, Data]
     withheld: frozenset[str]  # the names of options that it is not given
     folder: str | None  # the tree's own layout and configuration decide, if this is its place
-    config_dir: str | None = None  # likewise its own
+    config_dir: str | None  # likewise its own
+    own_paths: dict[str, str]  # the path within the revision of each place where a part of it lies
 
 
 class Task(NamedTuple):
@@ -90,7 +91,8 @@ class Site:
         options, withheld = self._given_options()
         options["extension_dir"] = extensions
         folder = None if is_known else os.path.normpath(os.path.join(SITE, revision.inner))
-        return View(mounts, hidden, options, withheld, folder, config_dir and os.path.join(SITE, config_dir))
+        paths = {place: inner for inner, place in self._places} if is_known else {SITE: "."}
+        return View(mounts, hidden, options, withheld, folder, config_dir and os.path.join(SITE, config_dir), paths)
 
     def subjects(self, hosts: Mapping[str, Subject], master: Link | None) -> dict[str, Subject]:
         """Ask the sources that need this machine. They run nothing of either revision, and their secrets stay here."""

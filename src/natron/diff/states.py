@@ -13,7 +13,7 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
-from natron.diff import contents, records
+from natron.diff import contents, deferred, records
 from natron.diff.host import AbsentHost, Asked
 from natron.diff.reach import Reach, pillar_trees
 from natron.errors import Error, as_error
@@ -103,8 +103,8 @@ class Describer:
         given = [item["order"] for _, items in node.declaration.blocks for item in items if _has_order(item)]
         if (key := frozen((arguments, triggers, given))) not in self._declared:
             record = self._record(host, node, {**arguments, **({"order": given[-1]} if given else {})})
-            is_own = not hasattr(_state_of(host, node), "signature")
-            self._declared[key] = Declared(len(self._declared), node, record, is_own or contents.may_take(node.low))
+            more = not contents.is_native(host, node.low) or contents.may_take(node.low) or deferred.may_read(node.low)
+            self._declared[key] = Declared(len(self._declared), node, record, more)
         return self._declared[key]
 
     def _record(self, host: AbsentHost, node: Node, low: Low) -> records.State:
@@ -166,12 +166,12 @@ class Describer:
         node, failure, taken, before = state.node, None, contents.Taken({}, {}), len(host.asked)
         try:
             taken = contents.taken(host, node.low)
-            if not hasattr(_state_of(host, node), "signature"):
-                if not (own := dict(contents.own_python(host, ("states", "modules", "utils")))):
-                    host.states[node.function]  # which says why it is not there
-                taken.inputs.update(own)
+            taken.inputs.update(deferred.read(host, node.low, taken.inputs))
         except (Error, OSError) as exception:
-            failure = None if host.asked[before:] else self._shown(host, node.declaration.locate(as_error(exception)))
+            if not host.asked[before:]:
+                failure = self._shown(host, node.declaration.locate(error := as_error(exception)))
+                # It may lack only what a master would give it, and then a change of it must not go unseen.
+                host.note_asked(f"{node.function} ({host.secrets.hide(error.message)})", node.declaration.where())
 
         def record() -> records.State:
             arguments = {key: value for key, value in state.record["arguments"].items() if key not in taken.spent}
@@ -206,7 +206,7 @@ class Describer:
             else:
                 inputs = reach.of_files(files, names).with_pillar(host)
             yield {
-                "what": each.what,
+                "what": self._shorten(each.what),
                 "where": self._shorten(str(each.where)),
                 "file": self._shorten(each.file),
                 "state": key or None,

@@ -107,7 +107,9 @@ class _Worker:
         return needs_only_files(source) or source in self._task.view.options["ext_pillar"]
 
     def _shorten(self, text: str) -> str:
-        return text.replace(f"{self._task.view.mounts[-1].target}/", "")
+        for place, inner in sorted(self._task.view.own_paths.items(), reverse=True):
+            text = text.replace(f"{place}/", f"{inner}/".removeprefix("./"))
+        return text
 
     @contextmanager
     def _watching_python(self) -> Iterator[None]:

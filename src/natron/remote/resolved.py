@@ -73,5 +73,5 @@ def ask_sources(
             failure = minion.secrets.hide(error.message)
         if failed := [source_name(each) for each in sources if repr(each) not in answers]:
             failure = f"ext_pillar {failed[0]} has failed; `natron run pillar.show_pillar` says why"
-        minion.secrets.learn(answers)
+        minion.secrets.learn(list(answers.values()))  # a key is a source's settings, which may name its password
         yield Answers(answers, minion.secrets, failure)

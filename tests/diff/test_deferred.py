@@ -1,0 +1,80 @@
+"""Changes that no state's arguments show."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+FILES = {
+    "pillar/data.sls": "{read: 0, unread: 0}",
+    "salt/_modules/own.py": "def value():\n    return __salt__['pillar.get']('read')\n",
+    "salt/_states/own.py": "def present(name):\n    return __pillar__['read']\n",
+    "salt/inner.sls": "/etc/inner: {file.managed: [source: 'salt://template', template: jinja]}",
+    "salt/template": "{{ pillar.read }}",
+    "salt/lacking": "{{ pillar.of_the_master }} {{ pillar.read }}",
+}
+READERS = {
+    "slot": "file.managed: [name: /etc/a, contents: '__slot__:salt:pillar.get(read)']",
+    "own-slot": "cmd.run: [name: '__slot__:salt:own.value()']",
+    "guard": "file.managed: [name: /etc/a, contents: a, onlyif: [{fun: pillar.get, args: [read]}]]",
+    "own-guard": "pkg.installed: [unless: [fun: own.value]]",
+    "own-state": "own.present: []",
+    "own-module": "module.run: [own.value: []]",
+    "rendering": "module.run: [cp.get_template: ['salt://template', /etc/a]]",
+    "inner-run": "module.run: [name: state.sls, mods: inner]",
+    "inner-command": "cmd.run: [name: salt-call state.apply inner]",
+    "failing-here": "file.managed: [name: /etc/a, source: 'salt://lacking', template: jinja]",
+}
+OTHERS = {
+    "guard-of-the-machine": "pkg.installed: [unless: [{fun: file.file_exists, args: [/opt]}]]",
+    "built-in-module": "module.run: [service.systemctl_reload: []]",
+    "highstate": "cmd.run: [name: salt-call state.apply]",
+}
+
+
+def test_the_pillar_that_a_state_reads_in_its_turn(repository):
+    states = {**READERS, **OTHERS}
+    repository.hosts({name: {"os": "Debian"} for name in states})
+    files = {f"salt/{name}.sls": f"it: {{{state}}}" for name, state in states.items()}
+    repository.begin({**FILES, **files, "salt/top.sls": "base: {'*': ['{{ grains.id }}']}"})
+    repository.replace("pillar/data.sls", "unread: 0", "unread: 1")
+    assert repository.summaries() == {}
+    repository.replace("pillar/data.sls", "{read: 0", "{read: 1")
+    report = repository.report()
+    assert (report["affected"], report["failing"]) == (sorted(READERS), [])
+
+
+def test_states_of_one_file_that_swap_places(repository):
+    one, two = (f"{name}: {{file.managed: [name: /etc/a, contents: {name}]}}\n" for name in ("one", "two"))
+    others = "nginx: {pkg.installed: [], service.running: [watch: [file: /etc/a]]}\n", "/etc/b: file.absent\n"
+    repository.begin({"salt/main.sls": "".join([others[1], one, two, others[0]])})
+    repository.write({"salt/main.sls": "".join([one, two, *others])})
+    assert repository.summaries() == {}
+    repository.write({"salt/main.sls": "".join([two, one, *others])})
+    assert "runs: before two -> after two\n  > nginx restarts, after one" in repository.diff().stdout
+
+
+def test_a_command_with_another_text_is_not_removed(repository):
+    repository.begin({"salt/main.sls": "build: {cmd.run: [name: make]}\nconf: {file.absent: [name: /etc/a]}"})
+    repository.replace("salt/main.sls", "make", "make all")
+    done = repository.diff("--fail-on", "removed")
+    assert (done.returncode, "name: make -> make all" in done.stdout) == (0, True)
+    repository.replace("salt/main.sls", "/etc/a", "/etc/b")
+    assert repository.diff("--fail-on", "removed").returncode == 2
+
+
+def test_a_state_whose_source_is_gone_would_fail(repository):
+    states = """
+        'salt://gone --flag': cmd.script
+        /etc/a: {file.append: [sources: ['salt://kept', 'salt://gone']]}
+        /opt/b: {archive.extracted: [source: 'salt://gone']}
+        /opt/c: {archive.extracted: [source: ['salt://gone', 'salt://kept']]}
+        /etc/d: {file.managed: [source: 'salt://template', template: jinja]}
+        """
+    files = {"salt/gone": "1", "salt/kept": "2", "salt/template": "", "salt/lacking": "{{ pillar.absent }}"}
+    lacking = "/etc/e: {file.managed: [source: 'salt://lacking', template: jinja]}"
+    repository.begin({**files, "salt/main.sls": states + lacking})
+    (repository.folder / "salt/gone").unlink()
+    repository.write({"salt/template": files["salt/lacking"]})  # as another state fails already
+    (group,) = repository.report()["groups"]
+    places = [error.partition(": ")[0] for error in group["errors"]]
+    assert places == ["salt/main.sls:2", "salt/main.sls:3", "salt/main.sls:4", "salt/template:1"]
