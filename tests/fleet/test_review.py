@@ -30,7 +30,10 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     git(origin, "init", "-qb", "main")
     git(origin, "add", "-A")
     git(origin, "commit", "-qm", "first")
-    sources = [{"git": [{f"main file://{origin}": [{"root": "pillar"}]}]}, {"cmd_yaml": "echo rack: of-%s"}]
+    sources = [
+        {"git": [{f"main file://{origin}": [{"root": "pillar"}]}]},
+        {"cmd_yaml": "echo rack: of-%s # --password"},
+    ]
     remotes = [{f"file://{origin}": [{"root": "states"}]}]
     rig.start(gitfs_remotes=remotes, fileserver_backend=["gitfs"], ext_pillar=sources, nodegroups={"front": "web*"})
     for name in ("web1", "web2", "db1"):
@@ -43,11 +46,16 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     why = master.natron("why", "--id", "web2", f"{rig.folder}/web2/app.conf")
     assert ("matched by    front" in why.stdout, "only its own journal" in why.stdout) == (True, True), why.stderr
     assert "= 80" in master.natron("why", "--id", "db1", "pillar:port").stdout
+    assert "did you mean web2?" in master.natron("why", "--id", "webb2", "pillar:port").stderr
 
     git(rig.folder, "clone", "-q", "origin", "clone")
     (clone / "pillar/app.sls").write_text("port: 81\n")
     shown = master.natron("diff", cwd=clone)
     assert "-port 80\n      +port 81\n       rack of-web2 of Debian" in shown.stdout, shown.stderr
+    assert "(states/app/init.sls:2)" in shown.stdout
+    (clone / "states/app/conf").write_text("{% if %}")
+    assert [master.natron("lint", *words, cwd=clone).returncode for words in ([], ["."])] == [1, 1]
+    git(clone, "checkout", "-q", "states")
     targets = master.natron("diff", "--targets", cwd=clone).stdout.strip()
     assert targets == "web1,web2"
 

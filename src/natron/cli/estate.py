@@ -12,7 +12,7 @@ from natron import config, saltyaml
 from natron.cli.common import read_config, read_master_config
 from natron.config import Options
 from natron.config.master import MasterOptions
-from natron.errors import Error, Where
+from natron.errors import Error, Where, did_you_mean
 from natron.fleet import client
 from natron.host import Host
 from natron.host.link import Link
@@ -56,15 +56,19 @@ class Configured:
         handed = {key: value for key, value in (self.master or {}).items() if key.startswith(_OF_THE_TREE)}
         return Options({**handed, **own})
 
-    def minions(self, host: Host) -> dict[str, Data]:
-        """Return the grains of each, if a master is running here."""
+    def minions(self, host: Host, wanted: str | None = None) -> dict[str, Data]:
+        """Return the grains of each, if a master is running here. `wanted` is one that should be among them."""
         if not (self.master and os.path.exists(os.path.join(client.master_folder(self.master), "socket"))):
             return {}
         try:
-            return {name: grains for name, grains in client.known_minions(self.master).items() if grains}
+            found = {name: grains for name, grains in client.known_minions(self.master).items() if grains}
         except Error as error:
             host.warn(f"the minions' stored grains are not used: {error.message}")
             return {}
+        if wanted and wanted not in found:
+            message = f"the master has no grains of {wanted}, so this machine's are used"
+            host.warn(Error(message, hint=did_you_mean(wanted, found)))
+        return found
 
     def answers(self, host: Host, minions: Mapping[str, Data]) -> dict[str, Answers]:
         """Return what the master's sources of pillar say of each."""

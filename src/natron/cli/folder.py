@@ -38,9 +38,14 @@ def tree_options(
     roots = layout.roots_of(folder)
     (states,) = roots["file_roots"]["base"]
     options = read_config(args)
+    backends = options.fileserver_backend
+    first = {"fileserver_backend": list(dict.fromkeys(["roots", *backends]))}  # or a remote would take its place
     if any(states in each for each in config.with_defaults(options)["file_roots"].values()):
-        return options, names  # it is part of the configured tree, which may have more parts
-    return ({**roots, **options} if args.config_dir == folder else {**options, **roots}), names
+        # It is part of the configured tree, which may have more parts.
+        return (options if "roots" in backends else {**options, **first}), names
+    if args.config_dir == folder:
+        return {**roots, **options}, names
+    return {**options, **roots, **(first if backends[:1] != ["roots"] else {})}, names
 
 
 def means_folder(word: str) -> bool:

@@ -42,7 +42,7 @@ def main(words: list[str]) -> int:
     if configured.master:
         host = Session(config.with_defaults(options), own_folders(configured.master.natron_home))
         options = {**options, **checked_out(host)}
-        if not machines and (machines := _of_the_fleet(host, options, configured.minions(host), args.id)):
+        if not machines and (machines := _of_the_fleet(host, options, configured.minions(host, args.id), args.id)):
             fleet = configured.answers(host, machines)
     machines = machines or {"this machine": None}
     findings = lint(options, own_folders(), machines, names, chosen_id=bool(args.id), fleet=fleet)

@@ -29,7 +29,7 @@ def main(words: list[str]) -> int:
     configured = estate.Configured(args)
     options, keywords = friendly.read_tree(args, configured.read)
     host = open_session(args, options)
-    if args.id and (grains := configured.minions(host).get(args.id)):
+    if args.id and (grains := configured.minions(host, args.id).get(args.id)):
         host, value = _as_minion(configured, host, grains, subject, keywords)
     else:
         value = host.functions["state.why"](subject, **keywords)
