@@ -78,3 +78,31 @@ def test_a_state_whose_source_is_gone_would_fail(repository):
     (group,) = repository.report()["groups"]
     places = [error.partition(": ")[0] for error in group["errors"]]
     assert places == ["salt/main.sls:2", "salt/main.sls:3", "salt/main.sls:4", "salt/template:1"]
+
+
+@pytest.mark.parametrize(
+    ("top", "condition", "pillar"),
+    [
+        ("'*'", "salt['pillar.get']('tls:on', false)", ""),
+        ("'*'", "'tls' in pillar", "own: 1"),
+        ("'*'", "'tls' in pillar.keys()|list", "own: 1"),
+        ("'I@tls:on:True'", "true", ""),
+    ],
+)
+def test_a_branch_on_a_key_that_only_the_masters_pillar_has(repository, top, condition, pillar):
+    repository.hosts({name: {"os": "Debian"} for name in "abc"}, pillar_keys={"a": [], "b": ["tls"]})
+    main = f"{{% if {condition} %}}/etc/a: {{file.managed: [contents: one]}}{{% endif %}}"
+    files = {"salt/top.sls": f"base: {{'*': [all], {top}: [main]}}".replace("'*': [all], '*'", "'*'")}
+    repository.begin({**files, "salt/all.sls": "", "salt/main.sls": main, "pillar/data.sls": pillar})
+    assert repository.summaries() == {}
+    repository.replace("salt/main.sls", "one", "two")
+    assert repository.summaries() == {"b": "some states are unknown"}
+    repository.write({"salt/main.sls": main + "{{ misspelt }}"})
+    assert repository.report("--only", "b")["failing"] == ["b"] * (top == "'*'")
+
+
+def test_a_key_that_the_change_removes_is_not_taken_for_the_masters(repository):
+    repository.hosts({"a": {"os": "Debian"}}, pillar_keys={"a": ["port"]})
+    repository.begin({"salt/main.sls": "'{{ pillar.port }}': test.nop", "pillar/data.sls": "port: 80"})
+    repository.write({"pillar/data.sls": ""})
+    assert repository.report()["failing"] == ["a"]

@@ -63,7 +63,8 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     assert ("tulip" in exported, json.loads(exported)["options"]) == (False, {"nodegroups": {"front": "web*"}})
     (rig.folder / "hosts.json").write_text(exported)
     elsewhere = rig.minions["db1"].natron("diff", "--json", "--hosts", "../hosts.json", cwd=clone)
-    assert json.loads(elsewhere.stdout)["hosts"] == 3
+    assert json.loads(exported)["pillar_keys"]["web1"] == ["port", "rack"]
+    assert [json.loads(elsewhere.stdout)[key] for key in ("hosts", "affected")] == [3, ["web1", "web2"]]
 
     git(clone, "commit", "-qam", "second")
     git(origin, "pull", "-q", str(clone), "main")

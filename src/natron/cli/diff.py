@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 import tempfile
+from collections.abc import Mapping
 
 from natron import config, match
 from natron.cli import estate
@@ -106,11 +107,22 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
         raise Error(f"no host matches {args.only}" if args.only else "there are no hosts to compare for")
     asked = site.subjects(subjects, estate.link(master) if master else None)
     try:
+        asked = _with_lacking(host, tasks[0]._replace(subjects=asked), hosts.pillar_keys, scratch)
         comparison = effects.Comparison(*read(host, [task._replace(subjects=asked) for task in tasks], scratch))
         groups = effects.groups((name, comparison.effect(name)) for name in sorted(asked))
     except (LookupError, TypeError, AttributeError):
         raise Error("the tree's own Python has garbled what its process found") from None
     return formats.Report(old.label, new.label, len(asked), groups)
+
+
+def _with_lacking(host: Session, old: Task, keys: Mapping[str, list[str]], scratch: str) -> dict[str, Subject]:
+    """A key that the master has and the old revision does not give is from elsewhere, and not one that is removed."""
+    subjects = dict(old.subjects)
+    if any(keys.values()):
+        for part in read(host, [old._replace(wants_keys=True)], scratch)[0]:
+            for name, given in part["hosts"].items():
+                subjects[name] = subjects[name]._replace(lacking=frozenset(keys.get(name, ())).difference(given))
+    return subjects
 
 
 def _made_up(host: Session, tasks: list[Task], machines: list[str], scratch: str) -> dict[str, Subject]:

@@ -34,6 +34,7 @@ _OF_THE_TREE = (*EXPORTED, "ext_pillar", "exclude_ext_", "file_", "fileserver_",
 class Estate(NamedTuple):
     hosts: dict[str, Data]  # their grains
     options: dict[str, Data]
+    pillar_keys: Mapping[str, list[str]] = {}  # at the top of each one's pillar on the master
 
 
 def master_options(args: argparse.Namespace) -> MasterOptions | None:
@@ -115,4 +116,7 @@ def read(path: str) -> Estate:
         raise Error("this file does not map `hosts` to their grains", hint=hint, where=Where(path))
     if other := sorted(options.keys() - set(EXPORTED)):
         raise Error(f"the option {other[0]} cannot be set in a file of hosts", where=Where(path))
-    return Estate(hosts, options)
+    keys = found.get("pillar_keys", {})
+    if not (isinstance(keys, dict) and all(isinstance(each, list) for each in keys.values())):
+        raise Error("`pillar_keys` does not map hosts to lists", hint=hint, where=Where(path))
+    return Estate(hosts, options, {name: list(map(str, each)) for name, each in keys.items()})

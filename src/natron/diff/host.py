@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from traceback import walk_stack
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -35,6 +35,7 @@ class Asked(NamedTuple):
     where: Where
     file: str  # that was being rendered: `where` may be in one that it imports
     in_pillar: bool
+    is_excuse: bool  # for an error that follows it
 
 
 class _Answering(Tracer):
@@ -47,7 +48,21 @@ class _Answering(Tracer):
     def note_read(self, question: Question, value: Data) -> None:
         if question[0] == "opts" and question[1] in self._host.withheld and self._host.place():
             self._host.note_asked(f"the master's option {question[1]}")
+        if question[0] == "pillar" and value is None:
+            self._ask_if_lacking(question[1])
         super().note_read(question, value)
+
+    def note_whole_read(self, name: str) -> None:
+        if name == "pillar" and self._host.place():
+            self._ask_if_lacking()
+        super().note_whole_read(name)
+
+    def _ask_if_lacking(self, *key: Hashable) -> None:
+        """It is a question like any other, since hosts that share a render must agree on it."""
+        host = self._host
+        if host.knows_lacking and (found := self.ask(("lacking", *key))):
+            where = host.place() or (host.node.declaration.where() if host.node else Where(host.options.state_top))
+            host.note_asked(f"the source of the pillar's key {found}", where, is_excuse=False)
 
     def decrypt(self, message: str, keyring: str | None, open_it: Callable[[], T]) -> str:
         return stand_ins.for_ciphertext(message)
@@ -57,15 +72,23 @@ class AbsentHost(SharingHost):
     tracer_class = _Answering
     withheld: frozenset[str] = frozenset()
     own_folders: tuple[str, ...] = ()  # whose Python is the tree's or an extension's
-    is_compiling_pillar = False
+    is_compiling_pillar = knows_lacking = False
     node: Node | None = None  # the state in hand
     asked: tuple[Asked, ...] = ()
     _scripts: tuple[str, ...] = ()
 
-    def note_asked(self, what: str, where: Where | None = None) -> None:
+    def note_asked(self, what: str, where: Where | None = None, *, is_excuse: bool = True) -> None:
         where = where or self.place() or Where("")
         file = next(iter([*self._scripts, *self.once(jinja.files_in_progress)]), where.file)
-        self._add_asked(Asked(what, where, file, self.is_compiling_pillar))
+        self._add_asked(Asked(what, where, file, self.is_compiling_pillar, is_excuse))
+
+    def excuses(self, start: int = 0) -> list[Asked]:
+        return [each for each in self.asked[start:] if each.is_excuse]
+
+    def note_lacking(self, keys: frozenset[str]) -> None:
+        """From now on, to read one of these from the pillar is to ask the master."""
+        self.sharing.add_source("lacking", lambda *read: min(keys.intersection(read or keys), default=None))
+        self.knows_lacking = True
 
     def _add_asked(self, asked: Asked) -> None:
         self.sharing.note_effect(lambda host: host._add_asked(asked))  # type: ignore[attr-defined]

@@ -39,6 +39,7 @@ class Subject(NamedTuple):
     grains: Mapping[str, Data]
     answers: Mapping[str, Data] = {}
     failure: str | None = None  # why its pillar's sources gave none
+    lacking: frozenset[str] = frozenset()  # top keys that its pillar has on the master, and not here
 
 
 class View(NamedTuple):
@@ -59,6 +60,7 @@ class Task(NamedTuple):
     names: Sequence[str]  # SLS names, in place of the top file
     pillar_file: str | None  # from the tree's folder; laid over every host's pillar
     wants_samples: bool = False  # make up hosts that the top files' targets match, and compile nothing
+    wants_keys: bool = False  # give only the top keys of each pillar
 
 
 class Site:

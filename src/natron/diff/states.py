@@ -58,20 +58,22 @@ class Describer:
         self._reaches: tuple[Reach, Reach] | None = None  # in the tree, and in the pillar
         self.states: list[records.State] = []
 
-    def describe(self, host: AbsentHost) -> records.HostStates:
+    def describe(self, host: AbsentHost, lacking: frozenset[str]) -> records.HostStates:
         try:
             host.is_compiling_pillar = True
             _ = host.pillar
             host.is_compiling_pillar = False
+            host.note_lacking(lacking)
             wanted = self._wanted(host)
             key = "states", tuple(each[:2] for each in wanted)
             compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
         except Error as error:
-            return records.failed([self._shown(host, each, host.asked) for each in error.each()])
+            return records.failed([self._shown(host, each, host.excuses()) for each in error.each()])
         asked: list[tuple[Asked, Declared | None]] = [(each, None) for each in host.asked]
-        errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, host.asked)]
-        dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, host.asked))
-        doubtful, numbers = [self._shown(host, each, host.asked) for each in dangling if host.asked], []
+        excuses = host.excuses()
+        errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, excuses)]
+        dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, excuses))
+        doubtful, numbers = [self._shown(host, each, excuses) for each in dangling if excuses], []
         for states in compiled.by_file if not errors else ():
             found, more = self._numbers_of(host, states, together=not compiled.accumulates)
             numbers += found
@@ -168,7 +170,7 @@ class Describer:
             taken = contents.taken(host, node.low)
             taken.inputs.update(deferred.read(host, node.low, taken.inputs))
         except (Error, OSError) as exception:
-            if not host.asked[before:]:
+            if not host.excuses(before):
                 failure = self._shown(host, node.declaration.locate(error := as_error(exception)))
                 # It may lack only what a master would give it, and then a change of it must not go unseen.
                 host.note_asked(f"{node.function} ({host.secrets.hide(error.message)})", node.declaration.where())

@@ -80,12 +80,15 @@ class _Worker:
                 host = self._open(subject, self._override(host, self._task.pillar_file))
             if self._task.wants_samples:
                 return samples(host)
+            if self._task.wants_keys:
+                return list(map(str, host.pillar))
             for source in self._unasked:
                 host.is_compiling_pillar = True
                 host.note_asked(f"the pillar source {source}", Where("ext_pillar"))
-            return describer.describe(host)
+            return describer.describe(host, subject.lacking)
         except Error as error:
-            return [] if self._task.wants_samples else records.failed([self._shorten(error.describe())])
+            wants_states = not (self._task.wants_samples or self._task.wants_keys)
+            return records.failed([self._shorten(error.describe())]) if wants_states else []
 
     def _open(self, subject: Subject, override: Mapping[str, Data]) -> AbsentHost:
         options = {**self._options, "id": subject.id, "__external__": dict(subject.answers)}

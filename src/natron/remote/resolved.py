@@ -59,13 +59,10 @@ def ask_sources(
     master: Link | None,
 ) -> Iterator[Answers]:
     """Yield what these of the pillar's sources, and `master_tops`, say of each host. Each is an ID with its grains."""
-    memo, complete = Memo(2000), config.with_defaults({**options, "__role": "master"})
-    for host_id, grains in hosts:
-        answers: dict[str, Data] = {}
-        minion = SharingHost({**complete, "id": host_id, "__external__": answers}, host.folders, memo, grains)
-        minion.master, failure = master, None
+    for minion, answers in _minions(host, options, hosts, master):
+        failure = None
         try:
-            if complete.master_tops:
+            if options.get("master_tops"):
                 answers["master_tops"] = minion.master_tops()
             with suppress(Error):  # a fault of a pillar file is found again by whoever reads the tree
                 _ = sources and minion.pillar
@@ -75,3 +72,26 @@ def ask_sources(
             failure = f"ext_pillar {failed[0]} has failed; `natron run pillar.show_pillar` says why"
         minion.secrets.learn(list(answers.values()))  # a key is a source's settings, which may name its password
         yield Answers(answers, minion.secrets, failure)
+
+
+def pillar_keys(
+    host: Host, options: Mapping[str, Data], hosts: Sequence[tuple[str, Data]], master: Link | None
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each host with the names at the top of its pillar."""
+    for minion, _ in _minions(host, options, hosts, master):
+        try:
+            yield minion.options.id, sorted(minion.secrets.hide(str(key)) for key in minion.pillar)
+        except Error as error:
+            host.warn(f"the pillar of {minion.options.id} does not compile: {minion.secrets.hide(error.message)}")
+
+
+def _minions(
+    host: Host, options: Mapping[str, Data], hosts: Sequence[tuple[str, Data]], master: Link | None
+) -> Iterator[tuple[SharingHost, dict[str, Data]]]:
+    """Yield each as the master sees it, with the place where its sources' answers are kept."""
+    memo, complete = Memo(2000), config.with_defaults({**options, "__role": "master"})
+    for host_id, grains in hosts:
+        answers: dict[str, Data] = {}
+        minion = SharingHost({**complete, "id": host_id, "__external__": answers}, host.folders, memo, grains)
+        minion.master = master
+        yield minion, answers
