@@ -40,3 +40,23 @@ def test_a_pull_request_is_judged_by_the_hosts_that_the_first_release_exported(r
     text = (repository.folder / report).read_text()
     assert "1 of 2 hosts affected" in text
     assert "10.0.0.0" in text
+
+
+def test_as_a_hook_for_a_first_commit_and_in_a_worktree_with_a_submodule(repository):
+    said, hook = repository.outside / "said", repository.folder / ".git/hooks/pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    words = f"diff HEAD --fail-on errors -c {repository.outside}/etc --hosts {repository.outside}/hosts.json"
+    hook.write_text(f"#!/bin/sh\nNATRON_HOME={repository.outside}/home {sys.executable} -m natron {words} >{said}\n")
+    hook.chmod(0o755)
+    repository.begin({"salt/main.sls": "a: test.nop"})
+    assert "so all its states are applied" in said.read_text()
+    repository.git("init", "-q", "../formula")
+    repository.git("-C", "../formula", "commit", "-qm", "other", "--allow-empty")
+    repository.git("submodule", "add", str(repository.outside / "formula"), "salt/formula")
+    repository.git("commit", "-qm", "second")
+    repository.git("worktree", "add", "../apart")
+    repository.folder = repository.outside / "apart"
+    repository.git("submodule", "update", "--init")
+    repository.write({"salt/main.sls": ""})
+    repository.git("commit", "-qam", "third")
+    assert said.read_text().startswith("3 hosts: 1 state removed")

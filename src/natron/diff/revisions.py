@@ -13,6 +13,8 @@ from natron.errors import Error
 from natron.host import Host
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+# git sets these for a hook, and they would make every other repository, such as a submodule, that of the hook.
+_OF_A_HOOK = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _SUBMODULE = "160000"
 
 
@@ -87,6 +89,8 @@ class Repository:
 
 
 def revisions(host: Host, old: str | None, new: str | None, scratch: str) -> tuple[Revision, Revision]:
+    for variable in _OF_A_HOOK:
+        os.environ.pop(variable, None)
     repository = Repository.around(host, here := os.path.realpath("."))
 
     def required() -> Repository:
@@ -100,7 +104,9 @@ def revisions(host: Host, old: str | None, new: str | None, scratch: str) -> tup
         is_folder = name and os.path.isdir(name)
         if name and is_folder and not (repository and repository.commit(name)):
             return Revision(name, os.path.realpath(name), os.path.realpath(name))
-        if name:
+        if name == "HEAD" and not required().commit(name):  # before the first commit
+            os.mkdir(folder)
+        elif name:
             required().unpack(required().required(name), folder)
         else:
             required().copy(folder)
