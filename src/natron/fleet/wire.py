@@ -142,7 +142,7 @@ def new_token() -> str:
     return os.urandom(16).hex()
 
 
-def decode(data: bytes | msgspec.Raw, kind: type[T]) -> T:
+def decode(data: bytes | memoryview | msgspec.Raw, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(data, type=kind)
     except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
@@ -178,7 +178,7 @@ async def pack(value: object, put: Callable[[str, int, bytes], Awaitable[object]
 
 async def unpack(message: bytes, kind: type[T], get: Callable[[str, int], Awaitable[bytes]]) -> T:
     if not is_large(message):
-        return decode(message[1:], kind)
+        return decode(memoryview(message)[1:], kind)  # a `Raw` field would keep a copy
     large = decode(message[1:], Large)
     data = b"".join([await get(large.name, index) for index in range(large.count)])
     if hashlib.sha256(data).hexdigest() != large.digest:

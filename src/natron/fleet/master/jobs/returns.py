@@ -20,6 +20,10 @@ _RECEIPT_QUIET_S, _RECEIPT_LATEST_S = 0.2, 3
 _LARGEST_SEARCHED = 4096  # for all the secrets of a fleet, in each return of a job on thousands
 
 
+class _Packed(wire.Return):
+    value: Raw  # thousands may wait for the store, and so take a tenth of the memory
+
+
 class Returns:
     def __init__(self, router: Router, store: Store, history: History) -> None:
         self.router, self.store, self.history = router, store, history
@@ -50,13 +54,10 @@ class Returns:
 
     async def _store_return(self, minion: AcceptedMinion, packed: bytes) -> str:
         """Return the job's ID, as the minion knows it."""
-        returned = await self.router.unpack(minion, packed, wire.Return)
-        wire.check_plain(returned.value)
+        returned = await self.router.unpack(minion, packed, _Packed)
         history, jid = self.history, returned.jid
         size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
-        # A minion forgets earlier passwords when it restarts.
-        returned.secrets += seen_secrets.within(returned.value) if size < _LARGEST_SEARCHED else []
-        returned.value = Raw(wire.encode(returned.value))  # thousands may wait for the store, at a tenth of the memory
+        returned.secrets += _inspect(returned.value, size)
         if returned.own:
             jid = await self._adopt(minion, jid, returned.own)
         record = await history.job(jid)
@@ -88,3 +89,9 @@ class Returns:
         job = wire.Job("", [(own.fun, own.arg, own.kwarg)], extras=extras)
         await self.history.add_job(job, {minion.id})
         return await self.store.first(name, job.jid)
+
+
+def _inspect(packed: Raw, size: int) -> list[str]:
+    """Check a value, and return the known secrets in it: a minion forgets earlier passwords when it restarts."""
+    wire.check_plain(value := wire.decode(packed, object))
+    return seen_secrets.within(value) if size < _LARGEST_SEARCHED else []
