@@ -14,7 +14,6 @@ import os
 import resource
 import subprocess
 import sys
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -182,31 +181,3 @@ def processor_seconds(pids: list[int]) -> float:
 
 def exec_command(rig: Rig) -> list[str]:
     return [str(Path(sys.executable).with_name("natron")), "exec", "-c", str(rig.master.folder)]
-
-
-@contextmanager
-def salt_fleet(programs: Path, folder: Path, minions: dict[str, dict], **options: object) -> Iterator[list[int]]:
-    """Run a Salt master, configured in `folder/master`, and minions with these options. Yield the daemons."""
-
-    def start(role: str, name: str, **options: object) -> subprocess.Popen[bytes]:
-        (folder / name).mkdir(parents=True)
-        (folder / name / role).write_text(json.dumps({"root_dir": str(folder / name), **options}))
-        command = [programs / f"salt-{role}", "-c", folder / name]
-        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    def answers() -> int:
-        ping = [programs / "salt", "-c", folder / "master", "*", "test.ping"]
-        return subprocess.run(ping, capture_output=True).stdout.count(b"True")
-
-    daemons = [start("master", "master", interface="127.0.0.1", auto_accept=True, **options)]
-    try:
-        time.sleep(10)
-        daemons += [start("minion", name, id=name, master="127.0.0.1", **own) for name, own in minions.items()]
-        until(lambda: answers() == len(minions), 300)
-        time.sleep(10)
-        yield [daemon.pid for daemon in daemons]
-    finally:
-        for daemon in daemons:
-            daemon.terminate()
-        for daemon in daemons:
-            daemon.wait()
