@@ -142,6 +142,29 @@ def test_no_way_leads_from_a_merge_to_a_pinned_host(rig):
     assert "Traceback" not in master.log()
 
 
+def test_a_pinned_fleet_works_while_git_is_down(rig):
+    states, pillar = rig.folder / "states", rig.folder / "pillar"
+    write(states / "top.sls", "base: {'*': [app]}")
+    write(states / "app.sls", "{{ pillar.name }}: test.succeed_with_changes")
+    write(states / "orch.sls", "all: {salt.state: [tgt: '*', highstate: true]}")
+    write(pillar / "top.sls", "base: {'*': [own]}")
+    write(pillar / "own.sls", "name: from-git")
+    for folder in (states, pillar):
+        for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Begin"]):
+            git(folder, *words)
+    sources = {"gitfs_remotes": [f"file://{states}"], "ext_pillar": [{"git": [f"main file://{pillar}"]}]}
+    master = rig.start("web1", releases="pinned", fileserver_backend=["git"], **sources).master
+    master.stop()
+    for folder in (states, pillar):
+        shutil.rmtree(folder)
+    master.start()
+    rig.await_up("web1")
+    assert "from-git" in master.natron("exec", "web1", "state.apply").stdout
+    assert master.natron("run", "state.orchestrate", "orch").returncode == 0
+    assert rollout(rig, "*", "--to=r1")["phase"] == "done"
+    assert "cannot fetch" in master.natron("rollout", "*").stderr
+
+
 def test_who_is_on_which_release_after_absence_failure_abort_and_undo(rig):
     def change(version):
         rig.tree("app.sls", f"{rig.folder}/{{{{ grains.id }}}}.conf: {{file.managed: [contents: '{version}']}}")

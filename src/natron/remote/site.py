@@ -80,10 +80,14 @@ class Site:
     def briefing(self) -> Briefing:
         """Return what a host should know before it asks for anything: so a ping needs no tree."""
         custom = [kind for kind in CUSTOM_KINDS if has_custom(self._session.tree, kind)]
+        return {"custom": custom, "options": self.handed_on()}
+
+    def handed_on(self) -> dict[str, Data]:
+        """Return the master's options that hold on its hosts. This does not read the tree."""
         options = {key: self._configured[key] for key in _HANDED_ON if key in self._configured}
         if self._configured.get("state_events"):  # either side may turn them on, and neither off
             options["state_events"] = True
-        return {"custom": custom, "options": options}
+        return options
 
     def manifest(self, *, fetch: bool = False, asked: float | None = None) -> Manifest:
         """Return the tree from a reading that began after it was `asked` for, so that all who wait share one."""

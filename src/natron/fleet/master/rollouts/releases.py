@@ -143,7 +143,7 @@ class Releases:
             return await self._snapshots.briefing(snapshot)
         custom = sorted({kind for release in self.table.values() for kind in release["custom"]})
         briefing: Briefing = await self._snapshots.briefing(snapshot) if snapshot else {"custom": custom}
-        return {**briefing, "options": (await self._snapshots.briefing())["options"]}  # which are in no release
+        return {**briefing, "options": self._snapshots.handed_on()}  # which are in no release
 
     async def pillar(self, host: str, grains: Mapping[Data, Data], **chosen: Data) -> PillarReply:
         """Render the pillar that a host has."""

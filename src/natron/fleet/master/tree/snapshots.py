@@ -86,6 +86,9 @@ class Snapshots:
             return {**(await self.open(name)).briefing, "snapshot": name}
         return await asyncio.to_thread(self._sources.site.briefing)
 
+    def handed_on(self) -> dict[str, Data]:
+        return self._sources.site.handed_on()
+
     async def pillar(self, name: str, minion_id: str, grains: Mapping[Data, Data], **chosen: object) -> PillarReply:
         """Render a pillar from a snapshot. External sources keep to their first answers, except in a release."""
         options = (await self.open(name)).options()
