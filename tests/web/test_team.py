@@ -169,8 +169,13 @@ def test_nobody_gets_round_an_approval(team):
     assert ("only a person" in by_orchestration, " salt://orch/approve.sls:1" in by_orchestration) == (True, True)
     assert "may not run salt.cmd" in refused("eager", "run", "salt.cmd", "cmd.run", "true")
     assert "may not run salt.execute" in refused("eager", "run", "salt.execute", "web1", "test.ping")
+    audited = [(each["action"], each["user"]) for each in team.api.audit() if each.get("rollout") == own]
+    assert audited == [("refused", name) for name in ("eager", "token:eager@eager", "sudo_Eager", "senior")]
+    assert "may not run http.query" in refused("eager", "run", "http.query", f"{team.api.url}/healthz")
     assert "no pillar=" in refused("eager", "rollout", "web2", "pillar={port: 1}")
     team("eager", "rollout", "--abort", own)
+    team("eager", "run", "token.revoke", "eager")
+    assert "put a valid token into NATRON_TOKEN" in refused("eager", "rollout", **token)
 
     team("eager", "run", "state.orchestrate", "orch.nested")
     nested = max(team.master.json("run", "rollout.list"))

@@ -117,7 +117,9 @@ def _api(args: argparse.Namespace) -> Api | None:
     from natron.fleet.transports import Api
 
     if url:
-        return trusting(Api(url, token), os.environ.get("NATRON_CA"), os.environ.get("NATRON_FINGERPRINT"))
+        api = Api(url, token)
+        api.renewal = "put a valid token into NATRON_TOKEN; `natron run token.create` makes one"
+        return trusting(api, os.environ.get("NATRON_CA"), os.environ.get("NATRON_FINGERPRINT"))
     return Api(**login or {})
 
 

@@ -146,7 +146,7 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
         if state != before["hosts"].get(name, "waiting"):
             moved.setdefault(state, []).append(name)
     if now["phase"] == "planning" and not before["hosts"]:
-        yield f"planning on {len(now['hosts'])} hosts"
+        yield f"planning on {len(now['hosts'])} host{'s' * (len(now['hosts']) != 1)}"
     for state, names in sorted(moved.items(), key=lambda item: item[0] == "applying"):
         label = f"wave {now['wave']} of {now['waves']}" if state == "applying" else state
         yield f"{label}: {some(names)}"

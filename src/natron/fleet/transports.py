@@ -72,6 +72,8 @@ class UserSocket(Transport):
 
 
 class Api(Transport):
+    renewal = "run `natron login {url}`"  # the hint for a token that has ended
+
     def __init__(self, url: str, token: str = "", authority: str = "") -> None:
         """`authority` has the certificates to trust, in place of the system's."""
         from urllib.parse import urlsplit
@@ -169,7 +171,7 @@ class Api(Transport):
         if answer.status in (502, 503, 504):
             return ipc.Gone(told["return"], hint=told.get("hint") or "try again later")
         if answer.status == 401:
-            return ipc.Denied(told["return"], hint=f"run `natron login {self.url}`" if self.token else None)
+            return ipc.Denied(told["return"], hint=self.renewal.format(url=self.url) if self.token else None)
         return Error(told["return"], hint=told.get("hint"))
 
 

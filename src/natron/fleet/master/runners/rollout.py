@@ -140,11 +140,16 @@ async def approve(context: Context, id_: str, *, user: str, actor: Actor) -> Sta
         if rollout.proposal:
             rollout.proposal.approver = user
 
-    context.rollouts.status(id_)  # both try it first, so that the log has only what is allowed
-    approved(rollout := context.rollouts.read(id_))
+    context.rollouts.status(id_)  # which refuses one that is beyond the caller's hosts
+    rollout, address = context.rollouts.read(id_), caller.get().address
     names = {"proposer": rollout.proposal and rollout.proposal.person, "approver": actor.person}
     about = {"rollout": id_, "release": rollout.release, "tgt": rollout.target}
-    await context.audit.note("approve", user, caller.get().address, **names, **about)
+    try:
+        approved(rollout)  # on a copy, so that an approval is logged before it counts
+    except Error as error:
+        await context.audit.note("refused", user, address, reason=error.message, **about)
+        raise
+    await context.audit.note("approve", user, address, **names, **about)
     return await _steer(context, id_, "approve", user, approved)
 
 
