@@ -1,6 +1,7 @@
 """`natron status`, and the same on the dashboard and for Prometheus."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -83,6 +84,57 @@ def test_a_tree_that_does_not_compile_fails_until_it_has_been_applied(rig):
         assert f"{name}:1\n" in rig.master.natron("status").stdout
         run(rig, "web1", "state.apply")
         assert status(rig) == (0, {})
+
+
+@pytest.mark.parametrize("way", ["call", "several"])
+def test_a_run_counts_however_it_was_begun(rig, way):
+    def apply():
+        if way == "call":
+            rig.minions["web1"].natron("call", "state.apply", "pillar={password: typed-7f3a}")
+        else:
+            run(rig, "web1", "test.false,state.apply", ",")
+
+    Path("/srv/break-web1").touch()
+    apply()
+    Path("/srv/break-web1").unlink()
+    rig.minions["web1"].natron("call", "state.apply", "--no-return-event")
+    assert status(rig) == (2, {"failing": [["web1"]]})
+    apply()
+    assert status(rig) == (0, {})
+    events = rig.master.natron("run", "state.event", "salt/job/*/ret/web1", "since=1h", "follow=False").stdout
+    assert "typed-7f3a" not in events
+
+
+def test_what_the_tree_lacks_fails_a_host_only_if_a_schedule_names_it(rig):
+    for words in (["typo"], ["saltenv=typo"], ["web", "saltenv=typo"]):
+        run(rig, "web1", "state.apply", *words)
+        assert status(rig) == (0, {})
+    run(rig, "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[gone]", "days=1")
+    until(lambda: status(rig) == (2, {"failing": [["web1"]]}))
+    run(rig, "web1", "schedule.delete", "nightly")
+    rig.tree("gone.sls", "back: test.nop")
+    run(rig, "web1", "state.apply", "gone")
+    assert status(rig) == (0, {})
+
+
+def test_a_rebuilt_host_has_no_past_even_after_a_restart(rig):
+    def delete(minion):
+        minion.stop()
+        rig.master.natron("key", "-y", "-d", "web3")
+        shutil.rmtree(minion.folder / "home")
+
+    web3 = rig.add_minion("web3").start()
+    rig.await_up("web3")
+    run(rig, "web3", "state.apply")
+    run(rig, "web3", "state.single", "test.fail_without_changes", "old")
+    delete(web3)
+    web3.start()
+    rig.await_up("web3")
+    rig.master.stop()
+    rig.master.start()
+    rig.await_up("web1", "web2", "web3")
+    assert status(rig) == (1, {"stale": [["web3"]]})
+    delete(web3)
 
 
 def test_a_host_whose_check_failed_is_failing(rig):

@@ -18,7 +18,7 @@ from natron.plan.result import new_jid
 from natron.runtime import job
 
 # Salt's options that make no difference here: nothing is cached that could be stale.
-_NEEDLESS = ("--refresh-grains-cache", "--skip-grains", "--no-return-event")
+_NEEDLESS = ("--refresh-grains-cache", "--skip-grains")
 _OPTIONS = ("log_file", "log_level_logfile", "hard_crash")
 _UNSUPPORTED = ("--proxyid", "--module-executors", "--executor-opts", "--priv", "--tgt", "--tgt-type")
 
@@ -38,16 +38,24 @@ def main(words: list[str]) -> int:
         if getattr(args, flag):
             host.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")
     printer = output.Output(args, host.options, states=job.is_state_function(function))
+    call = (function, *parse_words(arguments, args.no_parse.split(",")))
     with profiling(host) if args.profile else nullcontext():
-        value, status, raised = job.call(host, function, *parse_words(arguments, args.no_parse.split(",")))
-    if raised:
-        print(value, file=sys.stderr)
-        return status
-    record = {"jid": new_jid(time.time()), "id": host.options.id, "fun": function, "fun_args": arguments}
+        value, status, raised = job.call(host, *call)
+    jid = new_jid(time.time())
+    record = {"jid": jid, "id": host.options.id, "fun": function, "fun_args": arguments}
     record |= {"return": value, "retcode": status}
     if args.set_metadata:
         record["metadata"] = args.set_metadata
-    printer.show({"local": record if args.metadata else value})
+    if raised:
+        print(value, file=sys.stderr)
+    else:
+        printer.show({"local": record if args.metadata else value})
+    if job.is_state_function(function) and host.master and not args.no_return_event:
+        from natron.fleet.minion.caller import report_run
+
+        report_run(host, jid, call, value, status)
+    if raised:
+        return status
     job.send_to_returners(host, list(filter(None, args.returner.split(","))), record)
     if args.retcode_passthrough or status == INTERRUPTED:
         return status if 0 <= status < 256 else 1
@@ -72,6 +80,7 @@ def _parser() -> Parser:
     add("-d", "--doc", "--documentation", action="store_true", help="show the documentation of FUNCTION, or of all")
     add("--retcode-passthrough", action="store_true", help="exit with the function's own status, not just 0 or 1")
     add("--return", dest="returner", default="", metavar="NAMES", help="send the result to these returners too")
+    add("--no-return-event", action="store_true", help="do not tell the master of a state run")
     add("--metadata", action="store_true", help="show the job around the result")
     add("--set-metadata", type=parse_value, metavar="DATA", help="add this to the job")
     add("--no-parse", default="", metavar="KEYS", help="leave these keyword arguments as text")

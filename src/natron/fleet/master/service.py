@@ -126,8 +126,9 @@ class Master:
             ),
         )
         self._runners = runners = Runners(context, name, folder)
-        router.handlers["request"] = Requests(context, accounts, clones, pillars, Peers(context, runners)).take
-        router.handlers["return"] = Returns(router, store, history).take
+        returns = Returns(router, store, history)
+        router.handlers["request"] = Requests(context, accounts, clones, pillars, Peers(context, runners), returns).take
+        router.handlers["return"] = returns.take
 
         self._reactor = Reactor(options, Cache(own_cache.cache), store, records, history, events, self._leader)
         self._dashboard = Dashboard(

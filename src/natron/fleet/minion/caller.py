@@ -7,12 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from natron.config import Options
+from natron.errors import Error
 from natron.fleet import require_libraries
 from natron.host import Host
-from natron.host.link import Hello
+from natron.host.link import Call, Hello
 from natron.remote import portable
 from natron.remote.session import RemoteSession
 from natron.util import ipc
+from natron.util.data import Data
 from natron.util.folders import private
 
 
@@ -28,6 +30,17 @@ def with_master(host: Host, seconds: float) -> Host:
     remote = RemoteSession.open(host.options, host.folders, link, hello["briefing"])
     remote.master = link
     return remote
+
+
+def report_run(host: Host, jid: str, call: Call, value: Data, retcode: int) -> None:
+    """Tell the master of a state run, or it would take a host that has failed for healthy."""
+    assert host.master
+    host.secrets.learn_typed([call])
+    own = dict(zip(("fun", "arg", "kwarg"), host.secrets.hide_within(call)))
+    try:
+        host.master.ask("ran", jid=jid, own=own, value=value, retcode=retcode)
+    except Error as error:
+        host.warn(f"the master has no record of this run: {error.message}")
 
 
 class _ThroughDaemon(ipc.Client):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from natron.arguments.command_line import parted
 from natron.fleet import wire
@@ -32,7 +32,8 @@ _NOT_TRIED = (
     "error: the minion is in blackout",
     "error: nothing was applied, since the rollout",
 )
-_MISTYPED = "error: there is no SLS"
+_NO_SLS = "error: there is no SLS"
+_NO_ENVIRONMENT = ("error: the tree has no environment", "error: there is no environment")
 _ERROR = re.compile(r"^(?:(.+?): )?error: (.*)", re.MULTILINE)
 
 
@@ -75,16 +76,28 @@ class Run(NamedTuple):
 Findings = dict[str, Finding]
 
 
+def each_call(job: wire.Job, returned: Returned) -> Iterator[tuple[wire.Job, Returned]]:
+    """Yield each function of a job as if it had been sent alone. Of one that is named twice, the last has returned."""
+    if not job.calls[1:]:
+        yield job, returned
+        return
+    values = returned.value
+    for function, call in {call[0]: call for call in job.calls}.items():
+        value = values.get(function) if isinstance(values, dict) else values  # else the job was cut short
+        has_failed = any(each["result"] is False for each in _outcomes(value).values()) or not isinstance(value, dict)
+        yield structs.replace(job, calls=[call]), structs.replace(returned, value=value, retcode=int(has_failed))
+
+
 def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -> Findings | None:
     """Return a host's findings after a job, or None if the job tells nothing about its states."""
     function, value = job.calls[0][0], returned.value
-    if job.calls[1:] or not function.startswith("state.") or not is_state_function(function):
+    if not function.startswith("state.") or not is_state_function(function):
         return None
     run, found = Run.of(job), dict(old)
     said = str(value[0] if isinstance(value, list) and value else value if isinstance(value, str) else "")
-    if run.is_what_if or said.startswith(_NOT_TRIED) or (said.startswith(_MISTYPED) and not run.is_highstate):
-        return None
     outcomes = _outcomes(value)
+    if run.is_what_if or said.startswith(_NOT_TRIED) or _is_mistyped(job, run, said, outcomes):
+        return None
     is_dry = run.is_dry or any(each["result"] is None for each in outcomes.values())
     counts = {verdict: sum(each.verdict == verdict for each in old.values()) for verdict in ("failing", "drifted")}
     hide = Secrets(returned.secrets).hide
@@ -171,6 +184,17 @@ def verdicts(findings: Mapping[str, Finding] | None) -> list[str]:
         return ["unknown"]
     found = {each.verdict for each in findings.values()}
     return [verdict for verdict in ("failing", "drifted") if verdict in found]
+
+
+def _is_mistyped(job: wire.Job, run: Run, said: str, outcomes: Mapping[Data, Data]) -> bool:
+    """Someone has named what the tree lacks. If a schedule or a reaction does so, the host misses its states."""
+    if job.automatic or "schedule" in job.extras:
+        return False
+    said = said or next((str(each.get("comment")) for each in outcomes.values() if "__id__" not in each), "")
+    names_environment = bool(job.calls[0][2].get("saltenv"))
+    return (said.startswith(_NO_SLS) and not run.is_highstate) or (
+        said.startswith(_NO_ENVIRONMENT) and names_environment
+    )
 
 
 def _is_of_release(job: wire.Job) -> bool:

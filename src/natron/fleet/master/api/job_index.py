@@ -19,7 +19,7 @@ from natron.fleet.master.api.conditions import Finding, Findings
 from natron.fleet.master.api.outcomes import Outcome, Outcomes
 from natron.fleet.master.jobs.redaction import arguments_of, extras_of
 from natron.fleet.master.minions.minion_keys import MinionKeys
-from natron.fleet.master.storage.history import History, JobRecord, Returned
+from natron.fleet.master.storage.history import Event, History, JobRecord, Returned
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import HISTORY, Entry
 from natron.report import changes, is_state_run
@@ -119,8 +119,12 @@ class JobIndex:
         elif kind == "return" and (found := await history.job(jid)):
             for returned in await history.read(entry, list[Returned]):
                 if jid not in self.returns[returned.id]:  # one that was sent again is stored twice
-                    tells = await self._judge(found.job, returned)
+                    tells = any([await self._judge(*each) for each in conditions.each_call(found.job, returned)])
                     self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
+        elif kind == "event" and not wire.is_large(entry.data):
+            event = await history.read(entry, Event)
+            if event.tag == "salt/key" and event.data.get("act") == "delete":
+                self._forget(str(event.data.get("id")))  # or a restart would give a rebuilt host the old one's runs
 
     async def _judge(self, job: wire.Job, returned: Returned) -> bool:
         """Bring a host's findings up to date, and tell whether the job was a state run with a bearing on them."""
@@ -174,12 +178,13 @@ class JobIndex:
 
     def _key_changed(self, host: str, old: object, new: object) -> None:
         if new is None:
-            self.returns.pop(host, None)
-            self._state_runs.pop(host, None)
-            self._findings.pop(host, None)
-            self._highstates.pop(host, None)
+            self._forget(host)
             for table in (TABLE, HIGHSTATES, conditions.TABLE):
                 spawn(self.records[table].put(host, None))
+
+    def _forget(self, host: str) -> None:
+        for known in (self.returns, self._state_runs, self._findings, self._highstates):
+            known.pop(host, None)
 
 
 def _gist(findings: Findings) -> dict[str, tuple[object, ...]]:

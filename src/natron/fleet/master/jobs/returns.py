@@ -55,8 +55,12 @@ class Returns:
     async def _store_return(self, minion: AcceptedMinion, packed: bytes) -> str:
         """Return the job's ID, as the minion knows it."""
         returned = await self.router.unpack(minion, packed, _Packed)
+        await self.add(minion, returned, wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed))
+        return returned.jid
+
+    async def add(self, minion: AcceptedMinion, returned: wire.Return, size: int) -> None:
+        """Store a return whose value is still encoded."""
         history, jid = self.history, returned.jid
-        size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
         returned.secrets += _inspect(returned.value, size)
         if returned.own:
             jid = await self._adopt(minion, jid, returned.own)
@@ -67,7 +71,6 @@ class Returns:
                 await history.add_return(jid, entry, size)
         else:
             log.warning("%s returned for the job %s, which has expired or was not for it", minion.id, returned.jid)
-        return returned.jid
 
     async def _send_receipts(self) -> None:
         """Nobody waits for a receipt, so they go out once the returns of a large job have stopped coming."""

@@ -14,6 +14,7 @@ from natron.errors import Error, as_error
 from natron.fleet import wire
 from natron.fleet.daemon import log, seen_secrets, spawn
 from natron.fleet.master.context import Context
+from natron.fleet.master.jobs.returns import Returns
 from natron.fleet.master.minions import minion_events
 from natron.fleet.master.minions.clones import Clones
 from natron.fleet.master.minions.minion_keys import AcceptedMinion
@@ -118,6 +119,7 @@ SCHEMAS: dict[str, type[Struct]] = {
     "sync": Sync,
     "files": Files,
     "may_apply": Applying,
+    "ran": wire.Return,
     "download": Chunk,
     "upload": Chunk,
     "may_push": Offer,
@@ -133,9 +135,11 @@ SCHEMAS: dict[str, type[Struct]] = {
 
 
 class Requests:
-    def __init__(self, context: Context, accounts: Accounts, clones: Clones, pillars: Pillars, peers: Peers) -> None:
+    def __init__(
+        self, context: Context, accounts: Accounts, clones: Clones, pillars: Pillars, peers: Peers, returns: Returns
+    ) -> None:
         self.context, self.accounts, self.clones, self.pillars = context, accounts, clones, pillars
-        self.peers = peers
+        self.peers, self.returns = peers, returns
         self.router, self.store, self.records = context.router, context.store, context.records
         self._answering: set[tuple[str, str]] = set()  # nkeys, with the IDs of requests
         self._turns = {kind: asyncio.Semaphore(_AT_ONCE) for kind in ("grains", "sync", "files")}
@@ -216,6 +220,11 @@ class Requests:
     async def may_apply(self, minion: AcceptedMinion, request: Applying) -> None:
         """A run that nobody has started by hand asks before it changes anything."""
         await self.context.holds.check(minion.id, request.sls, request.release)
+
+    async def ran(self, minion: AcceptedMinion, request: wire.Return) -> None:
+        """Store a state run of `natron call`, which has no daemon's journal to send it from."""
+        request.value = Raw(wire.encode(request.value))
+        await self.returns.add(minion, request, len(request.value))
 
     async def _snapshot(self, minion: AcceptedMinion, request: FromTree) -> tuple[str, str]:
         """Return the snapshot from which to answer, if any, and the host's own release if it is that one's."""
