@@ -52,6 +52,7 @@ def test_only_a_whole_real_highstate_makes_a_host_healthy(rig):
     assert rig.master.natron("status").stdout == "2 hosts: 2 healthy\n"
     assert status(rig, "web1", "--stale-after=0.001s") == (1, {"stale": [["web1"]]})
     assert [rig.master.natron("status", *words).returncode for words in (["none"], ["-L", "web1,typo"])] == [3, 3]
+    assert rig.master.natron("status", "--typo").returncode == 3
 
 
 def test_causes_are_grouped_with_their_lines(rig):

@@ -27,6 +27,8 @@ Kind = TypeVar("Kind", bound=Options)
 
 
 class Parser(argparse.ArgumentParser):
+    error_status = USAGE_ERROR
+
     def __init__(self, command: str, usage: str, *, one_host: bool = True, short_log_flag: bool = True) -> None:
         # A fixed width spares every start the import that asks the terminal for its own.
         formatter = partial(argparse.HelpFormatter, width=100, max_help_position=36)
@@ -53,7 +55,7 @@ class Parser(argparse.ArgumentParser):
         return self.parse_intermixed_args([*earlier, *words, *later]) if earlier or later else args
 
     def error(self, message: str) -> NoReturn:
-        self.exit(USAGE_ERROR, f"error: {message}\nhint: see `{self.prog} --help`\n")
+        self.exit(self.error_status, f"error: {message}\nhint: see `{self.prog} --help`\n")
 
 
 def read_config(args: argparse.Namespace) -> Options:

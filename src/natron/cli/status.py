@@ -21,6 +21,7 @@ _CAUSES, _NAMED = 3, 5  # of one condition, and hosts of one cause, so that it f
 
 def main(words: list[str]) -> int:
     parser = Parser("status", "[OPTION...] [TARGET]", one_host=False)
+    parser.error_status = UNKNOWN
     targets.add_target_options(parser)
     add = parser.add_argument
     add("target", nargs="?", default="*", help=argparse.SUPPRESS)
