@@ -91,7 +91,7 @@ def test_an_openssh_configuration_with_includes(at, listed):
 
 def test_known_minions_are_reached_at_an_address_from_their_grains(at, listed, monkeypatch):
     known = {"a": {"ipv4": ["127.0.0.1", "198.51.100.1", "10.0.0.1"], "fqdn": "a.example.com", "os": "Arch"}, "b": {}}
-    monkeypatch.setattr("natron.cli.ssh.known_minions", lambda options: known)
+    monkeypatch.setattr("natron.fleet.client.known_minions", lambda options: known)
     assert listed("--roster=cache", "b")["b"]["host"] == "b"
     assert listed("--roster=cache", "a")["a"]["host"] == "a"
     known["c"] = {"ipv4": ["198.51.100.1"]}
