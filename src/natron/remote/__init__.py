@@ -6,17 +6,17 @@ from collections.abc import Mapping
 
 from natron.util.data import Data
 
+_AS_THEY_ARE = frozenset([type(None), bool, float, bytes])
+
 
 def portable(value: Data) -> Data:
     """Reduce a value to what every link can carry. Text that is not UTF-8 gets escapes, and an odd object its text."""
+    if type(value) in _AS_THEY_ARE or (type(value) is str and value.isascii()):
+        return value
     if isinstance(value, str):
-        return (
-            str(value) if value.isascii() else value.encode(errors="surrogateescape").decode(errors="backslashreplace")
-        )
-    if isinstance(value, Mapping):
+        return value.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    if isinstance(value, (dict, Mapping)):
         return {portable(str(k) if isinstance(k, tuple) else k): portable(item) for k, item in value.items()}
     if isinstance(value, (list, tuple, set, frozenset)):
         return [portable(item) for item in value]
-    if value is None or type(value) in (bool, float, bytes):
-        return value
     return int(value) if isinstance(value, int) and -(1 << 63) <= value < 1 << 64 else str(value)

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from natron.errors import Error
 from natron.host import read_only
@@ -34,6 +35,7 @@ class RemoteTree:
         self._offline = offline
         self.release = ""  # which the manifest is of, if the host is pinned
         self._link = link
+        self._local = lru_cache(maxsize=None)(self._copy_of)
         self._cache = cache
         self._manifest: TreeListing | None = None
         self._checked: dict[str, tuple[int, int] | None] = {}  # the copies that were right, and which file each was
@@ -115,7 +117,7 @@ class RemoteTree:
                 return stored
         return {}
 
-    def _local(self, saltenv: str, path: str) -> str:
+    def _copy_of(self, saltenv: str, path: str) -> str:
         parts = [saltenv.replace("/", "%2F"), *path.split("/")]
         if {"", ".", ".."} & set(parts) or (os.name == "nt" and _NOT_ON_WINDOWS & set(f"{saltenv}{path}")):
             raise Error(f"{saltenv}:{path} is not a path within a tree")

@@ -32,7 +32,7 @@ from natron.util.data import Data
 UPLOAD_QUOTA = 1 << 30  # bytes that one minion may send in chunks and events within an hour
 MAX_EVENT = 1 << 20
 _REMEMBERED_FETCHES = 256
-_AT_ONCE = 200  # of each kind of request that a whole fleet sends together, with its grains or for its files
+_AT_ONCE = 100  # of each kind of request that a whole fleet sends together, with its grains or for its files
 _FRESH_S = 300
 _PID = {"pid": 0}
 

@@ -107,5 +107,5 @@ def _interned(value: Data) -> Data:
     if isinstance(value, dict):
         return {_interned(key): _interned(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_interned, value))
+        value[:] = map(_interned, value)  # a new list would have room to grow
     return sys.intern(value) if isinstance(value, str) else value
