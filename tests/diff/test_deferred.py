@@ -80,6 +80,27 @@ def test_a_state_whose_source_is_gone_would_fail(repository):
     assert places == ["salt/main.sls:2", "salt/main.sls:3", "salt/main.sls:4", "salt/template:1"]
 
 
+def test_a_state_that_fails_under_both_is_doubted_for_what_its_arguments_name(repository):
+    states = """
+        /etc/a: {file.managed: [source: 'salt://a', template: jinja, context: {port: 80}]}
+        /etc/b: {file.managed: [contents_pillar: 'b:absent']}
+        {% if pillar.unrelated == 0 %}/etc/c: {file.managed: [source: 'salt://c']}{% endif %}
+        """
+    files = {"salt/main.sls": states, "salt/a": "{{ pillar.absent }}{{ pillar.a }}{{ port }}", "salt/c": "1"}
+    repository.begin({**files, "pillar/data.sls": "{a: 1, b: {other: 2}, unrelated: 3}"})
+
+    def doubted(path, old, new):
+        repository.git("checkout", "-q", ".")
+        repository.replace(path, old, new)
+        groups = repository.report()["groups"]
+        return [state for group in groups for each in group["unknown"] for state in each["states"]]
+
+    assert doubted("salt/c", "1", "2") == doubted("pillar/data.sls", "3", "4") == []
+    assert doubted("salt/a", "port", "port + 1") == doubted("pillar/data.sls", "1", "4") == ["/etc/a"]
+    assert doubted("salt/main.sls", "80", "81") == ["/etc/a"]
+    assert doubted("pillar/data.sls", "2", "4") == ["/etc/b"]
+
+
 @pytest.mark.parametrize(
     ("top", "condition", "pillar"),
     [

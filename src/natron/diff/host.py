@@ -36,6 +36,7 @@ class Asked(NamedTuple):
     file: str  # that was being rendered: `where` may be in one that it imports
     in_pillar: bool
     is_excuse: bool  # for an error that follows it
+    has_failed: bool  # it is a state, and its SLS file has rendered
 
 
 class _Answering(Tracer):
@@ -77,10 +78,12 @@ class AbsentHost(SharingHost):
     asked: tuple[Asked, ...] = ()
     _scripts: tuple[str, ...] = ()
 
-    def note_asked(self, what: str, where: Where | None = None, *, is_excuse: bool = True) -> None:
+    def note_asked(
+        self, what: str, where: Where | None = None, *, is_excuse: bool = True, has_failed: bool = False
+    ) -> None:
         where = where or self.place() or Where("")
         file = next(iter([*self._scripts, *self.once(jinja.files_in_progress)]), where.file)
-        self._add_asked(Asked(what, where, file, self.is_compiling_pillar, is_excuse))
+        self._add_asked(Asked(what, where, file, self.is_compiling_pillar, is_excuse, has_failed))
 
     def excuses(self, start: int = 0) -> list[Asked]:
         return [each for each in self.asked[start:] if each.is_excuse]

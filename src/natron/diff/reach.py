@@ -12,6 +12,7 @@ from natron.diff.mentions import Mentions, mentions
 from natron.host import Host, Tree
 from natron.host.files import Blob
 from natron.host.secrets import texts_in
+from natron.plan.result import Low
 from natron.tree.roots import Roots
 from natron.util.data import Data
 
@@ -37,9 +38,18 @@ class Reach:
                 if "__pycache__" not in path and (file := tree.find(path, saltenv)):
                     self._files.setdefault(path, []).append(file)
         self._paths = {file: path for path, files in self._files.items() for file in files}
-        self.of_files, self.of_sls = cache(self._of_files), cache(self._of_sls)
+        self.of_files, self.of_sls, self._of_text = cache(self._of_files), cache(self._of_sls), cache(self._named_by)
         self._mentions, self._below, self._digest = cache(self._read), cache(self._starting), cache(self._contents)
         self.of_grains = "".join(map(self._digest, self._below("_grains/")))
+
+    def of_arguments(self, low: Low) -> Reached:
+        lines = (f"{key}: {text}\n" for key, value in low.items() for text in texts_in(value, keys=True))
+        return self._of_text("".join(line for line in lines if not line.startswith("__")))
+
+    def _named_by(self, text: str) -> Reached:
+        found = mentions("", text)
+        digest, keys = self._follow([path for prefix in found.prefixes for path in self._below(prefix)], frozenset())
+        return Reached(digest, None if keys is None or found.keys is None else keys | found.keys)
 
     def _of_files(self, files: tuple[str, ...], compiled: frozenset[str]) -> Reached:
         """The SLS names in `compiled` are a part of the run whatever these files include, and are compared anyway."""

@@ -173,7 +173,8 @@ class Describer:
             if not host.excuses(before):
                 failure = self._shown(host, node.declaration.locate(error := as_error(exception)))
                 # It may lack only what a master would give it, and then a change of it must not go unseen.
-                host.note_asked(f"{node.function} ({host.secrets.hide(error.message)})", node.declaration.where())
+                what = f"{node.function} ({host.secrets.hide(error.message)})"
+                host.note_asked(what, node.declaration.where(), has_failed=True)
 
         def record() -> records.State:
             arguments = {key: value for key, value in state.record["arguments"].items() if key not in taken.spent}
@@ -205,6 +206,8 @@ class Describer:
                     reach.of_sls(names).digest,
                     dict(host.pillar),
                 )
+            elif each.has_failed and state:
+                inputs = reach.of_arguments(state.node.low).with_pillar(host)
             else:
                 inputs = reach.of_files(files, names).with_pillar(host)
             yield {
