@@ -113,6 +113,12 @@ def test_a_cron_table_is_read_once(box, table):
     assert box.read("reads") == "\n"
 
 
+def test_a_guard_that_has_waited_ends_the_answers_before_it(box, table, monkeypatch):
+    monkeypatch.setattr("natron.engine.guards.WAITING_S", -1)
+    box.apply(f"{job('a')}guard: {{test.nop: [unless: test -d /]}}\n{job('b')}")
+    assert box.read("reads") == "\n\n"
+
+
 def test_an_old_answer_is_not_used(box, table, monkeypatch):
     monkeypatch.setattr("natron.host.RECENT_S", -1)
     box.apply(job("a") + job("b"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from natron.arguments import BadArgument, signature
 from natron.engine import slots
@@ -13,6 +14,7 @@ from natron.plan.result import Low, Result
 from natron.util.data import Data, as_list, traverse
 
 KEYS = frozenset({"onlyif", "unless", "creates", "cmd_opts_exclude", *INHERITED})  # all that they read
+WAITING_S = 1  # a guard that takes longer may have waited for another process to change something
 _REDEFINING = ("env", "prepend_path", "shell")  # with these, a familiar word may name any program
 
 
@@ -69,8 +71,12 @@ def _passes(host: Host, low: Low, guard: str, check: Data) -> bool:
     from natron.host.queries import answer_without_shell, only_reads
 
     if isinstance(check, str) and only_reads(check) and not any(map(low.get, _REDEFINING)):
+        started = time.monotonic()
         answer = answer_without_shell(host, check) if low.keys().isdisjoint(INHERITED) else None
-        return _command_passes(host, low, check) if answer is None else answer
+        passes = _command_passes(host, low, check) if answer is None else answer
+        if time.monotonic() - started > WAITING_S:
+            host.changed()
+        return passes
     try:
         return _function_passes(host, guard, check) if isinstance(check, dict) else _command_passes(host, low, check)
     finally:
