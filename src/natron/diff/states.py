@@ -55,7 +55,8 @@ class Describer:
         self._names, self._shorten = names, shorten
         self._declared: dict[Hashable, Declared] = {}
         self._numbers: dict[Hashable, int] = {}
-        self._reaches: tuple[Reach, Reach] | None = None  # in the tree, and in the pillar
+        self._in_tree: Reach | None = None
+        self._in_pillar: Reach | None = None
         self.states: list[records.State] = []
 
     def describe(self, host: AbsentHost, lacking: frozenset[str]) -> records.HostStates:
@@ -195,14 +196,15 @@ class Describer:
     def _unknown(
         self, host: AbsentHost, asked: list[tuple[Asked, Declared | None]], names: frozenset[str]
     ) -> Iterator[records.Unknown]:
-        reach, in_pillar = self._reaches = self._reaches or (Reach([host.tree]), Reach(pillar_trees(host)))
+        reach = self._in_tree = self._in_tree or Reach([host.tree])
         if grains := reach.of_grains:
             yield {"what": "custom grains", "where": "_grains", "file": "", "state": None, "depends_on": grains}
         for (each, key), state in {(each, state and state.record["key"]): state for each, state in asked}.items():
             files = each.file, each.where.file
             if each.in_pillar:  # any state of the host may read what it gives
+                self._in_pillar = self._in_pillar or Reach(pillar_trees(host))
                 inputs: Data = (
-                    in_pillar.of_files(files, frozenset()).digest,
+                    self._in_pillar.of_files(files, frozenset()).digest,
                     reach.of_sls(names).digest,
                     dict(host.pillar),
                 )
@@ -237,17 +239,13 @@ def _is_dangling(error: Error) -> bool:
     return error.rule == "dangling-requisite"
 
 
-def _state_of(host: AbsentHost, node: Node) -> object:
-    return host.states.get(node.function)
-
-
 def _reaction(host: AbsentHost, node: Node) -> str | None:
     low = node.low
     if node.function == "service.running":
         return "reloads" if low.get("reload") else "restarts"
     if low["state"] in _RUN:
         return "runs"
-    declared = getattr(_state_of(host, node), "signature", None)
+    declared = getattr(host.states.get(node.function), "signature", None)
     return "reacts" if not declared or "triggered" in declared.parameters else None
 
 

@@ -121,18 +121,19 @@ def _tests(host: Host, states: list[str]) -> list[Case]:
     """Run the tests of what was applied, and those of the formula that belong to no SLS."""
     saltenv = host.current.saltenv
     applied = [(saltenv, name) for name in states] or runs.assigned(host)
+    by_state = files.by_state(host, saltenv)
     free = [
         (saltenv, sls)
-        for sls in files.by_state(host, saltenv)
+        for sls in by_state
         if any(files.is_within(sls, name) for _, name in applied) and not find_sls(host.tree, sls, saltenv)
     ]
-    _warn_of_misplaced(host, saltenv, [name for _, name in applied])
+    _warn_of_misplaced(host, saltenv, [name for _, name in applied], by_state)
     results: Mapping[str, Data] = runs.results_of(host, [*applied, *free])
     return [case for name, tests in results.items() for case in runs.as_cases(tests, f"{TESTS}.{name}")]
 
 
-def _warn_of_misplaced(host: Host, saltenv: str, states: list[str]) -> None:
-    placed = {path for paths in files.by_state(host, saltenv).values() for path in paths}
+def _warn_of_misplaced(host: Host, saltenv: str, states: list[str], by_state: Mapping[str, list[str]]) -> None:
+    placed = {path for paths in by_state.values() for path in paths}
     for formula in sorted({name.partition(".")[0] for name in states}):
         for path in host.tree.files(saltenv, formula):
             if path.endswith(".tst") and path not in placed:

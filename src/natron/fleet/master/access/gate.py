@@ -235,8 +235,7 @@ class _Request:
         return await self._pass(kind, **call._asdict(), **manner)
 
     async def _reaches(self, call: Call, minions: Collection[str]) -> bool:
-        allowed = await self.context.targets.reach(self.user.targets("local", call))
-        return allowed is None or allowed.issuperset(minions)
+        return await self.context.targets.covers(self.user.targets("local", call), minions)
 
     async def _while_logged_in(self, work: Awaitable[object]) -> object:
         task = asyncio.ensure_future(work)

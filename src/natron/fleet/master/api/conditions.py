@@ -98,7 +98,7 @@ def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -
     outcomes = _outcomes(value)
     if run.is_what_if or said.startswith(_NOT_TRIED) or _is_mistyped(job, run, said, outcomes):
         return None
-    is_dry = run.is_dry or any(each["result"] is None for each in outcomes.values())
+    is_dry = _was_dry(run, outcomes)
     counts = {verdict: sum(each.verdict == verdict for each in old.values()) for verdict in ("failing", "drifted")}
     hide = Secrets(returned.secrets).hide
 
@@ -161,8 +161,7 @@ def is_applied_highstate(job: wire.Job, returned: Returned) -> bool:
     """Tell whether a host has really been through all of its states, whatever became of each."""
     run, outcomes = Run.of(job), _outcomes(returned.value)
     has_run = any("__id__" in each for each in outcomes.values()) or (returned.value == {} and not returned.retcode)
-    is_dry = run.is_dry or any(each["result"] is None for each in outcomes.values())
-    return run.is_highstate and run.is_whole and has_run and not is_dry
+    return run.is_highstate and run.is_whole and has_run and not _was_dry(run, outcomes)
 
 
 def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Job | None) -> Findings | None:
@@ -195,6 +194,10 @@ def _is_mistyped(job: wire.Job, run: Run, said: str, outcomes: Mapping[Data, Dat
     return (said.startswith(_NO_SLS) and not run.is_highstate) or (
         said.startswith(_NO_ENVIRONMENT) and names_environment
     )
+
+
+def _was_dry(run: Run, outcomes: Mapping[Data, Data]) -> bool:
+    return run.is_dry or any(each["result"] is None for each in outcomes.values())
 
 
 def _is_of_release(job: wire.Job) -> bool:

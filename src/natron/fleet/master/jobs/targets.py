@@ -93,6 +93,11 @@ class Targets:
             found = frozenset(names) if found is None else found & names
         return found
 
+    async def covers(self, grants: Iterable[Collection[Target | None]], hosts: Iterable[str]) -> bool:
+        """Tell whether each grant has a target for all of these hosts."""
+        allowed = await self.reach(grants)
+        return allowed is None or allowed.issuperset(hosts)
+
     async def pillar_of(
         self, minion_id: str, grains: dict[Data, Data] | None = None, **chosen: object
     ) -> dict[str, Data]:

@@ -279,8 +279,8 @@ def _pairs(keywords: dict[str, Data]) -> list[str]:
 async def _require_own_right(context: Context, check: Call, hosts: list[str]) -> None:
     """A check must be no way to run what the caller could not run by other means."""
     user = caller.get()
-    allowed = await context.targets.reach(user.targets("local", check))
-    if not (allowed is None or allowed.issuperset(hosts) or user.may("runner", Call("salt.execute"))):
+    is_covered = await context.targets.covers(user.targets("local", check), hosts)
+    if not (is_covered or user.may("runner", Call("salt.execute"))):
         hint = "with --propose, someone else can approve it"
         raise Error(f"{user.name} may not run {check.function} on all of these minions, even as a check", hint=hint)
 
