@@ -38,6 +38,11 @@ def until(condition, seconds=60):
     return value
 
 
+def written(path):
+    """Return what another process has written so far. It may not have made the file yet."""
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
 class Daemon:
     def __init__(self, role, folder, options):
         self.role, self.folder, self.process = role, folder, None

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from rig import until
+from rig import until, written
 
 from natron.fleet import client
 from natron.util.ipc import Client, Gone
@@ -108,7 +108,7 @@ def test_a_job_whose_machine_went_down_is_reported_as_cut_short(rig, tmp_path):
     minion = rig.minions["m1"]
     command = rig.master.command("exec", "m1", "cmd.run", f"echo $PPID >>{tmp_path}/pid; exec sleep 600")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
-        pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        pid = until(lambda: written(tmp_path / "pid"))
         until(lambda: minion.json("call", "--local", "saltutil.is_running", "cmd.run")["local"])
         minion.stop(signal.SIGKILL)
         os.kill(int(pid), signal.SIGKILL)

@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from rig import until
+from rig import until, written
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 
@@ -102,7 +102,7 @@ def test_an_async_job_is_in_the_history(fleet):
 @pytest.mark.parametrize(("how", "said"), [("kill_job", "cut short"), ("term_job", "interrupted")])
 def test_a_job_can_be_listed_and_killed(fleet, tmp_path, how, said):
     jid = jid_of(fleet.master.natron("exec", "--async", "db1", "cmd.run", f"echo $$ >{tmp_path}/pid; exec sleep 300"))
-    until(lambda: (tmp_path / "pid").exists() and jid in fleet.master.json("run", "jobs.active"))
+    until(lambda: written(tmp_path / "pid") and jid in fleet.master.json("run", "jobs.active"))
     fleet.master.natron("exec", "db1", f"saltutil.{how}", jid)
     assert said in until(lambda: fleet.master.json("run", "jobs.lookup_jid", jid))["db1"]
     until(lambda: not os.path.exists(f"/proc/{(tmp_path / 'pid').read_text().strip()}/cwd"))
@@ -301,7 +301,7 @@ def test_the_shims_answer_to_salts_names(fleet, tmp_path):
 def test_a_minion_stops_a_job_and_its_command(fleet, tmp_path, stop):
     minion, pid = fleet.minions["web2"], tmp_path / "pid"
     jid = jid_of(fleet.master.natron("exec", "--async", "web2", "cmd.run", f"echo $$ >{pid}; exec sleep 600"))
-    process = until(lambda: pid.exists() and pid.read_text().strip())
+    process = until(lambda: written(pid).strip())
     assert [job["jid"] for job in minion.json("call", "--local", "saltutil.running")["local"]] == [jid]
     assert f"sent to job {jid}" in str(minion.json("call", "--local", *stop.format(jid=jid).split()))
     until(lambda: not os.path.exists(f"/proc/{process}"))

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path, PureWindowsPath
 
 import pytest
-from rig import Rig, until
+from rig import Rig, until, written
 
 pytestmark = pytest.mark.bed("windows", "--beside")
 
@@ -93,12 +93,12 @@ def fleet():
             assert not (HOME / "state/minion").exists()  # it has not started
             (HOME / "conf/minion").write_text(f"id: win\r\nmaster: 127.0.0.1:{rig.port}\r\n")
             assert wine("net", "start", "natron-minion") == 0
-            until(lambda: "connected to the master" in (HOME / "state/minion.log").read_text(), PATIENCE_S)
+            until(lambda: "connected to the master" in written(HOME / "state/minion.log"), PATIENCE_S)
             until(lambda: call(rig, "test.ping") is True, PATIENCE_S)
             yield rig
         finally:
             for log in (Path("/tmp/wine.log"), HOME / "state/minion.log"):
-                print(log.read_text(errors="replace") if log.exists() else f"there is no {log}")
+                print(f"--- {log}", written(log), sep="\n")
             subprocess.run(["/usr/lib/wine/wineserver", "-k"])
 
 
