@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from natron.errors import Error
+from natron.functions.saltcheck.assertions import KINDS
 
 TRUE = "{module_and_function: test.true, assertion: assertTrue}"
 
@@ -51,6 +52,10 @@ def test_values_are_compared_without_loss(box, assertion, expected, returned, st
         ("module_and_function: test.true\n  assertions:\n  - assertTrue", 5, "must be a mapping"),
         ("module_and_function: test.echo\n  args: hi\n  assertion: assertEmpty", 4, "args must be a list"),
         ("module_and_function: test.true\n  skip: never", 4, "skip must be true or false"),
+        ("module_and_function: test.arg\n  assertion: assertNotEmpty\n  assertion_secton: x", 5, "assertion_section?"),
+        ("module_and_function: test.arg\n  assertions:\n  - {assertion: assertNotEmpty, section: x}", 5, "nothing"),
+        ("module_and_function: test.arg\n  assertion_section: x\n  assertions: [assertion: assertNotEmpty]", 4, "both"),
+        ("module_and_function: saltcheck.state_apply\n  expected_return: x", 2, "has no assertion"),
         ("assertion: assertTrue", 2, "no module_and_function"),
         ("- test.true", 2, "must be a mapping"),
         ("module_and_function: file.read\n  args: [/no/such]\n  assertion: assertEmpty", 2, "/no/such"),
@@ -77,16 +82,21 @@ def test_a_faulty_file_stops_the_run_before_any_test(box, text, line):
     assert not box.snapshot()
 
 
-def test_a_misspelt_state_or_key_is_reported(box, capsys):
-    results(box, "a:\n  module_and_function: test.true\n  assertion: assertTrue\n  assertion_secton: x")
-    assert "init.tst:4: warning: assertion_secton means nothing here" in capsys.readouterr().err
+def test_a_misspelt_state_is_reported(box):
+    results(box, "")
     with pytest.raises(Error, match="there is no SLS or test file apq"):
         box.call("saltcheck.run_state_tests", "apq")
 
 
-def test_an_absent_section_satisfies_no_search(box):
-    text = "a: {module_and_function: test.arg, assertion: assertNotIn, expected_return: x, assertion_section: argz}"
-    assert statuses(box, text) == {"a": "Fail: the return has no section argz"}
+def test_an_absent_section_satisfies_no_assertion(box):
+    rest = "module_and_function: test.arg, expected_return: false, assertion_section: argz"
+    text = "".join(f"{name}: {{assertion: {name}, {rest}}}\n" for name in KINDS)
+    assert statuses(box, text) == dict.fromkeys(KINDS, "Fail: the return has no section argz")
+
+
+def test_notes_and_empty_keys_change_nothing(box):
+    text = "a: {module_and_function: test.true, assertion: assertTrue, description: x, kwargs: '', pillar-data: }"
+    assert statuses(box, text) == {"a": "Pass"}
 
 
 def test_every_state_and_every_place_is_tested(box):

@@ -35,7 +35,6 @@ keys:
       was-set-up: {module_and_function: file.read, args: [/w/f], assertion: assertIn, expected-return: "{{ pillar.word }} rose"}
       skipped: {module_and_function: test.false, assertion: assertTrue, skip: true}
       discreet: {module_and_function: test.echo, args: [a], assertion: assertEqual, expected_return: b, print_result: false}
-      absent: {module_and_function: test.arg, assertion: assertFalse, assertion_section: nothing}
       no-shell: {module_and_function: cmd.run, args: ["echo a | wc"], assertion: assertEqual, expected_return: a | wc}
       unknown-function: {module_and_function: no.such, assertion: assertNotEmpty}
       unknown-assertion: {module_and_function: test.true, assertion: assertSo}
@@ -55,6 +54,20 @@ keys:
   steps:
     - sh: . /srv/check saltcheck.run_state_tests main
     - sh: . /srv/check saltcheck.run_state_tests_ssh main only_fails=True
+
+absent-section:
+  why: Salt takes it for False, so a misspelt section passes every negative assertion.
+  files:
+    /srv/check: *check
+  steps:
+    - sh: >
+        . /srv/check saltcheck.run_test
+        'test={module_and_function: test.arg, assertion: assertNotEqual, expected_return: root, assertion_section: usr}'
+      want:
+        exit: 0
+        stdout: |
+          status 1
+          {"local": {"status": "Fail: the return has no section usr"}}
 
 places:
   why: Salt reports that an SLS has tests when only another in its folder has.

@@ -16,7 +16,6 @@ class Kind(NamedTuple):
     failure: str
     discreet: str  # the failure, without the values
     takes_value: bool = True
-    takes_absent: bool = False  # a section that is not there counts as False
 
 
 def _ordering(holds: Callable[[Data, Data], bool], sign: str) -> Kind:
@@ -24,12 +23,12 @@ def _ordering(holds: Callable[[Data, Data], bool], sign: str) -> Kind:
 
 
 def _single(holds: Callable[[Data], bool], sign: str, failure: str, discreet: str) -> Kind:
-    return Kind(lambda _, value: holds(value), sign, failure, discreet, takes_value=False, takes_absent=True)
+    return Kind(lambda _, value: holds(value), sign, failure, discreet, takes_value=False)
 
 
 KINDS = {
-    "assertEqual": Kind(operator.eq, "==", "{0} is not equal to {1}", "Result is not equal", takes_absent=True),
-    "assertNotEqual": Kind(operator.ne, "!=", "{0} is equal to {1}", "Result is equal", takes_absent=True),
+    "assertEqual": Kind(operator.eq, "==", "{0} is not equal to {1}", "Result is not equal"),
+    "assertNotEqual": Kind(operator.ne, "!=", "{0} is equal to {1}", "Result is equal"),
     "assertTrue": _single(lambda value: value is True, "True is", "{1} not True", "Result not True"),
     "assertFalse": _single(
         lambda value: value is False or value == "", "False is", "{1} not False", "Result not False"
@@ -56,15 +55,15 @@ class Assertion(NamedTuple):
         """Return the status, and the comparison in words."""
         kind = KINDS[self.name]
         found = returned if self.section is None else traverse(returned, self.section, ABSENT, self.delimiter)
-        expected, value = self._comparable(False if found is ABSENT else found)
+        if found is ABSENT:  # or a misspelt one would satisfy every negative assertion
+            return f"Fail: the return has no section {self.section}", "not compared"
+        expected, value = self._comparable(found)
         words = [str(expected)] * kind.takes_value + [kind.sign, str(value) if self.print_result else "hidden"]
         try:
-            passed = (found is not ABSENT or kind.takes_absent) and kind.holds(expected, value)
+            passed = kind.holds(expected, value)
             failure = kind.failure.format(expected, value) if self.print_result else kind.discreet
         except TypeError:
             passed, failure = False, f"{self.name} cannot compare {kind_of(expected)} with {kind_of(value)}"
-        if found is ABSENT:
-            failure = f"the return has no section {self.section}"
         return "Pass" if passed else f"Fail: {failure}", " ".join(words)
 
     def _comparable(self, value: Data) -> tuple[Data, Data]:

@@ -14,7 +14,8 @@ from natron.report import is_state_run
 from natron.util.data import Data, kind_of, merge
 
 SET_UP, INVALID = "saltcheck.state_apply", "Fail - invalid test"
-_OF_AN_ASSERTION = "assertion expected_return assertion_section assertion_section_delimiter print_result".split()
+_OF_AN_ASSERTION = "assertion expected_return assertion_section assertion_section_delimiter".split()
+_ANYWHERE = "print_result description comment".split()
 _OF_A_TEST = "module_and_function args kwargs assertions pillar_data grain_data output_details skip".split()
 _KINDS = {str: "text", list: "a list", dict: "a mapping", bool: "true or false"}
 
@@ -34,18 +35,19 @@ class Written(NamedTuple):
     def get(self, key: str, kind: type = object, default: Data = None) -> Data:
         """Older tests write `expected-return` and `pillar-data`."""
         key = key if key in self.data else key.replace("_", "-")
-        if (value := self.data.get(key)) is None:
+        if (value := self.data.get(key)) is None or (value == "" and kind is not object):
             return default
         if not isinstance(value, kind):
             raise self.error(f"{key} must be {_KINDS[kind]}, not {kind_of(value)}", key)
         return value
 
-    def review(self, host: Host, known: Sequence[str]) -> None:
+    def review(self, known: Sequence[str]) -> None:
+        """To ignore a key would check something other than what was meant."""
         if not isinstance(self.data, dict):
             raise self.error(f"this must be a mapping with keys such as {known[0]}, not {kind_of(self.data)}")
         for key in self.data:
             if str(key).replace("-", "_") not in known:
-                host.warn(self.error(f"{key} means nothing here, and is ignored", key, hint=did_you_mean(key, known)))
+                raise self.error(f"{key} means nothing here", key, hint=did_you_mean(key, known))
 
     def is_set_up(self) -> bool:
         return isinstance(self.data, dict) and SET_UP in map(
@@ -64,12 +66,12 @@ def run(host: Host, test: Written) -> Result:
 
 
 def _run(host: Host, test: Written) -> Result:
-    test.review(host, [*_OF_A_TEST, *_OF_AN_ASSERTION])
+    test.review([*_OF_A_TEST, *_OF_AN_ASSERTION, *_ANYWHERE])
     if test.get("skip", bool):
         return {"status": "Skip"}
     if not (name := test.get("module_and_function", str)):
         raise test.error("the test has no module_and_function")
-    args, kwargs, assertions = test.get("args", list, []), test.get("kwargs", dict, {}), _assertions(host, test)
+    args, kwargs, assertions = test.get("args", list, []), test.get("kwargs", dict, {}), _assertions(test)
     with_details = test.get("output_details", bool, host.options.saltcheck_output_details)
     host.secrets.learn_typed([args, kwargs, test.get("pillar_data")])
     subject = _subject(host, test)
@@ -98,14 +100,15 @@ def _run(host: Host, test: Written) -> Result:
     return {**{f"assertion{number}": each for number, each in enumerate(results, 1)}, "status": status}
 
 
-def _assertions(host: Host, test: Written) -> list[Assertion]:
+def _assertions(test: Written) -> list[Assertion]:
     listed = test.get("assertions", list, [])
     parts = [test._replace(data=each, path=(*test.path, "assertions", index)) for index, each in enumerate(listed)]
     for part in parts:
-        part.review(host, _OF_AN_ASSERTION)
-    if parts and test.get("assertion"):
-        raise test.error("the test has both assertion and assertions", "assertion", hint="move it into the list")
-    if test.is_set_up() and not parts and not test.get("assertion"):
+        part.review([*_OF_AN_ASSERTION, *_ANYWHERE])
+    own = next((key for key in _OF_AN_ASSERTION if test.get(key) is not None), None)
+    if parts and own:
+        raise test.error(f"the test has both {own} and assertions", own, hint="move it into the list")
+    if test.is_set_up() and not parts and not own:
         return []
     return [_assertion(part, test.get("print_result", bool, True)) for part in parts or [test]]
 
