@@ -42,6 +42,7 @@ def test_keys_of_the_pillar(text, keys):
         ("{{ salt['cp.get_file_str'](url) }}", [""], []),
         ("include: [x, .y, ..z]\nother: test.nop", [], ["x", "a.b.y", "a.z"]),
         ("include:\r\n{% if q %}\r\n- x.y\r\n{% endif %}\r\n\r\n  - v.{{ w }}\r\nid: a", ["v/"], ["x.y"]),
+        ("include: [., ./x, .d/y]", [], ["a.b", "a.b.x", "a.b.d.y"]),
         ("include:\n  - {{ name }}.more\n  - u.*", ["", "u/"], []),
     ],
 )

@@ -9,7 +9,7 @@ from natron.compile.declarations import Declaration, Place, declare
 from natron.errors import Error, Where, did_you_mean
 from natron.host import Host
 from natron.render.source import Document, Source
-from natron.tree import expand_sls, find_sls, sls_names
+from natron.tree import expand_sls, find_sls, included_sls, sls_names
 from natron.util.data import Data
 
 FIRST_AUTOMATIC_ORDER = 10_000
@@ -107,15 +107,10 @@ class Highstate:
             other_env, name = next(iter(item.items())) if isinstance(item, dict) and item else (saltenv, item)
             if not isinstance(name, (str, int)):
                 self._give_up(at.error(f"{item} is not the name of an SLS"))
-                continue
-            name = str(name)
-            dots, folders = len(name) - len(name.lstrip(".")), path.split("/")[:-1]
-            if dots > len(folders) + 1:
+            elif (sls := included_sls(str(name), path)) is None:
                 self._give_up(at.error(f"{name} leads out of the tree", "each dot after the first goes up one folder"))
-            elif dots:
-                yield str(other_env), ".".join(filter(None, [*folders[: len(folders) + 1 - dots], name[dots:]])), at
             else:
-                yield str(other_env), name, at
+                yield str(other_env), sls, at
 
     def _section(self, data: dict[Data, Data], key: str, kind: type, place: Place) -> Data:
         if key in data and not isinstance(data[key], kind):

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from natron.tree import included_sls
+
 _COMMENT = re.compile(r"(?m)^\s*#(?!!)[^{\n]*$")
 _URL = re.compile(r"""salt://([^\s'"?,\]{}%$]*)""")
 _IMPORT = re.compile(r"""\{%[-+\s]*(?:from|import\w*|include|extends)\b\s*(?:['"]([^'"{%]*))?""")
@@ -42,7 +44,7 @@ def mentions(path: str, text: str) -> Mentions:
     prefixes, includes = {*_URL.findall(text)}, set()
     for start in _IMPORT.findall(text):
         prefixes.add(posixpath.normpath(f"{folder}/{start}").lstrip("/") if start.startswith(".") else start)
-    for name, is_computed in _included(text, folder):
+    for name, is_computed in _included(text, path):
         if is_computed:
             prefixes.add(name.replace(".", "/"))
         else:
@@ -54,11 +56,8 @@ def mentions(path: str, text: str) -> Mentions:
     return Mentions(frozenset(prefixes), frozenset(includes), None if is_other or "" in keys else keys)
 
 
-def _included(text: str, folder: str) -> Iterator[tuple[str, bool]]:
+def _included(text: str, path: str) -> Iterator[tuple[str, bool]]:
     """Yield each name under `include`, or as much of its start as is written out."""
     for block in _INCLUDE.findall(text):
         for name, rest in filter(any, _SLS_NAME.findall(_STATEMENT.sub(" ", block))):
-            if dots := len(name) - len(name.lstrip(".")):
-                parents = folder.split("/") if folder else []
-                name = ".".join([*parents[: len(parents) + 1 - dots], name[dots:]])
-            yield name.replace("/", "."), bool(rest)
+            yield (included_sls(name, path) or name.lstrip("./")).replace("/", "."), bool(rest)

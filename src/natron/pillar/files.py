@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -11,7 +10,7 @@ from natron.errors import Error, did_you_mean
 from natron.host import Host, Tree
 from natron.pillar.merging import Merger
 from natron.pillar.top import Top, Wanted
-from natron.tree import expand_sls, find_sls, sls_names
+from natron.tree import expand_sls, find_sls, included_sls, sls_names
 from natron.util import data
 from natron.util.data import Data
 
@@ -119,19 +118,10 @@ class PillarFiles:
                 if not isinstance(defaults, Mapping) or settings.keys() - {"key", "defaults"}:
                     raise Error("an include takes a key and a mapping of defaults, and no more", where=where())
                 keys = str(settings["key"]).split(":") if settings.get("key") else []
-                for each in self._expanded(Wanted(_absolute(str(name), source.path), source.saltenv, where)):
+                sls = included_sls(str(name), source.path) or str(name).lstrip("./")  # as in Salt, it stops at the top
+                for each in self._expanded(Wanted(sls.replace("/", "."), source.saltenv, where)):
                     self._keys += keys
                     contents = self._contents(each, defaults)
                     del self._keys[len(self._keys) - len(keys) :]
                     if contents:
                         yield data.nest(keys, contents)
-
-
-def _absolute(name: str, path: str) -> str:
-    """One leading dot stands for the folder of the file at `path`, and each further one for the folder above."""
-    rest = name.lstrip(".")
-    if rest != name:
-        for _ in range(len(name) - len(rest)):
-            path = posixpath.dirname(path)
-        rest = posixpath.join(path, rest)
-    return rest.replace("/", ".")

@@ -28,6 +28,17 @@ def expand_sls(tree: Tree, pattern: str, saltenv: str) -> list[str]:
     return [name for name in sls_names(tree, saltenv) if fnmatchcase(name, pattern)]
 
 
+def included_sls(name: str, path: str) -> str | None:
+    """Return the name that an include of the file at `path` stands for, or None if that lies above the tree.
+
+    One leading dot is the file's folder, and each further one goes up.
+    """
+    dots, folders = len(name) - len(name.lstrip(".")), path.split("/")[:-1]
+    if dots > len(folders) + 1:
+        return None
+    return ".".join(filter(None, [*folders[: len(folders) + 1 - dots], name.strip("./")])) if dots else name
+
+
 def split_url(url: str, saltenv: str) -> tuple[str, str]:
     """Return the path and environment of `salt://path?saltenv=name`. Salt's `|` before the path escapes a `?` in it."""
     path, _, named = url.removeprefix("salt://").partition("?saltenv=")
