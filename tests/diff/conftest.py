@@ -23,8 +23,9 @@ class Repository:
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
         subprocess.run(["git", *identity, *words], cwd=self.folder, check=True, capture_output=True)
 
-    def hosts(self, hosts, pillar_keys=(), **options):
+    def hosts(self, hosts, pillar_keys=(), merged_keys=(), **options):
         exported = {"format": 1, "hosts": hosts, "options": options, "pillar_keys": dict(pillar_keys)}
+        exported["merged_keys"] = dict(merged_keys)
         (self.outside / "hosts.json").write_text(json.dumps(exported))
 
     def write(self, files):

@@ -1,5 +1,7 @@
 """Changes that no state's arguments show."""
 
+import json
+
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -127,3 +129,64 @@ def test_a_key_that_the_change_removes_is_not_taken_for_the_masters(repository):
     repository.begin({"salt/main.sls": "'{{ pillar.port }}': test.nop", "pillar/data.sls": "port: 80"})
     repository.write({"pillar/data.sls": ""})
     assert repository.report()["failing"] == ["a"]
+
+
+def test_a_branch_on_what_another_source_adds_below_a_key_of_the_repository(repository):
+    repository.hosts({name: {"os": "Debian"} for name in "ab"}, {"a": ["app"], "b": ["app"]}, {"b": ["app"]})
+    main = "{% if pillar.app.get('tls') %}/etc/a: {file.managed: [contents: one]}{% endif %}"
+    repository.begin({"salt/main.sls": main, "pillar/data.sls": "{app: {port: 80}, other: 1}"})
+    repository.replace("pillar/data.sls", "1", "2")
+    assert repository.summaries() == {}
+    repository.replace("salt/main.sls", "one", "two")
+    assert repository.summaries() == {"b": "some states are unknown"}
+
+
+def test_a_pillar_file_that_reads_an_earlier_source(repository):
+    repository.hosts({name: {"os": "Debian"} for name in "ab"}, {"b": ["rack"]}, ext_pillar_first=True)
+    data = "port: {{ 443 if pillar.get('rack') else 80 }}"
+    repository.begin({"salt/main.sls": "'{{ pillar.port }}': test.nop", "pillar/data.sls": data})
+    repository.replace("pillar/data.sls", "443", "8443")
+    assert repository.summaries() == {"b": "some states are unknown"}
+
+
+def test_a_branch_on_the_minions_own_configuration(repository):
+    reads = {
+        "get": "salt['config.get']('app:tls')",
+        "merged": "salt['config.get']('app:tls', merge='recurse')",
+        "option": "salt.config.option('app')",
+        "item": "'app' in opts",
+        "attribute": "opts.master == 'eu'",
+        "filter": "opts | traverse('app:tls')",
+        "whole": "'app' in opts.keys() | list",
+        "python": "salt['own.read']()",
+        "other": "salt['config.get']('web:tls') or opts.id == 'x' or opts | traverse('__cli') == 'x'",
+        "pillar": "salt['pillar.get']('app:tls')",
+    }
+    usual = dict.fromkeys(["id", "disable_modules", "module_dirs", "pillar_merge_lists", "template_max_seconds"])
+    own = {"a": {}, "b": usual, "c": {**usual, "app": None, "master": None}}
+    repository.hosts({name: {"configured_options": each} for name, each in own.items()})
+    files = {f"salt/{name}.sls": f"\n{{% if {read} %}}{name}: test.nop{{% endif %}}" for name, read in reads.items()}
+    files["salt/_modules/own.py"] = "def read():\n    return __opts__.get('app')"
+    slot = "slot: {cmd.run: [name: '__slot__:salt:config.get(app:command, ls)']}"
+    repository.begin({**files, "salt/main.sls": f"include: {list(reads)}\n{slot}"})
+    assert repository.summaries() == {}
+    repository.write({path: text.replace("nop", "succeed_with_changes") for path, text in files.items()})
+    found = {group["hosts"][0]: group["unknown"] for group in repository.report()["groups"]}
+    assert {name: sorted(each["where"] for each in unknown) for name, unknown in found.items()} == {
+        "b": ["salt/whole.sls:2"],
+        "c": ["salt/_modules/own.py:2", *sorted(f"salt/{name}.sls:2" for name in list(reads)[:7])],
+    }
+    assert "the minion's option app" in {each["what"] for each in found["c"]}
+
+
+def test_a_minion_gets_the_pillar_of_its_own_environment(repository):
+    own = {"a": {"pillarenv": "dev"}, "b": {"saltenv": "dev", "pillarenv_from_saltenv": True}, "c": {}}
+    repository.hosts({name: {"configured_options": each} for name, each in own.items()})
+    roots = {name: [str(repository.folder / name)] for name in ("dev", "prod")}
+    options = {"file_roots": {"base": [str(repository.folder / "salt")]}, "pillar_roots": roots}
+    (repository.outside / "etc/master").write_text(json.dumps(options))
+    files = {f"{name}/top.sls": f"{name}: {{'*': [data]}}" for name in roots}
+    files.update({"dev/data.sls": "port: 1", "prod/data.sls": "port: 2"})
+    repository.begin({**files, "salt/main.sls": "a: {cmd.run: [name: 'echo {{ pillar.port }}']}"})
+    repository.replace("dev/data.sls", "1", "3")
+    assert repository.report()["affected"] == ["a", "b"]

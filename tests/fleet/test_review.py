@@ -23,7 +23,7 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     origin, clone = rig.folder / "origin", rig.folder / "clone"
     files = {"states/top.sls": "base: {front: [{match: nodegroup}, app]}", "states/app/init.sls": STATES}
     files["states/app/conf"] = "port {{ pillar.port }}\nrack {{ pillar.rack }} of {{ grains.os }}\n"
-    files.update({"pillar/top.sls": "base: {'*': [app]}", "pillar/app.sls": "port: 80\n"})
+    files.update({"pillar/top.sls": "base: {'*': [app]}", "pillar/app.sls": "port: 80\napp: {user: www}\n"})
     for path, text in files.items():
         (origin / path).parent.mkdir(parents=True, exist_ok=True)
         (origin / path).write_text(text)
@@ -33,6 +33,7 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     sources = [
         {"git": [{f"main file://{origin}": [{"root": "pillar"}]}]},
         {"cmd_yaml": "echo rack: of-%s # --password"},
+        {"cmd_yaml": "echo 'app: {tls: true}'"},
     ]
     remotes = [{f"file://{origin}": [{"root": "states"}]}]
     rig.start(gitfs_remotes=remotes, fileserver_backend=["gitfs"], ext_pillar=sources, nodegroups={"front": "web*"})
@@ -49,7 +50,7 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     assert "did you mean web2?" in master.natron("why", "--id", "webb2", "pillar:port").stderr
 
     git(rig.folder, "clone", "-q", "origin", "clone")
-    (clone / "pillar/app.sls").write_text("port: 81\n")
+    (clone / "pillar/app.sls").write_text("port: 81\napp: {user: www}\n")
     shown = master.natron("diff", cwd=clone)
     assert "-port 80\n      +port 81\n       rack of-web2 of Debian" in shown.stdout, shown.stderr
     assert "(states/app/init.sls:2)" in shown.stdout
@@ -63,7 +64,9 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     assert ("tulip" in exported, json.loads(exported)["options"]) == (False, {"nodegroups": {"front": "web*"}})
     (rig.folder / "hosts.json").write_text(exported)
     elsewhere = rig.minions["db1"].natron("diff", "--json", "--hosts", "../hosts.json", cwd=clone)
-    assert json.loads(exported)["pillar_keys"]["web1"] == ["port", "rack"]
+    assert json.loads(exported)["pillar_keys"]["web1"] == ["app", "port", "rack"]
+    assert json.loads(exported)["merged_keys"]["web1"] == ["app"]
+    assert json.loads(exported)["hosts"]["web1"]["configured_options"]["grains"] is None
     assert [json.loads(elsewhere.stdout)[key] for key in ("hosts", "affected")] == [3, ["web1", "web2"]]
 
     git(clone, "commit", "-qam", "second")

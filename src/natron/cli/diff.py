@@ -6,7 +6,6 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
 
 from natron import config, match
 from natron.cli import estate
@@ -107,7 +106,7 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
         raise Error(f"no host matches {args.only}" if args.only else "there are no hosts to compare for")
     asked = site.subjects(subjects, estate.link(master) if master else None)
     try:
-        asked = _with_lacking(host, tasks[0]._replace(subjects=asked), hosts.pillar_keys, scratch)
+        asked = _with_lacking(host, tasks[0]._replace(subjects=asked), hosts, scratch)
         comparison = effects.Comparison(*read(host, [task._replace(subjects=asked) for task in tasks], scratch))
         groups = effects.groups((name, comparison.effect(name)) for name in sorted(asked))
     except (LookupError, TypeError, AttributeError):
@@ -115,13 +114,14 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
     return formats.Report(old.label, new.label, len(asked), groups)
 
 
-def _with_lacking(host: Session, old: Task, keys: Mapping[str, list[str]], scratch: str) -> dict[str, Subject]:
+def _with_lacking(host: Session, old: Task, hosts: estate.Estate, scratch: str) -> dict[str, Subject]:
     """A key that the master has and the old revision does not give is from elsewhere, and not one that is removed."""
     subjects = dict(old.subjects)
-    if any(keys.values()):
-        for part in read(host, [old._replace(wants_keys=True)], scratch)[0]:
+    if any(hosts.pillar_keys.values()):
+        for part in read(host, [old._replace(wants="keys")], scratch)[0]:
             for name, given in part["hosts"].items():
-                subjects[name] = subjects[name]._replace(lacking=frozenset(keys.get(name, ())).difference(given))
+                lacking = {*hosts.pillar_keys.get(name, ())}.difference(given).union(hosts.merged_keys.get(name, ()))
+                subjects[name] = subjects[name]._replace(lacking=frozenset(lacking))
     return subjects
 
 
@@ -129,10 +129,10 @@ def _made_up(host: Session, tasks: list[Task], machines: list[str], scratch: str
     """Return a host of each platform, and one for each target that the top files of either revision have."""
     if not machines:
         return {}
-    core = dict(Grains(host, None))
+    core = {**Grains(host, None), "configured_options": {}}
     plain = {name: Subject(name, {**core, **platforms.facts_of(name)}) for name in map(str.lower, machines)}
     made = dict(plain)
-    for (answer,) in read(host, [task._replace(subjects=plain, wants_samples=True) for task in tasks], scratch):
+    for (answer,) in read(host, [task._replace(subjects=plain, wants="samples") for task in tasks], scratch):
         for name, subject in plain.items():
             for host_id, more, purpose in answer["hosts"][name]:
                 made[f"{name} {purpose.replace('match', 'as', 1)}"] = Subject(host_id, merge(subject.grains, more))

@@ -19,6 +19,7 @@ from natron.host.link import Link
 from natron.remote.resolved import Answers, ask_sources, checked_out, needs_only_files
 from natron.runtime import Session
 from natron.util.data import Data
+from natron.util.folders import own_folders
 
 FORMAT = 1
 # What a master decides for its minions, so that a copy of the tree elsewhere can be read as it would be.
@@ -26,6 +27,7 @@ EXPORTED = """
     allow_undefined default_top env_order jinja_env jinja_lstrip_blocks jinja_sls_env jinja_trim_blocks nodegroups
     pillar_includes_override_sls pillar_merge_lists pillar_source_merging_strategy renderer state_auto_order state_top
     state_top_saltenv top_file_merging_strategy decrypt_pillar decrypt_pillar_default decrypt_pillar_delimiter
+    ext_pillar_first
 """.split()
 # How the names of the options begin by which a master reads its tree and its pillar.
 _OF_THE_TREE = (*EXPORTED, "ext_pillar", "exclude_ext_", "file_", "fileserver_", "git", "gpg_", "master_tops", "pillar")
@@ -35,6 +37,7 @@ class Estate(NamedTuple):
     hosts: dict[str, Data]  # their grains
     options: dict[str, Data]
     pillar_keys: Mapping[str, list[str]] = {}  # at the top of each one's pillar on the master
+    merged_keys: Mapping[str, list[str]] = {}  # those to which several sources add
 
 
 def master_options(args: argparse.Namespace) -> MasterOptions | None:
@@ -74,10 +77,7 @@ class Configured:
     def answers(self, host: Host, minions: Mapping[str, Data]) -> dict[str, Answers]:
         """Return what the master's sources of pillar say of each."""
         assert self.master
-        options = {
-            **self.master,
-            **checked_out(Session(config.with_defaults({**self.master, "id": "master"}), host.folders)),
-        }
+        _, options = open_master(self.master)
         sources = [each for each in options["ext_pillar"] if not needs_only_files(each)]
         found = dict(zip(minions, ask_sources(host, options, sources, list(minions.items()), link(self.master))))
         for name, each in found.items():
@@ -89,6 +89,12 @@ class Configured:
 def of_the_master(options: Mapping[str, Data]) -> Estate:
     exported = {key: options[key] for key in EXPORTED if key in options}
     return Estate(client.known_minions(options), exported)
+
+
+def open_master(options: MasterOptions) -> tuple[Session, dict[str, Data]]:
+    """Return the master as a host, and its options with the git remotes checked out."""
+    host = Session(config.with_defaults({**options, "id": "master"}), own_folders(options.natron_home))
+    return host, {**options, **checked_out(host)}
 
 
 def link(options: MasterOptions) -> Link:
@@ -116,7 +122,11 @@ def read(path: str) -> Estate:
         raise Error("this file does not map `hosts` to their grains", hint=hint, where=Where(path))
     if other := sorted(options.keys() - set(EXPORTED)):
         raise Error(f"the option {other[0]} cannot be set in a file of hosts", where=Where(path))
-    keys = found.get("pillar_keys", {})
-    if not (isinstance(keys, dict) and all(isinstance(each, list) for each in keys.values())):
-        raise Error("`pillar_keys` does not map hosts to lists", hint=hint, where=Where(path))
-    return Estate(hosts, options, {name: list(map(str, each)) for name, each in keys.items()})
+
+    def names(section: str) -> dict[str, list[str]]:
+        keys = found.get(section, {})
+        if not (isinstance(keys, dict) and all(isinstance(each, list) for each in keys.values())):
+            raise Error(f"`{section}` does not map hosts to lists", hint=hint, where=Where(path))
+        return {name: list(map(str, each)) for name, each in keys.items()}
+
+    return Estate(hosts, options, names("pillar_keys"), names("merged_keys"))

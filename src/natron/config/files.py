@@ -18,6 +18,7 @@ from natron.util.folders import is_root, own_folders, refuse_shared
 
 Kind = TypeVar("Kind", bound=Options)
 _SALT = "/etc/salt"
+_ENVIRONMENTS = ("saltenv", "pillarenv", "pillarenv_from_saltenv")  # the master learns their values, and no others
 
 
 def folders(named: str | None = None) -> list[str]:
@@ -77,6 +78,7 @@ def read(folders: Sequence[str], name: str, kind: type[Kind], cache: Cache) -> K
     if name == "master" and (salts := salt_folder({**options, **places(folders)})):
         layers.pop(os.path.abspath(salts), None)
         options["__own_work__"] = reduce(merge, layers.values(), {})
+    options["__configured__"] = {str(key): value if key in _ENVIRONMENTS else None for key, value in options.items()}
     return kind({**options, **places(folders), "conf_file": main, "__config_files__": files})
 
 

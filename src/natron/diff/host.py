@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from traceback import walk_stack
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from natron.diff import stand_ins
 from natron.errors import Error, Where
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from natron.sharing.memo import Question
 
 T = TypeVar("T")
+# A question excuses an error that follows it, and a value that only another machine has does not. A failure is of a
+# state whose SLS file has rendered.
+Kind = Literal["question", "value", "failure"]
 
 # A text shows in a diff where it is used, and an empty one would not.
 _GIVE_TEXT = """
@@ -28,6 +31,9 @@ _GIVE_TEXT = """
     network.get_fqdn network.get_hostname network.hw_addr network.interface_ip pkg.version sdb.get strftime
 """.split()
 _GIVE_A_LIST = "dig.A dig.AAAA dnsutil.A dnsutil.AAAA network.ip_addrs network.ip_addrs6 network.ipaddrs".split()
+_HELD_ELSEWHERE = {"opts": "the minion's option", "pillar": "the source of the pillar's key"}
+_PASS_A_READ_ON = (__name__, "natron.sharing.watched", "natron.config", "natron.util")
+_READ_FOR_NATRON = ("natron.runtime", "natron.host", "natron.functions.pillar", "natron.render.jinja.watchdog")
 
 
 class Asked(NamedTuple):
@@ -35,8 +41,7 @@ class Asked(NamedTuple):
     where: Where
     file: str  # that was being rendered: `where` may be in one that it imports
     in_pillar: bool
-    is_excuse: bool  # for an error that follows it
-    has_failed: bool  # it is a state, and its SLS file has rendered
+    kind: Kind
 
 
 class _Answering(Tracer):
@@ -49,21 +54,25 @@ class _Answering(Tracer):
     def note_read(self, question: Question, value: Data) -> None:
         if question[0] == "opts" and question[1] in self._host.withheld and self._host.place():
             self._host.note_asked(f"the master's option {question[1]}")
-        if question[0] == "pillar" and value is None:
-            self._ask_if_lacking(question[1])
+        if question in self._host.unknown_anywhere:
+            self._ask_if_unknown(*question)
         super().note_read(question, value)
 
     def note_whole_read(self, name: str) -> None:
-        if name == "pillar" and self._host.place():
-            self._ask_if_lacking()
+        if name != "grains" and self._host.unknown_anywhere and self._host.place():
+            self._ask_if_unknown(name)
         super().note_whole_read(name)
 
-    def _ask_if_lacking(self, *key: Hashable) -> None:
+    def _ask_if_unknown(self, mapping: Data, *key: Hashable) -> None:
         """It is a question like any other, since hosts that share a render must agree on it."""
         host = self._host
-        if host.knows_lacking and (found := self.ask(("lacking", *key))):
+        if mapping == "opts":  # the pillar is rendered with the master's
+            counts = not host.is_compiling_pillar and _is_read_for_the_tree(host)
+        else:
+            counts = not host.is_compiling_pillar or host.options.ext_pillar_first
+        if counts and (found := self.ask(("unknown", mapping, *key))):
             where = host.place() or (host.node.declaration.where() if host.node else Where(host.options.state_top))
-            host.note_asked(f"the source of the pillar's key {found}", where, is_excuse=False)
+            host.note_asked(f"{_HELD_ELSEWHERE[mapping]} {found}", where, "value")
 
     def decrypt(self, message: str, keyring: str | None, open_it: Callable[[], T]) -> str:
         return stand_ins.for_ciphertext(message)
@@ -73,25 +82,28 @@ class AbsentHost(SharingHost):
     tracer_class = _Answering
     withheld: frozenset[str] = frozenset()
     own_folders: tuple[str, ...] = ()  # whose Python is the tree's or an extension's
-    is_compiling_pillar = knows_lacking = False
+    unknown_anywhere: frozenset[tuple[str, str]] = frozenset()
+    is_compiling_pillar = False
     node: Node | None = None  # the state in hand
     asked: tuple[Asked, ...] = ()
     _scripts: tuple[str, ...] = ()
 
-    def note_asked(
-        self, what: str, where: Where | None = None, *, is_excuse: bool = True, has_failed: bool = False
-    ) -> None:
+    def note_asked(self, what: str, where: Where | None = None, kind: Kind = "question") -> None:
         where = where or self.place() or Where("")
         file = next(iter([*self._scripts, *self.once(jinja.files_in_progress)]), where.file)
-        self._add_asked(Asked(what, where, file, self.is_compiling_pillar, is_excuse, has_failed))
+        self._add_asked(Asked(what, where, file, self.is_compiling_pillar, kind))
 
     def excuses(self, start: int = 0) -> list[Asked]:
-        return [each for each in self.asked[start:] if each.is_excuse]
+        return [each for each in self.asked[start:] if each.kind != "value"]
 
-    def note_lacking(self, keys: frozenset[str]) -> None:
-        """From now on, to read one of these from the pillar is to ask the master."""
-        self.sharing.add_source("lacking", lambda *read: min(keys.intersection(read or keys), default=None))
-        self.knows_lacking = True
+    def note_unknown(self, own: frozenset[tuple[str, str]], anywhere: frozenset[tuple[str, str]]) -> None:
+        """Take the keys of `opts` and `pillar` whose values are not known here, for this host and for any."""
+
+        def first(*read: str) -> str | None:
+            return min((each[1] for each in own if each[: len(read)] == read), default=None)
+
+        self.sharing.add_source("unknown", first)
+        self.unknown_anywhere = anywhere
 
     def _add_asked(self, asked: Asked) -> None:
         self.sharing.note_effect(lambda host: host._add_asked(asked))  # type: ignore[attr-defined]
@@ -125,3 +137,10 @@ class AbsentHost(SharingHost):
 
     def log(self, level: str, text: str) -> None:
         """What a template logs is not about the change."""
+
+
+def _is_read_for_the_tree(host: AbsentHost) -> bool:
+    """natron reads options too, as to find a function, and every template would be in doubt for that."""
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(sys._getframe(1)))
+    reader = next(each for each in modules if not each.startswith(_PASS_A_READ_ON))
+    return reader == "natron.functions.config" or (not reader.startswith(_READ_FOR_NATRON) and bool(host.place()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from natron import config
 from natron.config import Options
@@ -39,7 +39,17 @@ class Subject(NamedTuple):
     grains: Mapping[str, Data]
     answers: Mapping[str, Data] = {}
     failure: str | None = None  # why its pillar's sources gave none
-    lacking: frozenset[str] = frozenset()  # top keys that its pillar has on the master, and not here
+    lacking: frozenset[str] = frozenset()  # top keys of its pillar to which the master gives more than is here
+
+    def configured(self) -> Mapping[str, Data]:
+        """Return what its own configuration sets. All values are withheld but those that choose an environment."""
+        found = self.grains.get("configured_options")
+        return found if isinstance(found, Mapping) else {}
+
+    def unknown_keys(self) -> frozenset[tuple[str, str]]:
+        """Return those whose values are not known here, each with the name of its mapping."""
+        own = self.configured().keys() - {"id"}
+        return frozenset([*(("opts", name) for name in own), *(("pillar", key) for key in self.lacking)])
 
 
 class View(NamedTuple):
@@ -59,8 +69,8 @@ class Task(NamedTuple):
     subjects: Mapping[str, Subject]
     names: Sequence[str]  # SLS names, in place of the top file
     pillar_file: str | None  # from the tree's folder; laid over every host's pillar
-    wants_samples: bool = False  # make up hosts that the top files' targets match, and compile nothing
-    wants_keys: bool = False  # give only the top keys of each pillar
+    # Samples are made-up hosts that the top files' targets match. Keys are those at the top of each pillar.
+    wants: Literal["states", "samples", "keys"] = "states"
 
 
 class Site:

@@ -59,12 +59,11 @@ class Describer:
         self._in_pillar: Reach | None = None
         self.states: list[records.State] = []
 
-    def describe(self, host: AbsentHost, lacking: frozenset[str]) -> records.HostStates:
+    def describe(self, host: AbsentHost) -> records.HostStates:
         try:
             host.is_compiling_pillar = True
             _ = host.pillar
             host.is_compiling_pillar = False
-            host.note_lacking(lacking)
             wanted = self._wanted(host)
             key = "states", tuple(each[:2] for each in wanted)
             compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
@@ -175,7 +174,7 @@ class Describer:
                 failure = self._shown(host, node.declaration.locate(error := as_error(exception)))
                 # It may lack only what a master would give it, and then a change of it must not go unseen.
                 what = f"{node.function} ({host.secrets.hide(error.message)})"
-                host.note_asked(what, node.declaration.where(), has_failed=True)
+                host.note_asked(what, node.declaration.where(), kind="failure")
 
         def record() -> records.State:
             arguments = {key: value for key, value in state.record["arguments"].items() if key not in taken.spent}
@@ -208,7 +207,7 @@ class Describer:
                     reach.of_sls(names).digest,
                     dict(host.pillar),
                 )
-            elif each.has_failed and state:
+            elif each.kind == "failure" and state:
                 inputs = reach.of_arguments(state.node.low).with_pillar(host)
             else:
                 inputs = reach.of_files(files, names).with_pillar(host)

@@ -61,6 +61,7 @@ class _Worker:
             root for key in ("file_roots", "pillar_roots") for each in self._options[key].values() for root in each
         ]
         self._own = tuple(os.path.join(each, "") for each in (*roots, self._options.extension_folder()))
+        self._unknown_anywhere = frozenset(key for each in task.subjects.values() for key in each.unknown_keys())
         self._host: AbsentHost | None = None
 
     def work(self) -> Data:
@@ -78,24 +79,29 @@ class _Worker:
             host = self._open(subject, {})
             if self._task.pillar_file:
                 host = self._open(subject, self._override(host, self._task.pillar_file))
-            if self._task.wants_samples:
+            if self._task.wants == "samples":
                 return samples(host)
-            if self._task.wants_keys:
+            if self._task.wants == "keys":
                 return list(map(str, host.pillar))
             for source in self._unasked:
                 host.is_compiling_pillar = True
                 host.note_asked(f"the pillar source {source}", Where("ext_pillar"))
-            return describer.describe(host, subject.lacking)
+            return describer.describe(host)
         except Error as error:
-            wants_states = not (self._task.wants_samples or self._task.wants_keys)
-            return records.failed([self._shorten(error.describe())]) if wants_states else []
+            return records.failed([self._shorten(error.describe())]) if self._task.wants == "states" else []
 
     def _open(self, subject: Subject, override: Mapping[str, Data]) -> AbsentHost:
         options = {**self._options, "id": subject.id, "__external__": dict(subject.answers)}
+        own = subject.configured()
+        follows = own.get("pillarenv_from_saltenv") or self._options.pillarenv_from_saltenv
+        pillarenv = (follows and (self._options.saltenv or own.get("saltenv"))) or own.get("pillarenv")
+        if pillarenv in list(self._options.pillar_roots):  # or else the revision stands for whichever it is
+            options["pillarenv"] = pillarenv
         grains = merge(subject.grains, self._options.grains) if self._task.view.folder else subject.grains
         self._host = host = AbsentHost(options, _FOLDERS, self._memo, grains, override)
         host.cache = self._memo.cache_in(None)
         host.withheld, host.own_folders = self._task.view.withheld, self._own
+        host.note_unknown(subject.unknown_keys(), self._unknown_anywhere)
         return host
 
     def _override(self, host: AbsentHost, path: str) -> Mapping[str, Data]:

@@ -36,7 +36,7 @@ COLLECTORS = {
     "names.resolver": "dns",
     "network.addresses": "ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces hwaddr_interfaces",
     "network.gateways": "ip_gw ip4_gw ip6_gw",
-    "process.configured": "id master",
+    "process.configured": "id master configured_options",
     "process.server_id": "server_id",
     "process.runtime": "saltversion saltversioninfo saltpath natronversion pythonexecutable pythonpath pythonversion",
     "process.surroundings": "cwd pid path systempath shell",

@@ -19,7 +19,9 @@ SALT_VERSION = (3008, 4)  # the release whose behaviour trees can expect
 @collector()
 def configured(host: Host) -> Facts:
     """the configuration"""
-    return {"id": host.options.id or default_id(host), "master": host.options.master}
+    options = host.options
+    own = dict(options.get("__configured__", {}))
+    return {"id": options.id or default_id(host), "master": options.master, "configured_options": own}
 
 
 @collector(configured)

@@ -8,7 +8,7 @@ from natron import render
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
 from natron.host.secrets.recognise import holds_a_secret
-from natron.pillar.files import PillarFiles
+from natron.pillar.files import PillarFiles, layers
 from natron.pillar.merging import Merger
 from natron.tree.roots import Roots
 from natron.util import data
@@ -38,6 +38,7 @@ def compile_pillar(
     visible = data.Ordered() if into is None else into
     pillar: dict[str, Data] = data.plain(beneath)
     errors: list[Error] = []
+    layers(host).clear()
 
     def publish() -> None:
         visible.clear()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from natron import render
 from natron.errors import Error, did_you_mean
@@ -17,7 +18,11 @@ from natron.util.data import Data
 MAX_INCLUDE_DEPTH = 100
 
 
-Layer = tuple[list[str], render.Document, Mapping[str, Data]]  # the keys that it is under, a file, and its own data
+class Layer(NamedTuple):
+    keys: list[str]  # that it is included under
+    source: render.Source
+    document: render.Document
+    own: Mapping[str, Data]
 
 
 def layers(host: Host) -> list[Layer]:
@@ -38,7 +43,6 @@ class PillarFiles:
         self._rendered: dict[tuple[str, str, str], dict[str, Data]] = {}
         self._open: list[tuple[str, str]] = []
         self._keys: list[str] = []  # that the file being read is included under
-        layers(host).clear()
 
     def compile(self, pillarenv: str | None) -> dict[str, Data]:
         pillar: dict[str, Data] = {}
@@ -89,22 +93,22 @@ class PillarFiles:
             message = f"a pillar file holds a mapping, and {sls} holds {data.kind_of(own)}"
             raise Error(message, where=document.locate([0]))
         if "include" not in own:
-            self._note_layer(document, own)
+            self._note_layer(source, document, own)
             return dict(own)
         own = {key: value for key, value in own.items() if key != "include"}
         own_first = self._host.options.pillar_includes_override_sls
         if own_first:
-            self._note_layer(document, own)
+            self._note_layer(source, document, own)
         included = list(self._included(source, document))
         if not own_first:
-            self._note_layer(document, own)
+            self._note_layer(source, document, own)
         pillar: dict[str, Data] = {}
         for layer in [own, *included] if own_first else [*included, own]:
             self._merge(pillar, layer)
         return pillar
 
-    def _note_layer(self, document: render.Document, own: Mapping[str, Data]) -> None:
-        layers(self._host).append((list(self._keys), document, own))
+    def _note_layer(self, source: render.Source, document: render.Document, own: Mapping[str, Data]) -> None:
+        layers(self._host).append(Layer(list(self._keys), source, document, own))
 
     def _included(self, source: render.Source, document: render.Document) -> Iterator[dict[str, Data]]:
         entries = document.data["include"] or []

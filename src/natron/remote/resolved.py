@@ -5,8 +5,11 @@ Under it, a tree can be read by something that may start no program and reach no
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from natron import config
@@ -15,6 +18,7 @@ from natron.host import Host
 from natron.host.link import Link
 from natron.host.secrets import Secrets
 from natron.pillar.external import Checkout, git_checkouts
+from natron.pillar.files import Layer, layers
 from natron.sharing import Memo, SharingHost
 from natron.tree.git import layered_roots
 from natron.tree.remote import entries
@@ -25,6 +29,13 @@ class Answers(NamedTuple):
     by_source: dict[str, Data]  # as the option `__external__` has them
     secrets: Secrets
     failure: str | None
+
+
+class Keys(NamedTuple):
+    """The names at the top of a pillar."""
+
+    every: list[str]
+    merged: list[str]  # those to which several repositories or sources add
 
 
 def checked_out(host: Host) -> dict[str, Data]:
@@ -76,13 +87,29 @@ def ask_sources(
 
 def pillar_keys(
     host: Host, options: Mapping[str, Data], hosts: Sequence[tuple[str, Data]], master: Link | None
-) -> Iterator[tuple[str, list[str]]]:
-    """Yield each host with the names at the top of its pillar."""
-    for minion, _ in _minions(host, options, hosts, master):
+) -> Iterator[tuple[str, Keys]]:
+    repository_of = cache(_repository_of)
+    for minion, answers in _minions(host, options, hosts, master):
+        hide = minion.secrets.hide
         try:
-            yield minion.options.id, sorted(minion.secrets.hide(str(key)) for key in minion.pillar)
+            every = list(minion.pillar)
         except Error as error:
-            host.warn(f"the pillar of {minion.options.id} does not compile: {minion.secrets.hide(error.message)}")
+            host.warn(f"the pillar of {minion.options.id} does not compile: {hide(error.message)}")
+            continue
+        given = {(source, key) for source, answer in answers.items() for key in answer}
+        given |= {(repository_of(_root_of(each)), key) for each in layers(minion) for key in each.keys[:1] or each.own}
+        merged = (key for key, count in Counter(key for _, key in given).items() if count > 1)
+        yield minion.options.id, Keys(*(sorted(hide(str(key)) for key in keys) for keys in (every, merged)))
+
+
+def _root_of(layer: Layer) -> str:
+    return layer.source.file.removesuffix(layer.source.path)
+
+
+def _repository_of(root: str) -> str:
+    """Roots in one working copy are one source, as a review has them all."""
+    path = Path(root).resolve()
+    return str(next((each for each in (path, *path.parents) if (each / ".git").exists()), path))
 
 
 def _minions(

@@ -99,7 +99,7 @@ def _route(host: Host, high: Highstate, goal: tuple[str, str], mods: Names | Non
 def _pillar_key(host: Host, key: str) -> dict[str, Data]:
     value = traverse(host.pillar, key, ABSENT)
     setters = []
-    for keys, document, own in layers(host):
+    for keys, _, document, own in layers(host):
         path = key.split(":")[len(keys) :]
         if key.split(":")[: len(keys)] == keys and (given := traverse(own, path, ABSENT)) is not ABSENT:
             host.secrets.learn({key.rpartition(":")[2]: given})

@@ -21,7 +21,10 @@ _MODULES = {
     *("grains", "hashutil", "history", "http", "ini", "jinja", "log", "loop", "match", "mine", "module", "network"),
     *("pillar", "random", "salt_version", "saltutil", "schedule", "slsutil", "state", "sys", "test"),
 }
-_FROM_THE_MACHINE = ("id", "master", "natronversion", "pythonversion", "saltversion", "saltversioninfo", "server_id")
+_FROM_THE_MACHINE = (
+    *("configured_options", "id", "master", "natronversion", "pythonversion", "saltversion", "saltversioninfo"),
+    "server_id",
+)
 _PLATFORM = ("kernel", "kernelrelease", "os", "os_family", "osfullname", "osrelease")
 
 
