@@ -6,8 +6,10 @@ import socket
 import socketserver
 import ssl
 import subprocess
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -226,6 +228,20 @@ def test_http_query(box, serve):
     found = box.call("http.query", f"{server.url}/api", method="POST", params={"a": 1}, data={"b": "x y"}, decode=True)
     assert (found["dict"], server.seen[0][2]) == ({"ok": True}, b"b=x+y")
     assert box.call("http.query", f"{server.url}/down")["status"] == 503
+
+
+@pytest.mark.parametrize("state", ["file.managed", "file.append", "file.cached", "archive.extracted"])
+def test_a_checksum_that_skip_verify_overrides_is_reported(box, serve, capsys, state):
+    with tarfile.open(box.path("f.tar"), "w") as archive:
+        archive.add(box.write("app/text", "text"), "app/text")
+    body = Path(archive.name).read_bytes() if state == "archive.extracted" else b"text\n"
+    url = serve({"/f.tar": (200, {}, body)}).url + "/f.tar"
+    place = {"name": url} if state == "file.cached" else {"name": box.path("f"), "source": url}
+    assert box.state(state, **place, skip_verify=True)["result"] is True
+    assert capsys.readouterr().err == ""
+    outcome = box.state(state, **place, skip_verify=True, source_hash="a" * 64)
+    assert outcome["result"] is True, outcome
+    assert capsys.readouterr().err == f"warning: the source_hash of {url} is ignored, since skip_verify is set\n"
 
 
 def test_the_http_state_checks_the_answer(box, serve):

@@ -40,7 +40,7 @@ class Origin:
         self.url, given = choices[0] if len(choices) == 1 else _first(host, source, download)
         self._host, self._signing, self._fresh = host, signing, fresh or download.use_etag
         self._checksum = None
-        if (given := given or download.source_hash) and not download.skip_verify:
+        if given := fetch.hash_in_force(host, self.url, given or download.source_hash, download.skip_verify):
             self._checksum = fetch.expected_checksum(
                 host,
                 self.url,

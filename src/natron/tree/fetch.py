@@ -38,7 +38,6 @@ def fetch(
     saltenv: str | None = None,
     source_hash: str | None = None,
     source_hash_name: str | None = None,
-    skip_verify: bool = False,
     verify_ssl: bool = True,
     use_etag: bool = False,
 ) -> str:
@@ -47,7 +46,7 @@ def fetch(
     It is checked against `source_hash`, if there is one. A source that is absent raises NotFound.
     """
     checksum = None
-    if source_hash and not skip_verify:
+    if source_hash:
         checksum = expected_checksum(host, url, source_hash, source_hash_name, saltenv=saltenv, verify_ssl=verify_ssl)
     if is_remote(url):
         return _download(host, url, checksum, verify_ssl=verify_ssl, use_etag=use_etag)
@@ -59,6 +58,13 @@ def fetch(
         blob = (not url.startswith("salt://") and host.files.blob(file)) or Blob(path=file)  # as a plan would leave it
         _compare(url, checksum, blob.digest(checksum.algorithm))
     return file
+
+
+def hash_in_force(host: Host, url: str, source_hash: str | None, skip_verify: bool) -> str | None:
+    """Return the `source_hash` that a source is held to. As in Salt, `skip_verify` wins."""
+    if source_hash and skip_verify:
+        host.warn(f"the source_hash of {shown(url)} is ignored, since skip_verify is set")
+    return None if skip_verify else source_hash
 
 
 def find_local(host: Host, url: str, saltenv: str | None = None) -> str | None:

@@ -85,6 +85,7 @@ def get_managed(
             return [file, _sum_of(host, file), ""]
         if source and not fetch.is_remote(source):
             return ["", _sum_of(host, fetch.fetch(host, source, saltenv=saltenv)), ""]
+        source_hash = source and fetch.hash_in_force(host, source, source_hash, skip_verify)
         if not source or skip_verify or (manner.use_etag and not source_hash):
             return ["", {}, ""]
         if not source_hash:

@@ -21,7 +21,7 @@ def cached(host: Host, name: str, *, download: Download, signing: Signing) -> Pl
 
     Example: {name: "https://example.com/app.tgz", source_hash: "https://example.com/SHA256SUMS"}
     """
-    given = None if download.skip_verify else download.source_hash
+    given = fetch.hash_in_force(host, name, download.source_hash, download.skip_verify)
     if not fetch.is_remote(name):
         yield from _plan_local(host, name, download.first(host, name, signing=signing))
         return

@@ -66,7 +66,8 @@ class Download(NamedTuple):
         saltenv = self.saltenv or host.current.saltenv
         checksum = None
         remote = fetch.is_remote(url)
-        if given and not self.skip_verify and (remote or fetch.find_local(host, url, saltenv)):
+        given = fetch.hash_in_force(host, url, given, self.skip_verify)
+        if given and (remote or fetch.find_local(host, url, saltenv)):
             checksum = fetch.expected_checksum(
                 host,
                 url,
