@@ -23,13 +23,7 @@ def tree_options(
     args: argparse.Namespace, names: list[str], read_config: Callable[[argparse.Namespace], Options] = read_config
 ) -> tuple[dict[str, Data], list[str]]:
     """Return the configuration, with the roots of the folder if one is meant, and the SLS names."""
-    folder = None
-    if names and means_folder(names[0]):
-        folder, *names = names
-        if not os.path.isdir(folder):
-            raise Error(f"there is no folder {folder}")
-    elif layout.has_top_file("."):
-        folder = "."
+    folder, names = split(names)
     names = [name.removesuffix(".sls") if os.path.isfile(os.path.join(folder or ".", name)) else name for name in names]
     if folder is None:
         return read_config(args), names
@@ -46,6 +40,15 @@ def tree_options(
     if args.config_dir == folder:
         return {**roots, **options}, names
     return {**options, **roots, **(first if backends[:1] != ["roots"] else {})}, names
+
+
+def split(words: list[str]) -> tuple[str | None, list[str]]:
+    """Return the folder that is meant, if one is, and the other words."""
+    if not (words and means_folder(words[0])):
+        return "." if layout.has_top_file(".") else None, words
+    if not os.path.isdir(words[0]):
+        raise Error(f"there is no folder {words[0]}")
+    return words[0], words[1:]
 
 
 def means_folder(word: str) -> bool:

@@ -6,6 +6,7 @@ import argparse
 
 from natron import config, saltyaml
 from natron.cli import estate, folder
+from natron.cli.checkouts import Checkouts
 from natron.cli.common import Parser, wants_colour
 from natron.config import Options
 from natron.errors import Error, Where
@@ -13,7 +14,7 @@ from natron.lint import formats, lint, platforms
 from natron.lint.fleet import representatives
 from natron.lint.hosts import READ_ONLY, LintHost
 from natron.lint.samples import Sample
-from natron.remote.resolved import Answers, checked_out
+from natron.remote.resolved import Answers
 from natron.report import Style
 from natron.runtime import Session
 from natron.util.cache import Cache
@@ -39,13 +40,17 @@ def main(words: list[str]) -> int:
     machines.update((path, _saved_facts(path)) for path in args.facts)
     options["id"] = args.id or options.get("id")
     fleet: dict[str, Answers] = {}
+    checkouts = None
     if configured.master:
         host = Session(config.with_defaults(options), own_folders(configured.master.natron_home))
-        options = {**options, **checked_out(host)}
+        checkouts = Checkouts(host, folder.split(args.words)[0])
+        options = {**options, **checkouts.options}
         if not machines and (machines := _of_the_fleet(host, options, configured.minions(host, args.id), args.id)):
             fleet = configured.answers(host, machines)
     machines = machines or {"this machine": None}
     findings = lint(options, own_folders(), machines, names, chosen_id=bool(args.id), fleet=fleet)
+    if checkouts:
+        findings = [each.with_paths(checkouts.named) for each in findings]
     print(formats.FORMATS[args.format](findings, Style(wants_colour(args, Options(options)))))
     return int(any(each.severity == "error" or (args.strict and each.severity == "warning") for each in findings))
 

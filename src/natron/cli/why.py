@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from natron.cli import estate, friendly
+from natron.cli import estate, folder, friendly
+from natron.cli.checkouts import Checkouts
 from natron.cli.common import open_session, wants_colour
 from natron.errors import Error
 from natron.lint.hosts import READ_ONLY, Minion
 from natron.lint.samples import Sample
-from natron.remote.resolved import checked_out
 from natron.report import Style, plain, printable
 from natron.runtime import Session
 from natron.runtime.lookup import Functions
@@ -29,10 +29,14 @@ def main(words: list[str]) -> int:
     configured = estate.Configured(args)
     options, keywords = friendly.read_tree(args, configured.read)
     host = open_session(args, options)
+    chosen = host.variant({key: keywords[key] for key in ("saltenv", "pillarenv") if key in keywords}, {})
+    checkouts = Checkouts(chosen, folder.split([word for word in args.words if "=" not in word])[0])
+    host = host.variant(checkouts.options, {})
     if args.id and (grains := configured.minions(host, args.id).get(args.id)):
         host, value = _as_minion(configured, host, grains, subject, keywords)
     else:
         value = host.functions["state.why"](subject, **keywords)
+    value = checkouts.named(value)
     if host.retcode:
         print(*map(printable, friendly.refusal(value)), sep="\n\n", file=sys.stderr)
         return 1
@@ -53,7 +57,7 @@ def _as_minion(
     (answers,) = configured.answers(own, {name: grains}).values()
     if answers.failure:
         raise Error(f"the pillar of {name} is not known")
-    host = Minion({**own.options, **checked_out(own)}, own.folders, {}, grains, Sample(name), answers)
+    host = Minion(own.options, own.folders, {}, grains, Sample(name), answers)
     with READ_ONLY.enforced():
         value = Functions(host)["state.why"](subject, **keywords)
     for finding in host.unchecked():

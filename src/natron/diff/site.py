@@ -15,11 +15,9 @@ from natron.host import Host
 from natron.host.link import Link
 from natron.host.secrets import Secrets, texts_in
 from natron.pillar.external import Checkout
-from natron.remote.resolved import ask_sources, checked_out, needs_only_files, source_name
-from natron.tree.git import branch_folders
-from natron.tree.remote import Remote, entries
+from natron.remote.resolved import ask_sources, checked_out, cloned, needs_only_files, source_name
 from natron.tree.roots import ANY_ENVIRONMENT
-from natron.util.data import Data, as_list
+from natron.util.data import Data
 
 SITE = "/site"  # where a tree lies that the configuration does not know
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/etc/ld.so.cache")
@@ -168,21 +166,8 @@ class Site:
                 yield ".", other.top
                 if not root.startswith(os.path.join(other.top, "")) and root != other.top:
                     yield os.path.relpath(os.path.realpath(root), other.top), root
-        for remote, settings, folder in self._branches():
-            if any(map(remote.has, first)):
-                mountpoint = str(settings.get("mountpoint") or "").removeprefix("salt://").strip("/")
-                yield str(settings.get("root") or ".").strip("/"), os.path.normpath(f"{folder}/{mountpoint}")
-
-    def _branches(self) -> Iterator[tuple[Remote, Mapping[str, Data], str]]:
-        options = self._host.options
-        yield from branch_folders(self._host, options.saltenv or "base")
-        for given, resolved in zip(options.ext_pillar, self._options["ext_pillar"]):
-            lines = dict(entries(as_list(given["git"]))) if source_name(given) == "git" else {}
-            for each in resolved["git"] if lines else ():
-                if each.saltenv == (options.pillarenv or "base"):
-                    line = list(lines)[each.number]
-                    remote = Remote(self._host, line.split(None, 1)[-1], lines[line], "git_pillar")
-                    yield remote, remote.settings, each.folder
+        for folder, origin in cloned(host, self._options, first).items():
+            yield origin.root or ".", os.path.normpath(f"{folder}/{origin.mountpoint}")
 
     def _source_folders(self) -> Iterator[str]:
         for source in self._options["ext_pillar"]:

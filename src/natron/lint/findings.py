@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -60,6 +60,10 @@ class Finding(NamedTuple):
         """A line is left out if it seems to hold a secret, since one that does not render is not known as such."""
         where = self.where._replace(text="" if holds_a_secret(self.where.text) else secrets.hide(self.where.text))
         return self._replace(message=secrets.hide(self.message), fix=secrets.hide(self.fix), where=where)
+
+    def with_paths(self, rename: Callable[[str], str]) -> Finding:
+        where = self.where._replace(file=rename(self.where.file))
+        return self._replace(message=rename(self.message), fix=rename(self.fix), where=where)
 
 
 class Findings:

@@ -149,14 +149,13 @@ def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
 class Checkout(NamedTuple):
     saltenv: str
     folder: str
-    number: int  # of its remote in the list
 
 
 def git_checkouts(host: Host, remotes: Sequence[Data], pillarenv: str | None) -> list[Checkout]:
     from natron.tree.remote import Remote, entries
 
     checkouts: list[Checkout] = []
-    for number, (line, settings) in enumerate(entries(list(remotes))):
+    for line, settings in entries(list(remotes)):
         *branch, url = line.split(None, 1)
         remote = Remote(host, url, settings, "git_pillar")
         own = remote.settings
@@ -173,14 +172,14 @@ def git_checkouts(host: Host, remotes: Sequence[Data], pillarenv: str | None) ->
             )
             if not folder:
                 raise Error(f"{remote} has no {ref}{':' + own['root'] if own.get('root') else ''}")
-            checkouts.append(Checkout(saltenv, folder, number))
+            checkouts.append(Checkout(saltenv, folder))
     return checkouts
 
 
 def git(request: Request, *remotes: Data) -> dict[str, Data]:
     """Compile each repository, written as `BRANCH URL` or checked out already, as a tree with its own top file."""
     host, is_checked_out = request.host, all(isinstance(each, Checkout) for each in remotes)
-    checkouts = [each[:2] for each in (remotes if is_checked_out else git_checkouts(host, remotes, request.pillarenv))]
+    checkouts = remotes if is_checked_out else git_checkouts(host, remotes, request.pillarenv)
     pillar: dict[str, Data] = {}
     errors: list[Error] = []
     for saltenv, folder in checkouts:

@@ -21,7 +21,7 @@ from natron.pillar.external import Checkout, git_checkouts
 from natron.pillar.files import Layer, layers
 from natron.sharing import Memo, SharingHost
 from natron.tree.git import layered_roots
-from natron.tree.remote import entries
+from natron.tree.remote import Origin, entries, origins
 from natron.util.data import Data, as_list
 
 
@@ -50,6 +50,15 @@ def checked_out(host: Host) -> dict[str, Data]:
         for each in options.ext_pillar
     ]
     return {"file_roots": roots, "gitfs_remotes": [], "ext_pillar": sources}
+
+
+def cloned(host: Host, options: Mapping[str, Data], commits: Sequence[str]) -> dict[str, Origin]:
+    """Return the checkouts that a clone with these commits stands for. `options` are the host's, checked out."""
+    folders = [*options["file_roots"].get(host.options.saltenv or "base", ())]
+    for source in (each for each in options["ext_pillar"] if source_name(each) == "git"):
+        folders += [each.folder for each in source["git"] if each.saltenv == (host.options.pillarenv or "base")]
+    known = origins(host)
+    return {each: known[each] for each in folders if each in known and any(map(known[each].remote.has, commits))}
 
 
 def needs_only_files(source: Data) -> bool:

@@ -27,13 +27,6 @@ def layered_roots(host: Host, roots: Mapping[str, Sequence[str]]) -> Mapping[str
     return _Layers(layers)
 
 
-def branch_folders(host: Host, saltenv: str) -> Iterator[tuple[Remote, Mapping[str, Data], str]]:
-    """Yield each remote that has an environment, with its settings for it and its checkout."""
-    for remote in (Remote(host, *entry, "gitfs") for entry in entries(host.options.gitfs_remotes)):
-        branches = _Branches(remote)
-        yield from ((remote, branches.settings(saltenv), folder) for folder in branches.get(saltenv, ()))
-
-
 class _Branches(Mapping[str, Sequence[str]]):
     """One remote's folders by environment."""
 
@@ -51,11 +44,8 @@ class _Branches(Mapping[str, Sequence[str]]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def settings(self, saltenv: str) -> dict[str, Data]:
-        return {**self._settings, **self._special.get(saltenv, {})}
-
     def __getitem__(self, saltenv: str) -> Sequence[str]:
-        settings = self.settings(saltenv)
+        settings = {**self._settings, **self._special.get(saltenv, {})}
         unmapped = None if flag(settings.get("disable_saltenv_mapping")) or saltenv == self._remote.base else saltenv
         wanted = settings.get("all_saltenvs") or self._refs.get(saltenv, unmapped)
         for ref in filter(None, [wanted, settings.get("fallback")] if self._is_allowed(saltenv) else []):

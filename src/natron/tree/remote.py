@@ -8,6 +8,7 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from natron.arguments.values import flag
 from natron.config.review import REMOTE_SETTINGS as SETTINGS
@@ -29,6 +30,24 @@ def entries(given: Data) -> Iterator[tuple[str, Data]]:
             yield from ((str(name), settings) for name, settings in entry.items())
         else:
             yield str(entry), None
+
+
+class Origin(NamedTuple):
+    """What a checkout holds."""
+
+    remote: Remote
+    ref: str
+    root: str
+    mountpoint: str
+
+
+def origins(host: Host) -> dict[str, Origin]:
+    """Return those of the checkouts that this host has used, by their folders."""
+    return host.once(_no_origins)
+
+
+def _no_origins(host: Host) -> dict[str, Origin]:
+    return {}
 
 
 class Remote:
@@ -108,7 +127,8 @@ class Remote:
         """Return a folder that holds `root` of a branch, tag or commit at `mountpoint`, if the remote has it."""
         by_hash = re.fullmatch("[0-9a-f]{7,64}", ref) and "sha" in (self.settings.get("ref_types") or ["sha"])
         commit = self.refs.get(ref) or (ref if by_hash else None)
-        tree = f"{commit}:{str(root or '').strip('/')}"
+        inner = str(root or "").strip("/")
+        tree = f"{commit}:{inner}"
         prefix = str(mountpoint or "").removeprefix("salt://").strip("/")
         if ".." in prefix.split("/"):
             raise Error(f"the mountpoint {mountpoint} lies outside the tree")
@@ -121,6 +141,7 @@ class Remote:
                 return None
             self._unpack(tree, prefix, folder)
         os.utime(folder)
+        origins(self._host).setdefault(folder, Origin(self, ref, inner, prefix))
         return folder
 
     def _unpack(self, tree: str, prefix: str, folder: str) -> None:
