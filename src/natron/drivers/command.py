@@ -218,7 +218,7 @@ def _launch(host: Host, options: Options) -> Launch:
         "user": user,
         "group": options.group,
         "umask": options.umask,
-        "timeout": options.timeout or None,
+        "timeout": options.timeout,
         "merge_stderr": bool(options.redirect_stderr),
         "background": options.bg,
         "encoding": options.output_encoding,

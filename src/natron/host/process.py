@@ -36,7 +36,7 @@ class Launch(TypedDict, total=False):
     user: str | None
     group: str | None
     umask: int | None
-    timeout: float | None  # in seconds; running out is an Error
+    timeout: float | None  # in seconds, with 0 for no limit; running out is an Error
     merge_stderr: bool  # both streams arrive in `stdout`
     background: bool  # return at once, and leave the program running with no input or output
     encoding: str | None  # of the output; UTF-8 by default
@@ -73,12 +73,16 @@ def _run(host: Host, argv: Sequence[str], launch: Launch) -> Completed:
     outputs = [streams.Output(pipe, lambda: _kill(child)) for pipe in (child.stdout, child.stderr)]
     if child.stdin:
         threading.Thread(target=_feed, args=(child.stdin, launch["stdin"]), daemon=True).start()
-    fault = None
+    fault, timeout, started = None, launch.get("timeout") or None, time.monotonic()
+
+    def seconds_left() -> float | None:
+        return timeout and max(started + timeout - time.monotonic(), 0)
+
     try:
-        streams.start_reading(outputs)
-        child.wait(launch.get("timeout"))
+        streams.read(outputs, lambda: child.poll() is None and seconds_left() != 0)
+        child.wait(seconds_left())
     except subprocess.TimeoutExpired:
-        fault = f"timed out after {launch['timeout']:g} seconds"
+        fault = f"timed out after {timeout:g} seconds"
     finally:
         if child.returncode is None:  # a timeout, or Ctrl-C
             _end(child)

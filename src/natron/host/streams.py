@@ -13,7 +13,7 @@ from typing import IO
 
 KEPT_BYTES = 32 << 20  # of a stream's start, and again of its end
 MOST_BYTES = 1 << 30  # a program that prints more than this is taken to be endless
-_BRIEF_S = 0.05
+_LOOK_AGAIN_S = 0.05
 
 
 class Output:
@@ -62,21 +62,22 @@ class Output:
         return b"".join([*self._head, gap, *self._tail.copy()])
 
 
-def start_reading(outputs: Sequence[Output]) -> None:
-    """Most programs end in less time than two threads would add, so only a pipe that stays open gets one."""
+def read(outputs: Sequence[Output], is_running: Callable[[], bool]) -> None:
+    """Read while the program runs. A pipe that outlasts it gets a thread, as each must where none can be selected."""
     unfinished = [output for output in outputs if output.pipe]
-    for output in unfinished if sys.platform == "win32" else _read_briefly(unfinished):
+    for output in unfinished if sys.platform == "win32" else _read_while(unfinished, is_running):
         output.read_in_background()
 
 
-def _read_briefly(outputs: Sequence[Output]) -> list[Output]:
+def _read_while(outputs: Sequence[Output], is_running: Callable[[], bool]) -> list[Output]:
     """Return those that have not ended."""
-    deadline = time.monotonic() + _BRIEF_S
     with selectors.DefaultSelector() as pipes:
         for output in outputs:
             pipes.register(output, selectors.EVENT_READ, output)
-        while pipes.get_map() and (left := deadline - time.monotonic()) > 0:
-            for key, _ in pipes.select(left):
+        running = True
+        while running and pipes.get_map():
+            running = is_running()  # first, so that the end of what it wrote is still seen here
+            for key, _ in pipes.select(_LOOK_AGAIN_S if running else 0):
                 if not key.data.read():
                     pipes.unregister(key.fd)
         return [key.data for key in pipes.get_map().values()]
