@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natron.host.owners import current_user
-from natron.host.queries import file_test, only_reads, plain_words
+from natron.host.queries import file_test, listing, only_reads, plain_words
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,10 @@ def test_a_test_of_a_file_is_answered_as_the_shell_would(tmp_path):
     lines = [form.format(flag, path) for form, flag, path in itertools.product(forms, "edfsLh", paths)]
     said = subprocess.check_output(["sh"], input="".join(f"{line}; echo $?\n" for line in lines), text=True)
     assert {line: file_test(line) for line in lines} == {line: code == "0" for line, code in zip(lines, said.split())}
+    answers = {path: listing(["ls", path]) for path in paths}
+    assert {answers[f"{tmp_path}/{name}"] for name in ("full", "absent", "")} == {True, False, None}
+    for path, answer in answers.items():
+        assert answer in (None, not subprocess.run(["ls", path], capture_output=True).returncode), path
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,11 @@ def test_any_other_test_is_left_to_the_shell(line):
 def test_a_test_of_a_file_heeds_what_it_inherits(box, more, passes):
     result = box.state("test.succeed_with_changes", name="a", onlyif=f"test -f {box.path('absent')}", **more)
     assert bool(result["changes"]) == passes
+
+
+def test_a_timeout_of_0_is_no_limit_for_a_guard_either(box):
+    result = box.state("test.succeed_with_changes", name="a", onlyif="sleep 0.2", timeout=0)
+    assert (result["result"], bool(result["changes"])) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ _DISCARDED_OUTPUT = r">(&[12]| */dev/null)(?=$|[\s;&|)])"
 _BEFORE_A_COMMAND = r"[;&|(\n]"
 _PLAIN_COMMAND = r"""(?a)((?:[\w@%+=:,./ -]|'[^']*'|"[^"$`\\]*")+?)(?: [12]?>(?:&[12]| ?/dev/null))*"""
 # What is below /dev and /proc depends on the process that looks.
-_FILE_TEST = r"""(?a)(?:test|(\[)) +(! +)?-([edfsLh]) +(["']?)(/(?!/|dev/|proc/)[\w@%+=:,./-]*)\4(?(1) +\])"""
+_PATH = r"/(?!/|dev/|proc/)[\w@%+=:,./-]*"
+_FILE_TEST = rf"""(?a)(?:test|(\[)) +(! +)?-([edfsLh]) +(["']?)({_PATH})\4(?(1) +\])"""
 
 
 def only_reads(line: str) -> bool:
@@ -44,10 +45,11 @@ def answer_without_shell(host: Host, line: str) -> bool | None:
     """Tell whether a line succeeds, if it is so plain that a shell would add nothing but its own start."""
     if shell_name(default_shell()) not in ("sh", "bash", "dash") or os.name == "nt":
         return None
-    if (answer := file_test(line)) is not None:
+    words = plain_words(line)
+    if (answer := listing(words) if words else file_test(line)) is not None:
         host.executor.leaving_files()  # the answer is the real disk's, as a command's would be
         return answer
-    if words := plain_words(line):
+    if words:
         with suppress(Error):  # as when there is no such program, for which the shell has a status
             return not host.run(words, cwd=home_folder(None), check=False).retcode
     return None
@@ -57,6 +59,16 @@ def plain_words(line: str) -> list[str] | None:
     """Return the words of a line that is one of the programs, with nothing for a shell to expand."""
     found = re.fullmatch(_PLAIN_COMMAND, line.strip(" \n"))
     return shlex.split(found[1]) if found and line.startswith(tuple(f"{name} " for name in _PROGRAMS)) else None
+
+
+def listing(words: list[str]) -> bool | None:
+    """Answer `ls /etc/motd`, which is how many guards ask for a file. What one `ls` may do otherwise gives None."""
+    if len(words) != 2 or words[0] != "ls" or not re.fullmatch(_PATH, words[1], re.ASCII):
+        return None
+    try:
+        return stat.S_ISREG(os.lstat(words[1]).st_mode) or None
+    except OSError:
+        return False
 
 
 def file_test(line: str) -> bool | None:
