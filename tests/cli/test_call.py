@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import natron
+
 
 def test_a_ping_imports_nothing_heavy(box):
     box.natron("call", "test.ping")  # fills the cache of the configuration
@@ -12,6 +14,18 @@ def test_a_ping_imports_nothing_heavy(box):
     imported = {line.rpartition("| ")[2].strip() for line in log.splitlines()}
     assert "natron.runtime" in imported
     assert imported & {"jinja2", "yaml", "rich", "subprocess", "inspect", "natron.engine"} == set()
+
+
+def test_a_command_for_the_master_imports_nothing_of_a_run():
+    code = "import sys, natron.cli.exec; print(*sys.modules)"
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "natron.fleet.client" in imported
+    assert imported & {"natron.host", "natron.runtime", "natron.plan", "hashlib"} == set()
+
+
+def test_the_package_gives_each_of_its_public_names():
+    assert [name for name in natron.__all__ if not hasattr(natron, name)] == []
+    assert not hasattr(natron, "Session")
 
 
 def test_an_option_that_is_not_honoured_is_reported(box):

@@ -15,6 +15,7 @@ from natron.cli.common import Parser, open_session, profiling, read_config
 from natron.config import LOG_LEVELS
 from natron.host import Host
 from natron.plan.result import new_jid
+from natron.report import is_state_function
 from natron.runtime import job
 
 # Salt's options that make no difference here: nothing is cached that could be stale.
@@ -37,7 +38,7 @@ def main(words: list[str]) -> int:
     for flag in ("enable_profiling", "profiling_path"):
         if getattr(args, flag):
             host.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")
-    printer = output.Output(args, host.options, states=job.is_state_function(function))
+    printer = output.Output(args, host.options, states=is_state_function(function))
     call = (function, *parse_words(arguments, args.no_parse.split(",")))
     with profiling(host) if args.profile else nullcontext():
         value, status, raised = job.call(host, *call)
@@ -50,7 +51,7 @@ def main(words: list[str]) -> int:
         print(value, file=sys.stderr)
     else:
         printer.show({"local": record if args.metadata else value})
-    if job.is_state_function(function) and host.master and not args.no_return_event:
+    if is_state_function(function) and host.master and not args.no_return_event:
         from natron.fleet.minion.caller import report_run
 
         report_run(host, jid, call, value, status)

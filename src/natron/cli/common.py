@@ -14,13 +14,13 @@ from natron import config
 from natron.cli import COMMANDS, USAGE_ERROR
 from natron.config import LOG_LEVELS, Options
 from natron.errors import Error
-from natron.host import Host
 from natron.util.cache import Cache
 from natron.util.data import Data
 from natron.util.folders import own_folders
 
 if TYPE_CHECKING:
     from natron.config.master import MasterOptions
+    from natron.host import Host
     from natron.runtime import Session
 
 Kind = TypeVar("Kind", bound=Options)

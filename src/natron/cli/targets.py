@@ -13,12 +13,11 @@ from natron.cli import INTERRUPTED, output
 from natron.cli.common import Parser
 from natron.config import Options
 from natron.errors import Error
-from natron.host.link import JobEvent
-from natron.report import groups, outputter, printable
-from natron.runtime.job import is_state_function
+from natron.report import groups, is_state_function, outputter, printable
 from natron.util.data import Data
 
 if TYPE_CHECKING:
+    from natron.host.link import JobEvent
     from natron.report.progress import Bar
 
 FAILED, NO_TARGET, MISSING = 1, 2, 3

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, overload
 from natron.config.master import MasterOptions
 from natron.errors import Error
 from natron.fleet import master_user
-from natron.host.link import JobEvent, RunnerReply
 from natron.util.data import Data
 from natron.util.folders import own_folders
 from natron.util.ipc import Client, Gone
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from natron.host.link import JobEvent, RunnerReply
 
 MASTER_AWAY_S = 60
 _REPEATABLE = ("position", "resolve", "errand", "errand_done", "watch_rollout")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -182,6 +181,8 @@ class RemoteTree:
 
 
 def digest_of(environments: object, unlisted: object) -> str:
+    import hashlib
+
     return hashlib.sha256(repr((environments, unlisted) if unlisted else environments).encode()).hexdigest()
 
 

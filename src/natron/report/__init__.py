@@ -9,6 +9,10 @@ from natron.errors import Error, did_you_mean
 from natron.util.data import Data
 
 _CODES = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36, "bold": 1, "dim": 2}
+_STATE_RUNS = {
+    *("apply", "high", "highstate", "single", "sls", "sls_id", "template", "template_str", "test", "top"),
+    *("plan", "apply_plan", "request", "run_request", "orchestrate", "orchestrate_high", "orchestrate_single"),
+}
 
 
 class Style(NamedTuple):
@@ -36,6 +40,12 @@ def outputter(name: str) -> Outputter:
         known = ["highstate", *plain.OUTPUTTERS]
         raise Error(f"there is no outputter {name}", hint=did_you_mean(name, known) or f"use {', '.join(known)}")
     return plain.OUTPUTTERS[name]
+
+
+def is_state_function(function: str) -> bool:
+    return function == "history.undo" or (
+        function.startswith("state.") and function.removeprefix("state.") in _STATE_RUNS
+    )
 
 
 def is_state_run(value: Data) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 
-from natron.report import Style, changes, is_state_run, printable
+from natron.report import Style, is_state_run, printable
 from natron.util.data import Data
 
 FUNCTIONS = ("state.plan", "history.list", "history.undo")
@@ -29,6 +29,8 @@ def history(runs: list[Mapping[str, Data]], *, with_times: bool = True) -> str:
 
 
 def _text(value: Data, style: Style) -> str:
+    from natron.report import changes
+
     with suppress(TypeError, ValueError, LookupError, AttributeError):  # a host may send what only looks right
         if value == {} or is_state_run(value):
             return changes.report(value, style)

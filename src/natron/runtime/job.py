@@ -11,10 +11,6 @@ from natron.host.restrictions import check_blackout
 from natron.util.data import Data
 
 UNKNOWN_FUNCTION = 255
-_STATE_RUNS = {
-    *("apply", "high", "highstate", "single", "sls", "sls_id", "template", "template_str", "test", "top"),
-    *("plan", "apply_plan", "request", "run_request", "orchestrate", "orchestrate_high", "orchestrate_single"),
-}
 
 
 class Return(NamedTuple):
@@ -46,12 +42,6 @@ def call(host: Host, function: str, positionals: Sequence[Data], keywords: Mappi
         value = host.as_reported(value)
     says_it_failed = isinstance(value, Mapping) and not all(value.get(key, True) for key in ("result", "success"))
     return Return(value, host.retcode or int(says_it_failed))
-
-
-def is_state_function(function: str) -> bool:
-    return function == "history.undo" or (
-        function.startswith("state.") and function.removeprefix("state.") in _STATE_RUNS
-    )
 
 
 def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Data]) -> None:

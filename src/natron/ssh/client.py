@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import select
 import subprocess
@@ -15,6 +14,7 @@ from natron.errors import Error
 from natron.host.files import Blob, Files
 from natron.ssh.frames import MAX_BYTES
 from natron.ssh.target import Target
+from natron.util.cache import name_for
 from natron.util.folders import Folders, private
 
 _LONGEST_SOCKET = 103 - 17  # macOS's limit, less the suffix that OpenSSH adds while it binds
@@ -182,7 +182,7 @@ class Client:
         way: list[object] = [os.uname().nodename, target.host, flags, settings]
         if settings.keys() & {"proxycommand", "proxyjump"}:  # where a proxy leads may hang on a variable or a folder
             way += [os.getcwd(), sorted(pair for pair in os.environ.items() if pair[0] not in ("_", "OLDPWD", "SHLVL"))]
-        path = os.path.join(self._folder, hashlib.sha256(repr(way).encode()).hexdigest()[:40]).replace("%", "%%")
+        path = os.path.join(self._folder, name_for(way)).replace("%", "%%")
         return ["-o", "ControlMaster=auto", "-o", f"ControlPersist={seconds}", "-o", f'ControlPath="{path}"']
 
     def _answers(self, target: Target) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from importlib.util import find_spec
 
 from natron.errors import Error
 from natron.host.files import Blob, Files
+from natron.util.cache import name_for
 from natron.util.folders import private
 
 _PACKAGES = ("natron", "jinja2", "markupsafe", "yaml", "packaging", "tomlkit")
@@ -34,7 +34,7 @@ class Payload:
 
     def archive(self) -> bytes:
         data = Blob(path=self._path).read()[32:]
-        if hashlib.sha256(data).hexdigest() != self.digest:
+        if Blob(data).digest("sha256") != self.digest:
             os.unlink(self._path)
             raise Error("the controller's copy of the payload was damaged, and is now removed", hint="run it again")
         return data
@@ -45,9 +45,9 @@ class Payload:
                 if other.stat().st_mtime < time.time() - _KEPT_FOR_S:
                     os.unlink(other)
         data = zipped((name, Blob(path=entry.path).read()) for name, entry in self._sources.items())
-        digest = hashlib.sha256(data)
-        Files().replace(self._path, Blob(digest.digest() + data))
-        return digest.hexdigest()
+        digest = Blob(data).digest("sha256")
+        Files().replace(self._path, Blob(bytes.fromhex(digest) + data))
+        return digest
 
 
 def package_files(package: str, without: Iterable[str] = ()) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -68,8 +68,7 @@ def package_files(package: str, without: Iterable[str] = ()) -> Iterator[tuple[s
 
 
 def signature(files: Iterable[os.DirEntry[str]]) -> str:
-    marks = sorted((file.path, file.stat().st_size, file.stat().st_ctime_ns) for file in files)
-    return hashlib.sha256(repr(marks).encode()).hexdigest()
+    return name_for(sorted((file.path, file.stat().st_size, file.stat().st_ctime_ns) for file in files))
 
 
 def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:

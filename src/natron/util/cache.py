@@ -79,6 +79,11 @@ class Cache:
                 os.unlink(entry.path)
 
 
+def name_for(value: object) -> str:
+    """Return a file name that depends on all that `repr` shows of a value."""
+    return blake2b(repr(value).encode(), digest_size=20).hexdigest()
+
+
 def _masked(secret: bytes, data: bytes) -> bytes:
     """Encrypt or decrypt. Hosts have only the standard library, so the key stream is SHAKE's; a key has one use."""
     stream = shake_128(secret).digest(len(data))

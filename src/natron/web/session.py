@@ -11,7 +11,7 @@ from natron.fleet.access.user import User
 from natron.fleet.rules import Call, Target
 from natron.host.link import RunnerReply
 from natron.remote import portable
-from natron.runtime.job import is_state_function
+from natron.report import is_state_function
 from natron.util.data import Data
 from natron.web.link import Link
 from natron.web.settings import Settings

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 import os
 import re
 from contextlib import suppress
@@ -75,6 +74,8 @@ def key_type(enc: str | None, key: str = "") -> str:
 
 
 def fingerprint(key: str, algorithm: str | None = None) -> str | None:
+    import hashlib
+
     kind = (algorithm or "sha256").lower()
     if kind not in hashlib.algorithms_available:
         raise Error(f"{algorithm} is not a kind of fingerprint")

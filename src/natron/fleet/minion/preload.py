@@ -7,7 +7,7 @@ from importlib import import_module
 
 from natron.fleet import wire
 from natron.fleet.daemon import log
-from natron.runtime.job import is_state_function
+from natron.report import is_state_function
 
 _FOR_ANY_JOB = ("functions.test",)
 _FOR_STATES = (

@@ -22,6 +22,7 @@ from natron.host.link import Briefing, JobEvent, Link
 from natron.remote import portable
 from natron.remote.progress import Reporter
 from natron.remote.session import RemoteSession
+from natron.report import is_state_function
 from natron.runtime import Session
 from natron.runtime import job as calling
 from natron.util import ipc
@@ -176,7 +177,7 @@ def perform(job: wire.Job, host: Session, workers: Workers) -> wire.Return:
     if len(wire.encode(value)) > wire.CHUNK * (wire.MAX_CHUNKS - 1):
         return wire.Return(job.jid, f"The job ran, and its return is past the limit of {wire.MAX_CHUNKS // 4} MiB", 1)
     log = [portable(host.secrets.hide(text))[: wire.LONGEST_LOG_ENTRY] for text in host.logged]
-    uncleaned = [each for name, each in values.items() if not calling.is_state_function(name)]
+    uncleaned = [each for name, each in values.items() if not is_state_function(name)]
     return wire.Return(job.jid, value, retcode, log, secrets=portable(host.secrets.within(uncleaned)))
 
 

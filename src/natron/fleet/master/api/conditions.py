@@ -15,8 +15,7 @@ from natron.fleet.master.jobs.redaction import typed_secrets
 from natron.fleet.master.storage.history import Returned
 from natron.fleet.master.tree.snapshots import RELEASE
 from natron.host.secrets import Secrets
-from natron.report import is_state_run
-from natron.runtime.job import is_state_function
+from natron.report import is_state_function, is_state_run
 from natron.util.data import Data
 
 TABLE = "conditions1"  # with the version of its format

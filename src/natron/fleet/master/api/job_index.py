@@ -22,8 +22,7 @@ from natron.fleet.master.minions.minion_keys import MinionKeys
 from natron.fleet.master.storage.history import Event, History, JobRecord, Returned
 from natron.fleet.master.storage.records import Records
 from natron.fleet.master.storage.store import HISTORY, Entry
-from natron.report import changes, is_state_run
-from natron.runtime.job import is_state_function
+from natron.report import changes, is_state_function, is_state_run
 from natron.util.data import Data
 
 TABLE, HIGHSTATES = "verdicts1", "highstates1"  # with the versions of their formats
