@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 from natron.arguments import signature
 from natron.diff.host import AbsentHost
+from natron.drivers import pip
 from natron.drivers.files.sources import candidates
+from natron.drivers.packages import winrepo_definitions
 from natron.engine.keywords import KEYWORDS
 from natron.errors import Error
 from natron.host.files import Blob
@@ -21,6 +25,7 @@ from natron.plan.result import Low
 from natron.states.file import managed, recurse, serialize
 from natron.states.file.access import Access, ModeOrKeep
 from natron.states.file.contents import Fetched, Template
+from natron.states.test import check_pillar
 from natron.tree import split_url
 from natron.util.data import Data, as_list, traverse
 
@@ -30,6 +35,7 @@ _FOR_CONTENTS = {"source", "template", "context", "defaults", "dataset", "datase
 _FOR_CONTENTS |= {"contents", "contents_pillar", "contents_grains", "contents_newline", "contents_delimiter"}
 _FOR_CONTENTS |= {"serializer_opts", "encoded_data", "include_pat", "maxdepth"}
 _NAME_A_FILE = ("source", "source_hash", "key_url", "requirements")
+_URL = re.compile(r"""salt://[\w.-][^\s'";|&)]*""")
 RUNS_MODULES = ("module.run", "module.wait", "module.watch")
 
 
@@ -46,11 +52,12 @@ class Taken(NamedTuple):
     spent: frozenset[str] = frozenset()  # the arguments that `files` stands for
 
 
-def may_take(low: Low) -> bool:
+def may_take(host: AbsentHost, low: Low) -> bool:
     """Tell whether there can be more to a state than its arguments."""
     function = f"{low['state']}.{low['fun']}"
     is_named = any(key.endswith(("_pillar", "_grains")) or key == "template" for key in map(str, low))
-    return function in _WRITERS or function in RUNS_MODULES or is_named or "salt://" in repr(low)
+    is_known = function in (*_WRITERS, *RUNS_MODULES, "test.check_pillar") or any(_definitions(host, low))
+    return is_known or is_named or "salt://" in repr(low)
 
 
 def taken(host: AbsentHost, low: Low) -> Taken:
@@ -64,6 +71,8 @@ def taken(host: AbsentHost, low: Low) -> Taken:
             return Taken(files, {}, frozenset(_FOR_CONTENTS | variables))
     if is_native(host, low) and low["state"] not in ("module", "test"):
         _require_sources(host, low)
+    elif is_native(host, low) and low["fun"] == "check_pillar" and "__slot__:" not in repr(low):
+        list(signature(check_pillar).bind(host, (), low)())
     return Taken({}, dict(_inputs(host, low)))
 
 
@@ -102,6 +111,8 @@ def _recursed(host: AbsentHost, name: str, given: Mapping[str, Data]) -> dict[st
             files[path] = _rendered(host, given["template"], fetched, variables, keeps_mode=keeps_mode)
         elif entry.kind == stat.S_IFLNK:
             files[path] = plain(Blob.of(f"a link to {entry.origin}\n"))
+        elif given["selection"].include_empty:
+            files[path] = plain(Blob.of("a folder\n"))
     return files
 
 
@@ -139,18 +150,42 @@ def _inputs(host: AbsentHost, low: Low) -> Iterator[tuple[str, Content]]:
     variables = {key: value for key, value in low.items() if not str(key).startswith("__")}
     urls = [text for text in texts_in(variables, keys=True) if text.startswith("salt://")]
     urls += filter(None, [_script(low)])
+    keeps_mode = low["state"] == "rsync" or "keep" in (low.get("mode"), low.get("file_mode"))
     for url in sorted(set(urls)):
         path, saltenv = split_url(url, host.current.saltenv)
         for each in [path] if _find(host, url) else host.tree.files(saltenv, path):
             fetched = Fetched(f"salt://{each}", host.tree.find(each, saltenv) or "", saltenv)
-            yield fetched.url, _rendered(host, template, fetched, variables.copy)
+            yield fetched.url, _rendered(host, template, fetched, variables.copy, keeps_mode=keeps_mode)
+    yield from ((f"salt://{path}", plain(blob)) for path, blob in _untemplated(host, low, urls))
     if low.get("template") and not urls:
         host.note_asked("a template that only the host has", host.node.declaration.where() if host.node else None)
     for argument in (key for key in map(str, low) if key.endswith(("_pillar", "_grains"))):
         data = host.pillar if argument.endswith("_pillar") else host.grains
+        delimiter = low.get("contents_delimiter") or ":"
         for key in as_list(low[argument]):
             _begin(host)
-            yield f"{argument} {key}", _content(host, Blob.of(f"{traverse(data, key)}\n"))
+            yield f"{argument} {key}", _content(host, Blob.of(f"{traverse(data, key, None, delimiter)}\n"))
+
+
+def _untemplated(host: AbsentHost, low: Low, urls: list[str]) -> Iterator[tuple[str, Blob]]:
+    """Yield the files that a state reads though no argument is their URL."""
+    within = {url for text in texts_in(low) for url in _URL.findall(text)} if low["state"] == "cmd" else set()
+    places = [split_url(url, host.current.saltenv) for url in sorted(within.difference(urls))]
+    for path, saltenv in places:
+        for each in [path] if host.tree.find(path, saltenv) else host.tree.files(saltenv, path):
+            yield each, Blob(path=host.tree.find(each, saltenv) or "")
+    for url in texts_in(low.get("requirements")):
+        if url.startswith("salt://") and _find(host, url):
+            yield from islice(pip.with_includes(host, url), 1, None)
+    if (definitions := list(_definitions(host, low))) and host.grains.get("os") == "Windows":
+        names = list(texts_in([low["name"], low.get("pkgs")], keys=True))
+        yield from (each for each in definitions if any(name in each[0] or name in each[1].text() for name in names))
+
+
+def _definitions(host: AbsentHost, low: Low) -> Iterator[tuple[str, Blob]]:
+    saltenv = str(low.get("saltenv") or low["__env__"])
+    for path in winrepo_definitions.files(host, saltenv) if low["state"] == "pkg" else ():
+        yield path, Blob(path=host.tree.find(path, saltenv) or "")
 
 
 def _require_sources(host: AbsentHost, low: Low) -> None:

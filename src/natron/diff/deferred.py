@@ -23,7 +23,7 @@ _APPLIES = re.compile(r"\bstate\.(?:apply|sls|sls_id)\b")
 
 
 def may_read(low: Low) -> bool:
-    return slots.any_in(low) or any(_guards(low)) or bool(_applier(low))
+    return slots.any_in(low) or any(_called(low)) or bool(_applier(low))
 
 
 def read(host: AbsentHost, low: Low, taken: Mapping[str, Content]) -> dict[str, Content]:
@@ -39,7 +39,9 @@ def read(host: AbsentHost, low: Low, taken: Mapping[str, Content]) -> dict[str, 
         if own and (readers := [url for url, content in python.items() if _reads_more(content.text or "")]):
             nearest = [url for url in readers if url.endswith(f"/{own[0].partition('.')[0]}.py")]
             _doubt(host, own[0], (nearest or readers)[0])
-    if (is_own or function in RUNS_MODULES) and not low.get("template"):  # it may render them all the same
+    if (is_own or function in RUNS_MODULES or low["state"] == "http") and not low.get(
+        "template"
+    ):  # it may render them all the same
         for url in (url for url, content in taken.items() if re.search(r"\{[{%]", content.text or "")):
             _doubt(host, function, url)
     if applier := _applier(low):
@@ -67,6 +69,8 @@ def _called(low: Low) -> Iterator[str]:
     yield from (str(guard["fun"]) for guard in _guards(low))
     if f"{low['state']}.{low['fun']}" in RUNS_MODULES:
         yield from [key.partition(":")[0] for key in map(str, low) if "." in key] or [str(low["name"])]
+    elif low["state"] == "loop":
+        yield from (str(low[key]) for key in ("name", "compare_operator") if "." in str(low.get(key)))
 
 
 def _slots(low: Low) -> Iterator[tuple[str, str]]:
@@ -81,7 +85,7 @@ def _guards(low: Low) -> Iterator[Mapping[str, Data]]:
 
 def _applier(low: Low) -> str | None:
     """Return the function by which a call or a command starts another run."""
-    found = low["state"] in ("cmd", "module") and _APPLIES.search(repr(low))
+    found = low["state"] in ("cmd", "cron", "module", "schedule") and _APPLIES.search(repr(low))
     return found[0] if found else None
 
 

@@ -16,6 +16,7 @@ from natron.compile.nodes import Node
 from natron.diff import contents, deferred, records
 from natron.diff.host import AbsentHost, Asked
 from natron.diff.reach import Reach, pillar_trees
+from natron.diff.settings import settings
 from natron.errors import Error, as_error
 from natron.host import CurrentState
 from natron.host.secrets import HIDDEN
@@ -78,6 +79,7 @@ class Describer:
             found, more = self._numbers_of(host, states, together=not compiled.accumulates)
             numbers += found
             asked += more
+        numbers += [self._setting(host, *each) for each in settings(host)]
         unknown = list(self._unknown(host, asked, compiled.names))
         return {"states": numbers, "errors": errors, "doubtful": doubtful, "unknown": unknown}
 
@@ -105,17 +107,17 @@ class Describer:
         given = [item["order"] for _, items in node.declaration.blocks for item in items if _has_order(item)]
         if (key := frozen((arguments, triggers, given))) not in self._declared:
             record = self._record(host, node, {**arguments, **({"order": given[-1]} if given else {})})
-            more = not contents.is_native(host, node.low) or contents.may_take(node.low) or deferred.may_read(node.low)
+            more = (
+                not contents.is_native(host, node.low)
+                or contents.may_take(host, node.low)
+                or deferred.may_read(node.low)
+            )
             self._declared[key] = Declared(len(self._declared), node, record, more)
         return self._declared[key]
 
     def _record(self, host: AbsentHost, node: Node, low: Low) -> records.State:
         host.secrets.learn({key: value for key, value in low.items() if not str(key).endswith(("_pillar", "_grains"))})
         hide, where = host.secrets.hide, node.declaration.where()
-
-        def shown(key: str, value: Data) -> str:
-            return HIDDEN if low.get("no_log") or _is_secret(key, value) else str(host.secrets.hide_within(value))
-
         return {
             "key": _key(node),
             "subject": _digest((node.function, low["name"])),
@@ -125,7 +127,7 @@ class Describer:
             "where": self._shorten(str(where)),
             "file": self._shorten(node.declaration.blocks[0][0].document.locate([]).file),
             "arguments": {
-                str(key): [_digest(value), shown(str(key), value)]
+                str(key): _argument(host, key, value, is_hidden=bool(low.get("no_log")))
                 for key, value in low.items()
                 if key not in _IDENTITY and not str(key).startswith("__")
             },
@@ -135,6 +137,29 @@ class Describer:
             "inputs": {},
             "error": None,
         }
+
+    def _setting(self, host: AbsentHost, key: str, value: Data) -> int:
+        """It is reported as a state is, with each of its entries as an argument."""
+        name, entries = host.secrets.hide(key), value if isinstance(value, dict) else {key: value}
+
+        def record() -> records.State:
+            return {
+                "key": _digest(key),
+                "subject": _digest(key),
+                "id": name,
+                "function": "setting",
+                "name": name,
+                "where": "the pillar",
+                "file": "the pillar",
+                "arguments": {host.secrets.hide(str(each)): _argument(host, each, entries[each]) for each in entries},
+                "triggers": {},
+                "reaction": None,
+                "files": {},
+                "inputs": {},
+                "error": None,
+            }
+
+        return self._kept(("setting", key, _digest(value)), record)
 
     def _numbers_of(
         self, host: AbsentHost, states: list[Declared], *, together: bool
@@ -250,6 +275,13 @@ def _reaction(host: AbsentHost, node: Node) -> str | None:
 
 def _has_order(item: Data) -> bool:
     return isinstance(item, dict) and "order" in item
+
+
+def _argument(host: AbsentHost, key: Data, value: Data, *, is_hidden: bool = False) -> list[str]:
+    return [
+        _digest(value),
+        HIDDEN if is_hidden or _is_secret(str(key), value) else str(host.secrets.hide_within(value)),
+    ]
 
 
 def _is_secret(key: str, value: Data) -> bool:

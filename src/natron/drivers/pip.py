@@ -174,18 +174,24 @@ class Pip(NamedTuple):
 
 def _copy(host: Host, url: str, folder: str) -> str:
     """Copy a file of requirements from the tree with those that it includes, and return the copy."""
+    copies = {os.path.join(folder, path.lstrip("/")): blob for path, blob in with_includes(host, url)}
+    for copy, blob in copies.items():
+        host.files.make_folders(os.path.dirname(copy))
+        host.files.replace(copy, blob)
+    return next(iter(copies))
+
+
+def with_includes(host: Host, url: str) -> Iterator[tuple[str, Blob]]:
+    """Yield a file of requirements from the tree, and then those that it includes, each with its path."""
     first, mark, query = url.removeprefix("salt://").partition("?")
     paths = [posixpath.normpath(first)]
     for path in paths:
         if len(paths) > _MOST_FILES:
             raise Error(f"{url} includes more than {_MOST_FILES} files")
-        blob, copy = Blob(path=fetch(host, f"salt://{path}{mark}{query}")), os.path.join(folder, path.lstrip("/"))
-        host.files.make_folders(os.path.dirname(copy))
-        host.files.replace(copy, blob)
+        yield path, (blob := Blob(path=fetch(host, f"salt://{path}{mark}{query}")))
         for included in re.findall(_INCLUDE, blob.text().removeprefix("\ufeff")):
             if (other := posixpath.normpath(posixpath.join(posixpath.dirname(path), included))) not in paths:
                 paths.append(other)
-    return os.path.join(folder, paths[0].lstrip("/"))
 
 
 class Several(tuple[str, ...]):
