@@ -11,7 +11,7 @@ STATES = {
     "arguments": "a: {cmd.script: [source: 'salt://same', args: '--from salt://text']}",
     "pip": "a: {pip.installed: [requirements: 'salt://pip/a.txt']}",
     "loop": "a: {loop.until_no_eval: [name: own.f, expected: 1]}",
-    "delimiter": "/a: {file.managed: [user: '__slot__:salt:test.echo(a)', contents_pillar: n|v, contents_delimiter: '|']}",
+    "delimiter": "/a: {file.managed: [user: __slot__:salt:a.b(), contents_pillar: n|v, contents_delimiter: '|']}",
     "http": "a: {http.query: [data_file: 'salt://template', data_render: true, status: 200]}",
     "cron": "salt-call state.apply other: cron.present",
     "scheduled": "a: {schedule.present: [function: state.apply, job_args: [other], seconds: 5]}",
