@@ -122,6 +122,21 @@ def false_on_failure(function: F) -> F:
     return on_failure(lambda error: False)(function)
 
 
+def fails_if(test: Callable[[Any], bool]) -> Callable[[F], F]:
+    """Mark a function that returns its failures. They fail a job or `module.run`, but no caller that can look."""
+
+    def mark(function: F) -> F:
+        function.fails_if = test  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+def is_marked_failure(callee: object, value: object) -> bool:
+    test = getattr(getattr(callee, "function", None), "fails_if", None)
+    return bool(test and test(value))
+
+
 def as_error(exception: BaseException) -> Error:
     """Say what went wrong in a state or function, without a traceback."""
     if isinstance(exception, Error):

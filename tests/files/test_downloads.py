@@ -230,6 +230,14 @@ def test_http_query(box, serve):
     assert box.call("http.query", f"{server.url}/down")["status"] == 503
 
 
+def test_a_failed_query_fails_a_state_but_not_a_guard_that_looks_at_it(box, serve):
+    url = serve({"/": (503, {}, b"")}).url
+    assert box.state("module.run", name="ask", **{"http.query": [url]})["result"] is False
+    assert box.state("module.run", name="ask", **{"http.query": [url, {"raise_error": False}]})["result"] is True
+    is_down = {"fun": "http.query", "args": [url], "get_return": "error"}
+    assert box.state("test.succeed_with_changes", name="mend", onlyif=[is_down])["changes"]
+
+
 @pytest.mark.parametrize("state", ["file.managed", "file.append", "file.cached", "archive.extracted"])
 def test_a_checksum_that_skip_verify_overrides_is_reported(box, serve, capsys, state):
     with tarfile.open(box.path("f.tar"), "w") as archive:

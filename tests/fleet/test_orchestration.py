@@ -1,11 +1,19 @@
 import json
 import signal
+import socket
 import subprocess
 
 import pytest
 from rig import until
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:  # so that nobody else can listen there
+        held.bind(("127.0.0.1", 0))
+        yield str(held.getsockname()[1])
 
 
 def orchestrate(rig, text, *words):
@@ -66,15 +74,67 @@ def test_a_dry_run_asks_the_minions_and_changes_nothing(fleet, tmp_path):
         ("salt.runner: [name: error.error, kwarg: {name: Exception, message: stop}]", False),
         ("salt.runner: [name: manage.up, tgt: [web1, db1], timeout: 3]", True),
         ("salt.runner: [name: test.sleep, s_time: 0]", True),
+        ("salt.runner: [name: http.query, url: 'http://127.0.0.1:CLOSED']", False),
+        ("salt.function: [name: http.query, tgt: web1, arg: ['http://127.0.0.1:CLOSED']]", False),
+        ("module.run: [saltutil.runner: [salt.execute, [web1, test.retcode]]]", False),
+        ("salt.wheel: [name: key.accept, match: ghost]", False),
+        ("salt.wheel: [name: key.reject, match: web1]", False),
+        ("salt.wheel: [name: key.accept, match: 'web1,ghost*']", True),
         ("salt.runner: [name: state.orchestrate_single, kwarg: {fun: test.nop, name: x}]", True),
         ("salt.parallel_runners: [runners: {a: [name: manage.up], b: [name: test.arg, kwarg: {x: 1}]}]", True),
         ("salt.parallel_runners: [runners: {a: [name: manage.up], b: [name: salt.cmd, arg: [no.such]]}]", False),
     ],
 )
-def test_what_counts_as_a_failure(fleet, step, result):
+def test_what_counts_as_a_failure(fleet, closed_port, step, result):
     fleet.tree("fine.sls", "fine: test.nop")
-    status, steps = orchestrate(fleet, f"step: {{{step}}}")
+    status, steps = orchestrate(fleet, f"step: {{{step}}}".replace("CLOSED", closed_port))
     assert (status, steps["step"]["result"]) == (int(not result), result)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("http.query http://127.0.0.1:CLOSED", 1, "refused"),
+        ("http.query http://127.0.0.1:CLOSED raise_error=False", 0, "body"),
+        ("salt.execute web1 test.ping", 0, "True"),
+        ("salt.execute web1 no.such", 1, "no.such is not available"),
+        ("salt.execute web1,ghost test.ping tgt_type=list", 1, "ghost did not return"),
+        ("salt.execute ghost* test.ping", 1, "no minion matches ghost*"),
+        ("salt.cmd saltutil.cmd web1 test.retcode", 1, "42"),
+        ("salt.cmd saltutil.runner http.query url=http://127.0.0.1:CLOSED", 1, "refused"),
+        ("mine.update ghost*", 1, "no connected minion matches ghost*"),
+        ("own.answer result=False", 1, "result"),
+        ("own.answer Error=no", 1, "Error"),
+        ("own.answer retcode=2", 1, "retcode"),
+        ("own.answer retcode=0 success=True", 0, "success"),
+        ("own.is_up http://127.0.0.1:CLOSED", 0, "False"),
+    ],
+)
+def test_a_failure_that_a_runner_returns_is_its_exit_status(fleet, closed_port, words, status, said):
+    own = """
+        def answer(**given):
+            return given
+
+        def is_up(url):
+            return "error" not in __salt__["http.query"](url)
+    """
+    fleet.tree("_runners/own.py", own)
+    done = fleet.master.natron("run", *words.replace("CLOSED", closed_port).split())
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done
+
+
+def test_an_update_that_fails_says_so(rig, tmp_path):
+    subprocess.run(["git", "init", "-qb", "master", remote := tmp_path / "remote"], check=True)
+    author = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+    subprocess.run(["git", "-C", remote, *author, "commit", "-qm", "first", "--allow-empty"], check=True)
+    rig.start(gitfs_remotes=[f"file://{remote}"], fileserver_backend=["gitfs"], git_fetch_must_succeed=False)
+    rig.add_minion("m1", mine_functions={"test.exception": []}).start()
+    rig.await_up("m1")
+    assert rig.master.natron("run", "fileserver.update").returncode == 0
+    remote.rename(tmp_path / "gone")
+    for words, said in ((["fileserver.update"], "cannot fetch"), (["mine.update", "*"], "it failed on m1")):
+        done = rig.master.natron("run", *words)
+        assert (done.returncode, said in done.stderr) == (1, True), done
 
 
 def test_an_event_that_the_last_job_has_already_caused_is_not_missed(fleet):

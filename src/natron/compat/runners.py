@@ -40,4 +40,8 @@ class Runners:
         return self.find(dotted) or partial(call_as_salt, self._built_in, dotted)
 
     def _built_in(self, dotted: str, /, *positionals: Data, **keywords: Data) -> Data:
-        return self._host.functions["saltutil.runner"](dotted, arg=positionals, kwarg=keywords)
+        """The runner that calls it decides what a returned failure means for its own status."""
+        own = self._host.retcode
+        value = self._host.functions["saltutil.runner"](dotted, arg=positionals, kwarg=keywords)
+        self._host.retcode = own
+        return value

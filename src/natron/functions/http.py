@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from natron import saltyaml
 from natron.drivers.http import Request, retry
-from natron.errors import Error
+from natron.errors import Error, fails_if
 from natron.host import Host
 from natron.host.files import Blob
 from natron.util.data import Data
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     decode_type: json, yaml, xml or plain; by default, what the answer says that it is.
     decode_body: False leaves the body as bytes.
     text_out, headers_out, decode_out: Files to write these parts to.
-    raise_error: False returns no `error` for a failure.
+    raise_error: False returns no `error` for a failure, and succeeds.
     """
 
     status: bool = False
@@ -38,6 +38,7 @@ class Answer(NamedTuple):
     raise_error: bool = True
 
 
+@fails_if(lambda found: "error" in found)
 def query(host: Host, url: str, *, request: Request, answer: Answer) -> dict[str, Data]:
     """Send a request. A failure is returned under `error`.
 

@@ -101,12 +101,18 @@ class Site:
                 self._manifest = self._read(self._session.tree)
             return self._manifest
 
+    def update(self) -> None:
+        """Fetch the git remotes, and fail if one cannot be, even where runs may use its last good copy."""
+        self.manifest(fetch=True)
+        if not self._session.options.git_fetch_must_succeed:
+            self._open(git_fetch_must_succeed=True).tree.environments()
+
     def contents(self, digests: Sequence[str], offset: int = 0) -> list[bytes]:
         manifest = self._manifest
         return (manifest if manifest.paths.keys() >= set(digests) else self.manifest()).contents(digests, offset)
 
-    def _open(self) -> Session:
-        return Session(config.with_defaults({"id": "master", **self._configured}), self._folders)
+    def _open(self, **more: Data) -> Session:
+        return Session(config.with_defaults({"id": "master", **self._configured, **more}), self._folders)
 
     def _read(self, tree: Tree) -> Manifest:
         self._digests.begin_round()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from natron.errors import Error, Errors, Unavailable, as_error
+from natron.errors import Error, Errors, Unavailable, as_error, is_marked_failure
 from natron.host import Host
 from natron.host.restrictions import check_blackout
 from natron.util.data import Data
@@ -40,8 +40,11 @@ def call(host: Host, function: str, positionals: Sequence[Data], keywords: Mappi
         return Return(host.secrets.hide(host.as_reported(as_error(exception).describe())), 1, raised=True)
     if function == "state.why" or (host.retcode and function.startswith("state.")):
         value = host.as_reported(value)
-    says_it_failed = isinstance(value, Mapping) and not all(value.get(key, True) for key in ("result", "success"))
-    return Return(value, host.retcode or int(says_it_failed))
+    return Return(value, host.retcode or int(says_it_failed(value) or is_marked_failure(callee, value)))
+
+
+def says_it_failed(value: Data) -> bool:
+    return isinstance(value, Mapping) and not all(value.get(key, True) for key in ("result", "success"))
 
 
 def send_to_returners(host: Host, names: Sequence[str], job: Mapping[str, Data]) -> None:

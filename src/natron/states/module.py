@@ -7,7 +7,7 @@ from functools import partial
 
 from natron.arguments import BadArgument
 from natron.arguments.reference import parameters
-from natron.errors import Error
+from natron.errors import Error, is_marked_failure
 from natron.host import Host
 from natron.plan import Change, Plan, Report
 from natron.util.data import Data, as_list
@@ -84,15 +84,19 @@ def _older_form(host: Host, name: str, arguments: dict[str, Data]) -> Callable[[
 def _call(host: Host, function: str, call: Callable[[], Data], key: str, returner: str | None) -> Report:
     host.retcode = 0
     value = call()
+    passes_status_on = function.startswith("state.") or function == "saltutil.runner"
+    has_failed = (
+        _failed(value) or (host.retcode and passes_status_on) or is_marked_failure(host.functions[function], value)
+    )
     if returner:
         from natron.drivers import returners
 
-        job = {"id": host.options.id, "fun": function, "ret": value, "return": value, "success": not _failed(value)}
+        job = {"id": host.options.id, "fun": function, "ret": value, "return": value, "success": not has_failed}
         returners.send(host, returner, [("returner", [job])])
     if value is False and key != "ret":
         raise Error(f"{function} returned false")
     report = {key: value}
-    if _failed(value) or (host.retcode and function.startswith("state.")):
+    if has_failed:
         raise Error(f"{function} reported a failure", report=report)
     return report
 

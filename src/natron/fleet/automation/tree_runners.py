@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
+from natron.arguments.command_line import parted, split_arguments
 from natron.config.master import MasterOptions
+from natron.drivers.events import own_master
 from natron.errors import Described, Error, Interrupted, as_error
 from natron.fleet import client
 from natron.fleet.automation.master_link import MasterLink
@@ -82,9 +84,16 @@ def execute(
     ret: str = "",
     kwarg: Data = None,
 ) -> dict[str, Data]:
-    """Call an execution function on minions, and return what those that answer return."""
-    answers = host.functions["saltutil.cmd"](tgt, fun, arg, timeout, tgt_type, ret, kwarg)
-    return {name: answer["ret"] for name, answer in answers.items()}
+    """Call an execution function on minions, and return their answers. It fails if one fails or does not answer."""
+    call, returners = (fun, *split_arguments(arg, kwarg)), parted([ret])
+    sent = own_master(host).ask("job", target=tgt, kind=tgt_type, call=call, returners=returners, timeout=timeout)
+    if not (endings := sent["hosts"]):
+        raise Error(f"no minion matches {tgt}")
+    for name, ending in endings.items():
+        if "missing" in ending:
+            host.warn(f"{name} did not return: {ending['missing']}")
+    host.retcode = int(any(ending.get("retcode", 1) for ending in endings.values()))
+    return {name: ending["return"] for name, ending in endings.items() if "return" in ending}
 
 
 def sleep(host: Host, s_time: float = 10) -> bool:
@@ -154,7 +163,10 @@ def _custom(host: Session, link: MasterLink, function: str, positionals: list[Da
     if not (runner := custom.find(function)):
         hint = custom.why_absent(function) or "`natron run` lists the built-in runners"
         raise Error(f"{function} is not available", hint=hint)
-    return runner(*positionals, **keywords)
+    value = runner(*positionals, **keywords)
+    if job.says_it_failed(value) or (isinstance(value, dict) and ("Error" in value or value.get("retcode"))):
+        host.retcode = host.retcode or 1
+    return value
 
 
 def main(folder: str, jid: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from natron.arguments.command_line import split_arguments
 from natron.drivers.events import own_master
-from natron.errors import Described, Error
+from natron.errors import Described, Error, fails_if
 from natron.host import Host
 from natron.util.data import Data
 
@@ -25,9 +25,12 @@ def runner(
     """
     positionals, named = split_arguments(arg, kwarg)
     reply = own_master(host).ask("run", call=(name, positionals, {**keywords, **named}))
-    if reply.get("raised") and not full_return:
+    if full_return:
+        return reply
+    if reply.get("raised"):
         raise Described(reply["return"])
-    return reply if full_return else reply["return"]
+    host.retcode = reply["retcode"] or host.retcode
+    return reply["return"]
 
 
 def wheel(host: Host, name: str, *positionals: Data, **keywords: Data) -> Data:
@@ -38,6 +41,7 @@ def wheel(host: Host, name: str, *positionals: Data, **keywords: Data) -> Data:
     return own_master(host).ask("wheel", call=(name, positionals, keywords))
 
 
+@fails_if(lambda answers: any(each["retcode"] for each in answers.values()))
 def cmd(
     host: Host,
     tgt: Data,

@@ -8,7 +8,7 @@ import re
 from natron.errors import Error
 from natron.fleet.access.user import visible
 from natron.fleet.master.context import Context
-from natron.fleet.master.runners.jobs import collect, known
+from natron.fleet.master.runners.jobs import known, send
 from natron.fleet.master.runners.registry import runner
 from natron.util.data import Data
 
@@ -36,8 +36,12 @@ async def mine_get(context: Context, tgt: str, fun: Data, tgt_type: str = "glob"
 
 @runner("mine.update")
 async def mine_update(context: Context, tgt: str, tgt_type: str = "glob") -> dict[str, Data]:
-    """Have minions refresh their mine data."""
-    return await collect(context, "mine.update", tgt, tgt_type)
+    """Have the connected minions refresh their mine data."""
+    if not (endings := await send(context, "mine.update", tgt, tgt_type)):
+        raise Error(f"no connected minion matches {tgt}")
+    if failed := sorted(name for name, ending in endings.items() if ending.get("retcode") != 0):
+        raise Error(f"it failed on {', '.join(failed)}", hint="`natron exec TARGET mine.update` says why")
+    return {name: ending["return"] for name, ending in endings.items()}
 
 
 @runner("cache.pillar", private=True)

@@ -18,7 +18,8 @@ async def envs(context: Context) -> list[str]:
 @runner("fileserver.update", "fileserver.clear_cache", "fileserver.clear_file_list_cache", needless=("backend",))
 async def update(context: Context) -> bool:
     """Fetch the git remotes now. Nothing else of the tree is ever stale."""
-    return bool(await asyncio.to_thread(context.site.manifest, fetch=True))
+    await asyncio.to_thread(context.site.update)
+    return True
 
 
 def _listing(name: str, part: str) -> None:

@@ -134,11 +134,16 @@ async def known(context: Context, target: str, kind: str) -> list[str]:
     return await context.targets.resolve(target, kind, among=visible(context.keys.accepted))
 
 
-async def collect(context: Context, function: str, target: str = "*", kind: str = "glob") -> dict[str, Data]:
-    """Return what the connected minions return for a function that takes no arguments."""
+async def collect(context: Context, function: str) -> dict[str, Data]:
+    """Return what a function that takes no arguments gives on the minions where it succeeds."""
+    return {name: it["return"] for name, it in (await send(context, function)).items() if it.get("retcode") == 0}
+
+
+async def send(context: Context, function: str, target: str = "*", kind: str = "glob") -> dict[str, JobEvent]:
+    """Return how such a function ends on each connected minion."""
     present = await context.router.present(await known(context, target, kind))
     job = wire.Job("", [(function, [], {})], extras={"tgt": target, "tgt_type": kind, "user": "master"})
     events: list[JobEvent] = []
     record = await context.history.add_job(job, set(present))
     await context.dispatcher.delivery(record, present, Pace(), events.append).complete()
-    return {event["id"]: event["return"] for event in events if event.get("retcode") == 0}
+    return {event["id"]: event for event in events if "return" in event or "missing" in event}

@@ -65,14 +65,14 @@ async def master_key_str(context: Context) -> dict[str, dict[str, str]]:
 async def accept(context: Context, match: Data, include_rejected: bool = False, include_denied: bool = False) -> Names:
     """Accept the pending keys that match globs, or that a mapping like key.list_all's names."""
     sources = ["pending", *["rejected"] * include_rejected, *["denied"] * include_denied]
-    return await _move(context, match, sources, "accepted")
+    return await _decide(context, match, sources, "accepted")
 
 
 @wheel("key.reject", "key.reject_dict")
 async def reject(context: Context, match: Data, include_accepted: bool = False, include_denied: bool = False) -> Names:
     """Reject the pending keys that match."""
     sources = ["pending", *["accepted"] * include_accepted, *["denied"] * include_denied]
-    return await _move(context, match, sources, "rejected")
+    return await _decide(context, match, sources, "rejected")
 
 
 @wheel("key.delete", "key.delete_dict")
@@ -111,14 +111,17 @@ def _matching(context: Context, match: Data, states: Collection[str]) -> dict[st
     def is_meant(state: str, name: str) -> bool:
         if isinstance(match, dict):
             return name in match.get(KEY_STATES[state], ())
-        globs = match if isinstance(match, list) else str(match).split(",")
-        return any(fnmatchcase(name, str(glob)) for glob in globs)
+        return any(fnmatchcase(name, glob) for glob in _globs(match))
 
     if isinstance(match, dict) and not all(isinstance(names, list) for names in match.values()):
         raise Error("match must give a list of IDs for each state", hint="as in {minions_pre: [web1]}")
     listing = context.keys.listing()
     found = {state: {name: key for name, key in listing[state].items() if is_meant(state, name)} for state in states}
     return {state: keys for state, keys in found.items() if keys}
+
+
+def _globs(match: Data) -> list[str]:
+    return [str(glob) for glob in (match if isinstance(match, list) else str(match).split(","))]
 
 
 def _names(found: dict[str, dict[str, str]]) -> Names:
@@ -128,6 +131,18 @@ def _names(found: dict[str, dict[str, str]]) -> Names:
 def _shown(context: Context, match: Data, show: Callable[[str], str]) -> dict[str, dict[str, str]]:
     found = _matching(context, match, KEY_LISTS["all"])
     return {KEY_STATES[state]: {name: show(key) for name, key in keys.items()} for state, keys in found.items()}
+
+
+async def _decide(context: Context, match: Data, sources: Collection[str], state: str) -> Names:
+    """A glob may match nothing, but a key that is named must end in this state."""
+    moved = await _move(context, match, sources, state)
+    if isinstance(match, dict):
+        named = {str(name) for source in sources for name in match.get(KEY_STATES[source], ())}
+    else:
+        named = {glob for glob in _globs(match) if glob and set(glob).isdisjoint("*?[")}
+    if left := sorted(named.difference(context.keys.listing()[state])):
+        raise Error(f"there is no {' or '.join(sources)} key of {', '.join(left)}")
+    return moved
 
 
 async def _move(context: Context, match: Data, sources: Collection[str], state: str | None) -> Names:
