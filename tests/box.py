@@ -18,7 +18,8 @@ class Box:
         self.folder = folder
         self.work = folder / "work"
         self.work.mkdir()
-        (folder / "bin").mkdir()
+        for name in ("bin", "salt", "pillar"):
+            (folder / name).mkdir(exist_ok=True)
         monkeypatch.setenv("NATRON_HOME", str(folder / "home"))
         monkeypatch.setenv("PATH", f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}")
         self.options = {

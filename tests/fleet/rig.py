@@ -95,6 +95,8 @@ class Daemon:
 class Rig:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="rig"))  # short, since a socket's path must be
+        for name in ("file_roots", "pillar_roots"):
+            (self.folder / name).mkdir()
         self.port = free_port()
         self.daemons = []
         self.master = None

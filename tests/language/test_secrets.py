@@ -158,7 +158,6 @@ def test_a_password_that_was_there_before_is_not_shown_as_it_goes(box):
 
 
 def test_what_the_pillar_computes_from_a_secret_is_one(box):
-    (box.folder / "pillar").mkdir()
     (box.folder / "pillar/vault.yaml").write_text("db_password: orchid")
     box.pillar("{% import_yaml 'vault.yaml' as vault %}header: Basic {{ ('u:' ~ vault.db_password) | base64_encode }}")
     assert box.apply("a: {cmd.run: [name: 'echo {{ pillar.header }}']}")["a"]["changes"]["stdout"] == "Basic <hidden>"

@@ -83,6 +83,8 @@ class Controller:
     def __init__(self, folder, **defaults):
         self.folder = folder
         self.options = {key: {"base": [str(folder / key)]} for key in ("file_roots", "pillar_roots")}
+        for key in self.options:
+            (folder / key).mkdir(parents=True, exist_ok=True)
         self.options["roster_defaults"] = {"host": "127.0.0.1", "priv": f"{HOME}/key", **defaults}
         self.configure()
 

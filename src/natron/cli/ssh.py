@@ -15,7 +15,7 @@ from natron.arguments.command_line import batch_size
 from natron.cli import output, targets
 from natron.cli.common import read_master_config
 from natron.cli.ssh_flags import IGNORED, as_list, new_parser
-from natron.config import Options
+from natron.config import Options, roots
 from natron.config.master import MasterOptions
 from natron.config.review import problems
 from natron.errors import Error
@@ -54,7 +54,7 @@ def main(words: list[str]) -> int:
     configured = read_master_config(args)
     configured.update({key: value for key in _OPTIONS if (value := getattr(args, key)) is not None})
     controller = Session(config.with_defaults({"id": "master", **configured}), own_folders(configured.natron_home))
-    for warning in problems(configured, None):
+    for warning in (*problems(configured, None), *roots.warnings(controller.options)):
         controller.warn(warning)
     for flag in filter(vars(args).get, IGNORED):
         controller.warn(f"--{flag.replace('_', '-')} is not supported, so it is ignored")

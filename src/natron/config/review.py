@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from natron.config import roots, with_defaults
 from natron.config.common import Options
 from natron.config.files import locate
 from natron.errors import Error, Errors
@@ -28,7 +29,7 @@ def check(options: Options, daemon: str | None = None) -> list[Error]:
         found.append(error)
     if refused := [each for each in found if each.rule == "refused-option"]:
         raise Errors(refused)
-    return found
+    return [*found, *roots.warnings(options if "__cli" in options else with_defaults(options))]
 
 
 def problems(options: Options, daemon: str | None) -> Iterator[Error]:

@@ -54,6 +54,7 @@ class _Worker:
     def __init__(self, task: Task) -> None:
         self._task, self._memo = task, Memo(KEPT_RENDERS)
         self._options = config.with_defaults({**_options(task.view), "__cli": "salt-minion", "pillar_opts": False})
+        self._options["__roots_checked__"] = True  # a revision may be older than a folder, and git has no empty one
         sources = self._options.ext_pillar
         self._unasked = [source_name(each) for each in sources if task.view.folder and not self._can_read(each)]
         self._options["ext_pillar"] = [each for each in sources if source_name(each) not in self._unasked]

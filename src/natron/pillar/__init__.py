@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from natron import render
+from natron.config.roots import require_pillar
 from natron.errors import Error, Errors, did_you_mean
 from natron.host import Host
 from natron.host.secrets.recognise import holds_a_secret
@@ -34,6 +35,8 @@ def compile_pillar(
         )
     options, merge = host.options, Merger(host)
     pillarenv = pillarenv or chosen_environment(host, options.saltenv)
+    if "__roots_checked__" not in options:  # as those of a snapshot were, when it was taken
+        require_pillar(options, pillarenv)
     sources = [*(options.ext_pillar), *external]
     visible = data.Ordered() if into is None else into
     pillar: dict[str, Data] = data.plain(beneath)

@@ -21,6 +21,7 @@ import time
 from collections.abc import Iterator, Mapping
 
 from natron import config
+from natron.config.roots import require_pillar
 from natron.errors import Error
 from natron.host.files import Blob
 from natron.host.link import Briefing, Link, PillarReply
@@ -71,6 +72,7 @@ class Snapshot:
             "__refs__": self._index["refs"],
             "__fetched_since__": self._index["taken"],
             "__copies__": self.pillar,
+            "__roots_checked__": True,
             "__own_names__": {**own_names, self.pillar: ""},
             "__kept__": self._index.get("kept", []),
             "__checkouts__": _checkouts(self.pillar),
@@ -101,6 +103,7 @@ class Sources:
     def copy_to(self, folder: str, pillar: str = "") -> Snapshot:
         """Take a snapshot. One during which something has changed, as in a `git pull`, is taken again."""
         pillar = pillar or os.path.join(folder, "pillar")
+        require_pillar(config.with_defaults(self._options))
         for _ in range(_ATTEMPTS):
             shutil.rmtree(folder, ignore_errors=True)
             shutil.rmtree(pillar, ignore_errors=True)

@@ -6,7 +6,7 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
-ANY_ENVIRONMENT = "__env__"
+from natron.config.roots import ANY_ENVIRONMENT as ANY_ENVIRONMENT
 
 
 class Roots:
