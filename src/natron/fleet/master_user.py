@@ -45,24 +45,46 @@ def prepare_user_socket(options: MasterOptions) -> str | None:
 def become(options: MasterOptions) -> None:
     """Give the master's files to the configured account, and go on as that account."""
     options.extension_dir = options.extension_folder()  # root's, wherever the master's home then is
+    account = _account(options)
+    if account and not os.geteuid() and (account.pw_uid or os.path.isdir(_home_apart(options))):
+        _hand_over(options, account)
+        _switch(options, account)
+        if not os.access(_home_apart(options), os.W_OK):
+            raise Error(f"{account.pw_name} cannot reach {_home_apart(options)}")
+    options.natron_home = home(options)
+
+
+def join(options: MasterOptions) -> None:
+    """Go on as the master's account, in a daemon beside it. The master may not have made its home yet."""
+    if not os.geteuid() and (account := _account(options)) and account.pw_uid:
+        _switch(options, account)
+        options.natron_home = _home_apart(options)
+
+
+def _account(options: MasterOptions) -> pwd.struct_passwd | None:
     try:
         account = pwd.getpwnam(options.user) if options.user else pwd.getpwuid(os.geteuid())
     except KeyError:
         if not options.user:
-            return
+            return None
         raise Error(f"the option user names {options.user}, and there is no such account") from None
     if os.geteuid() and account.pw_uid not in (0, os.geteuid()):
         raise Error(f"the master is to run as {options.user}", hint="start it as root, or as that user")
-    if not os.geteuid() and (account.pw_uid or os.path.isdir(_home_apart(options))):
-        _hand_over(options, account)
-        os.initgroups(account.pw_name, account.pw_gid)
-        os.setgid(account.pw_gid)
-        os.setuid(account.pw_uid)
-        os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
-        os.chdir("/")
-        if not os.access(_home_apart(options), os.W_OK) or not os.access(__file__, os.R_OK):
-            raise Error(f"{account.pw_name} cannot reach {_home_apart(options)} or {os.path.dirname(__file__)}")
-    options.natron_home = home(options)
+    return account
+
+
+def _switch(options: MasterOptions, account: pwd.struct_passwd) -> None:
+    from natron.fleet.access import pam
+
+    if account.pw_uid and options.external_auth.get("pam"):
+        pam.start_helper(pam.service_of(options))
+    os.initgroups(account.pw_name, account.pw_gid)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    os.chdir("/")
+    if not os.access(__file__, os.R_OK):
+        raise Error(f"{account.pw_name} cannot reach {os.path.dirname(__file__)}")
 
 
 def _home_apart(options: MasterOptions) -> str:

@@ -20,12 +20,12 @@ _STATUSES = {Throttled: 429, Denied: 401, Unavailable: 503}  # Salt's clients kn
 
 
 class Auth:
-    def __init__(self, options: MasterOptions, settings: Settings, master: Link) -> None:
+    def __init__(self, options: MasterOptions, settings: Settings, master: Link, authority: bytes) -> None:
         self.settings, self.master = settings, master
         self.logins = Logins(options, master.ask, settings.http.max_login_failures)
         self.metrics = Metrics()
         self.is_closing = False
-        self.authority = b""  # the certificate that clients can pin
+        self.authority = authority  # the certificate that clients can pin
 
     async def by_password(self, request: Request, user: object, password: object, eauth: object) -> Session:
         try:

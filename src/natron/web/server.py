@@ -13,7 +13,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from natron.config.master import MasterOptions
 from natron.errors import Error
-from natron.fleet import client
+from natron.fleet import client, master_user
 from natron.fleet.daemon import log
 from natron.util.folders import is_root, own_folders, private
 from natron.web import app, events, settings, tls
@@ -27,14 +27,14 @@ async def serve(options: MasterOptions) -> None:
     """Serve until cancelled."""
     chosen = settings.read(options)
     http, folder = chosen.http, private(own_folders(options.natron_home).state, "api")
-    auth = Auth(options, chosen, Link(master_folder := client.master_folder(options)))
     for warning in settings.warnings(options, chosen):
         log.warning("%s", warning)
     if not is_root():
         log.warning("without root, PAM can check only this user's own password")
-    context = None
-    if not http.disable_ssl:
-        context, auth.authority = tls.context(http, folder, master_folder)
+    context, authority = (None, b"") if http.disable_ssl else tls.context(http, folder, client.master_folder(options))
+    listener = _listen(http.host, http.port)
+    master_user.join(options)  # only now, since the key and the port may be root's
+    auth = Auth(options, chosen, Link(client.master_folder(options)), authority)
     config = uvicorn.Config(
         app.build(auth),
         http=_WithHeaderTimeout,
@@ -48,7 +48,7 @@ async def serve(options: MasterOptions) -> None:
         ssl_context_factory=(lambda *_: context) if context else None,
         timeout_graceful_shutdown=events.RECHECK_S + 2,
     )
-    server, listener = _Server(config), _listen(http.host, http.port)
+    server = _Server(config)
     host = f"[{http.host}]" if ":" in http.host else http.host
     log.info("serving at %s://%s:%d%s/", "https" if context else "http", host, http.port, http.root_prefix)
     serving = asyncio.create_task(server.serve([listener]))

@@ -139,8 +139,7 @@ class Logins:
     def _groups(self, eauth: str, name: str, password: str | None, earlier: Sequence[str]) -> Sequence[str] | None:
         if eauth == "ldap":
             return self._directory.groups(name, password) if password or self._directory.can_look_up else earlier
-        service = str(self._options.get("auth.pam.service") or "login")
-        return pam.groups(name) if pam.admits(service, name, password) else None
+        return pam.groups(name) if pam.admits(pam.service_of(self._options), name, password) else None
 
     def _is_known(self, name: str, eauth: object) -> bool:
         if eauth == "ldap" and eauth in self.eauths and self._directory.can_look_up:

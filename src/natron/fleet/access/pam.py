@@ -1,25 +1,82 @@
-"""Check the system's accounts with PAM. Every function here may block."""
+"""Check the system's accounts with PAM. Every function here may block.
+
+Only root can check another account's password. So a daemon that gives up root first starts this module as a helper,
+which stays root and answers nothing but `admits`, for one service.
+"""
 
 from __future__ import annotations
 
 import grp
+import json
 import os
 import pwd
+import socket
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.util import find_spec
 
 from natron.errors import Error
+from natron.util.ipc import Unavailable
 
 _DISALLOW_NULL_AUTHTOK = 1  # or an account without a password would take any
+_AT_ONCE, _LONGEST_QUESTION = 16, 16 << 10
+_helper: socket.socket | None = None
+
+
+def service_of(options: Mapping[str, object]) -> str:
+    return str(options.get("auth.pam.service") or "login")
+
+
+def start_helper(service: str) -> None:
+    """It ends when this process does, as its input is then closed."""
+    global _helper
+    _helper, theirs = socket.socketpair()
+    with theirs:
+        command, as_input = [sys.executable, "-P", "-m", __name__, service], (os.POSIX_SPAWN_DUP2, theirs.fileno(), 0)
+        os.posix_spawn(sys.executable, command, os.environ, file_actions=[as_input], setsid=True)
+
+
+def can_check_others() -> bool:
+    return bool(_helper) or not os.geteuid()
 
 
 def admits(service: str, user: str, password: str | None) -> bool:
     """Tell whether the account may be used now and, if a password is given, whether that is right."""
+    if not find_spec("pamela"):
+        raise Error("logins by PAM need another package on the master", hint="install natron[api]")
+    return _ask(_helper, user, password) if _helper else _check(service, user, password)
+
+
+def _ask(helper: socket.socket, user: str, password: str | None) -> bool:
+    """Each question has a connection of its own, since the answer to a wrong password takes seconds."""
+    ours, theirs = socket.socketpair()
+    with ours, suppress(OSError):
+        with theirs:
+            socket.send_fds(helper, [b"?"], [theirs.fileno()])
+        ours.sendall(json.dumps([user, password]).encode() + b"\n")
+        if answer := ours.recv(1):
+            return answer == b"y"
+    raise Unavailable("the helper that asks PAM does not answer", hint="restart natron on the master")
+
+
+def _serve(service: str) -> None:
+    def answer(descriptor: int) -> None:
+        with socket.socket(fileno=descriptor) as asker, asker.makefile("rb") as question:
+            user, password = json.loads(question.readline(_LONGEST_QUESTION))
+            asker.sendall(b"y" if _check(service, user, password) else b"n")
+
+    with socket.socket(fileno=0) as daemon, ThreadPoolExecutor(_AT_ONCE) as pool:
+        while descriptors := socket.recv_fds(daemon, 1, 1)[1]:
+            pool.submit(answer, descriptors[0])
+
+
+def _check(service: str, user: str, password: str | None) -> bool:
+    import pamela
+
     if not user.isprintable() or "\0" in (password or ""):  # PAM would read only up to there
         return False
-    try:
-        import pamela
-    except ImportError:
-        raise Error("logins by PAM need another package on the master", hint="install natron[api]") from None
     # pamela.authenticate passes no flags, and check_account talks to the terminal.
     conversation = pamela.new_simple_password_conv([] if password is None else [password], "utf-8")
     try:
@@ -43,3 +100,7 @@ def groups(user: str) -> list[str]:
         with suppress(KeyError):
             names.append(grp.getgrgid(number).gr_name)
     return sorted(names)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])

@@ -14,6 +14,7 @@ import msgspec
 
 from natron.errors import Error
 from natron.fleet import daemon, wire
+from natron.fleet.access import pam
 from natron.fleet.access.logins import Logins
 from natron.fleet.access.user import User, caller, root
 from natron.fleet.daemon import Emit, log
@@ -97,7 +98,7 @@ class Entrances:
         asked, logins, address = wire.convert(request, _Asked), self._logins, f"uid {uid}"
         if asked.kind == "login":
             name, password, eauth = map(asked.fields.get, ("username", "password", "eauth"))
-            if eauth == "pam" and os.geteuid():
+            if eauth == "pam" and not pam.can_check_others():
                 log.warning("without root, PAM can check only the password of the master's own user")
             user = await logins.by_password(name, password, eauth, address)
             return await logins.issue(user, self._options.token_expire)
