@@ -114,6 +114,8 @@ def _follow(master: MasterSocket, rollout_id: str, args: argparse.Namespace) -> 
     for later in client.watch(master, "watch_rollout", rollout_id=rollout_id):
         for line in () if args.json else _news(status, later):
             print(printable(line), flush=True)
+        if (why := later.get("held_up")) and why != status.get("held_up"):
+            print(printable(f"held up: {why}; the master keeps trying"), file=sys.stderr)
         status = later
     print(json.dumps(status, indent=2) if args.json else printable(_summary(status)))
     if status["phase"] == "proposed" and not args.json:
@@ -161,6 +163,7 @@ def _summary(status: dict[str, Data]) -> str:
     what = f"{','.join(status['sls']) or 'highstate'}{release} on {status['target']}"
     reason = f", {'but' if status['phase'] == 'done' else 'as'} {status['reason']}" if status["reason"] else ""
     held = f"; it holds {some(status['held'])}" if status.get("held") else ""
+    reason += f", held up: {status['held_up']}" if status.get("held_up") else ""
     return f"{status['id']}  {what}: {status['phase']}{reason} ({counts}){held}"
 
 

@@ -91,7 +91,7 @@ class Master:
         sources = Sources(site, options, own_cache)
         self._pillars = pillars = Pillars(options, own_cache)
         snapshots = Snapshots(store, sources, pillars, own_cache.cache)
-        rollouts = Rollouts(records, history)
+        rollouts = Rollouts(records, history, self._leader)
         keys = MinionKeys(records, history, identity, options)
         releases = Releases(options, records, keys, rollouts, snapshots, pillars)
         holds = Holds(records, rollouts, releases)

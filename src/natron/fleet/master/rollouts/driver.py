@@ -45,7 +45,7 @@ async def drive_all(rollouts: Rollouts, snapshots: Snapshots, leader: Leader, dr
             drivers = {name: task for name, task in drivers.items() if not task.done()}
             for name, stored in rollouts.table.items():
                 if stored["phase"] in UNDER_WAY and name not in drivers:
-                    drivers[name] = spawn(leader.lead(f"rollout {name}", driver(name).drive))
+                    drivers[name] = spawn(leader.lead(record.role_of(name), driver(name).drive))
                     drivers[name].add_done_callback(lambda _: changed.set())
             await changed.wait()
             changed.clear()

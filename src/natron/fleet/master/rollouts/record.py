@@ -15,6 +15,7 @@ from natron.fleet import wire
 from natron.fleet.access.user import caller
 from natron.fleet.daemon import seen_secrets
 from natron.fleet.master.storage.history import History
+from natron.fleet.master.storage.leader import Leader
 from natron.fleet.master.storage.records import Records, Table
 from natron.host.link import Call
 from natron.util.data import Data
@@ -142,10 +143,10 @@ def in_waves(hosts: list[str], canary: str, sizes: list[str]) -> list[list[str]]
 
 
 class Rollouts:
-    def __init__(self, records: Records, history: History) -> None:
+    def __init__(self, records: Records, history: History, leader: Leader) -> None:
         self.table: Table[Stored] = records[TABLE]
         self.holds: Table[Stored] = records[HOLDS]
-        self.history = history
+        self.history, self._leader = history, leader
 
     def clashes(self, rollout: Rollout) -> dict[str, str]:
         """Say, by their IDs, which other open rollouts have a host of this one."""
@@ -177,7 +178,9 @@ class Rollouts:
         if not caller.get().sees(self.table.get(rollout_id, {}).get("hosts", ())):
             raise Error(f"your rules do not reach all hosts of the rollout {rollout_id}")
         held = self.holds.get(rollout_id, {}).get("hosts", ())
-        return {**self.read(rollout_id).status(), "held": sorted(held)}
+        status = self.read(rollout_id).status()
+        held_up = self._leader.held_up(role_of(rollout_id)) if status["phase"] in UNDER_WAY else ""
+        return {**status, "held": sorted(held), "held_up": held_up}
 
     def statuses(self) -> dict[str, Status]:
         return {name: self.status(name) for name, it in sorted(self.table.items()) if caller.get().sees(it["hosts"])}
@@ -204,6 +207,11 @@ class Rollouts:
         if (before.phase, before.wave) != (after.phase, after.wave):
             await self.history.add_event(f"salt/rollout/{rollout_id}/{after.phase}", _told(after))
         return after
+
+
+def role_of(rollout_id: str) -> str:
+    """Name the lease of the master that drives it."""
+    return f"rollout {rollout_id}"
 
 
 def _is_at_work(stored: Stored, host: str) -> bool:

@@ -19,6 +19,7 @@ from natron.fleet.master.rollouts import approval, record
 from natron.fleet.master.rollouts.approval import Actor
 from natron.fleet.master.rollouts.record import OPEN, UNDER_WAY, Action, Proposal, Rollout, Settings, Status
 from natron.fleet.master.runners.registry import runner
+from natron.fleet.master.storage.leader import RENEW_S
 from natron.fleet.master.tree.snapshots import RELEASE
 from natron.fleet.rules import Call
 from natron.host.secrets import Secrets
@@ -239,7 +240,7 @@ async def watch(context: Context, emit: Emit, rollout_id: str) -> None:
             if now["phase"] not in UNDER_WAY:
                 return
             await drained(emit)
-            await wait(changed, 60)
+            await wait(changed, RENEW_S)  # what holds it up is not in its record
     finally:
         context.rollouts.table.watchers.remove(watcher)
 

@@ -7,18 +7,24 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from natron.errors import Error
-from natron.fleet.daemon import log
+from natron.errors import Error, as_error
+from natron.fleet.daemon import log, seen_secrets
 from natron.fleet.master.storage.records import Records, Table
 
 RENEW_S, LEASE_S = 3, 12
-Lease = list[Any]  # its holder, and a count
+_LONGEST_PROBLEM = 1000
+Lease = list[Any]  # its holder, a count and, while the work is held up, why
 
 
 class Leader:
     def __init__(self, records: Records, name: str) -> None:
         self.name = name  # of this master
         self._leases: Table[Lease] = records["leases"]
+        self._problems: dict[str, str] = {}  # by role; kept here too, as the store itself may be the cause
+
+    def held_up(self, role: str) -> str:
+        """Say why the work has just failed, whichever master does it, if it has."""
+        return self._problems.get(role) or "".join(self._leases.get(role, [])[2:])
 
     async def lead(self, role: str, work: Callable[[], Coroutine[object, None, None]]) -> None:
         """Do the work whenever this master has the lease, and again after it fails, until it ends."""
@@ -28,7 +34,8 @@ class Leader:
         def claimed(lease: Lease | None) -> Lease:
             # A count and not a time, as the masters' clocks may differ.
             is_free = not lease or lease[0] == me or (lease == seen and time.monotonic() - since > LEASE_S)
-            return [me, (lease or [me, 0])[1] + 1] if is_free or not lease else lease
+            why = filter(None, [self._problems.get(role)])
+            return [me, (lease or [me, 0])[1] + 1, *why] if is_free or not lease else lease
 
         try:
             while True:
@@ -41,13 +48,17 @@ class Leader:
                             ended, working = working, None
                             ended.result()
                             return await self._leases.put(role, None)
+                        self._problems.pop(role, None)
                         continue
+                    self._problems.pop(role, None)
                     if working:
                         working.cancel()
                         working = None
                 except Exception as exception:
+                    self._problems[role] = seen_secrets.hide(as_error(exception).message)[:_LONGEST_PROBLEM]
                     log.error("%s is held up: %s", role, exception, exc_info=not isinstance(exception, Error))
                 await asyncio.sleep(RENEW_S)
         finally:
+            self._problems.pop(role, None)
             if working:
                 working.cancel()
