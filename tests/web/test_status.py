@@ -118,6 +118,28 @@ def test_what_the_tree_lacks_fails_a_host_only_if_a_schedule_names_it(rig):
     assert status(rig) == (0, {})
 
 
+def test_a_state_that_was_typed_by_hand_fails_no_host(rig):
+    run(rig, "web1", "state.single", "test.fail_without_changes", "typed")
+    run(rig, "web1", "state.high", "{typed: {test: [fail_without_changes]}}")
+    rig.minions["web1"].natron("call", "state.single", "file.managed", "/srv/typed", "test=True")
+    assert status(rig) == (0, {})
+
+
+def test_a_dismissed_failure_stays_away_until_a_run_finds_it_again(rig):
+    rig.tree("tried.sls", "tried: test.fail_without_changes")
+    run(rig, "*", "state.apply", "tried")
+    assert rig.master.json("run", "manage.dismiss", "web1") == ["web1"]
+    assert status(rig) == (2, {"failing": [["web2"]]})
+    rig.master.stop()
+    rig.master.start()
+    rig.await_up("web1", "web2")
+    assert status(rig) == (2, {"failing": [["web2"]]})
+    run(rig, "web1", "state.apply", "tried")
+    assert status(rig) == (2, {"failing": [["web1", "web2"]]})
+    assert [rig.master.natron("run", "manage.dismiss", target).returncode for target in ("typo", "*")] == [1, 0]
+    assert status(rig) == (0, {})
+
+
 def test_a_rebuilt_host_has_no_past_even_after_a_restart(rig):
     def delete(minion):
         minion.stop()
@@ -127,7 +149,8 @@ def test_a_rebuilt_host_has_no_past_even_after_a_restart(rig):
     web3 = rig.add_minion("web3").start()
     rig.await_up("web3")
     run(rig, "web3", "state.apply")
-    run(rig, "web3", "state.single", "test.fail_without_changes", "old")
+    rig.tree("old.sls", "old: test.fail_without_changes")
+    run(rig, "web3", "state.apply", "old")
     delete(web3)
     web3.start()
     rig.await_up("web3")

@@ -21,9 +21,11 @@ from natron.util.data import Data
 TABLE = "conditions1"  # with the version of its format
 Verdict = Literal["failing", "drifted"]
 HIGHSTATE = ""
+DISMISSED = "natron/status/dismiss"  # the tag of the event that ends a host's findings
 _CHECK = "check"  # the key of the finding that a rollout's check has failed
 _MOST = 50  # findings of one verdict; the rest of a run's are one more
 _WHOLE_RUNS = ("state.apply", "state.highstate", "state.sls", "state.test", "state.plan")
+_AD_HOC = ("state.single", "state.high", "state.template", "state.template_str")  # their states are not the tree's
 _WHAT_IF = ("pillar", "saltenv", "pillarenv", "localconfig")
 # These refusals say nothing about the host's states.
 _NOT_TRIED = (
@@ -90,7 +92,7 @@ def each_call(job: wire.Job, returned: Returned) -> Iterator[tuple[wire.Job, Ret
 def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -> Findings | None:
     """Return a host's findings after a job, or None if the job tells nothing about its states."""
     function, value = job.calls[0][0], returned.value
-    if not function.startswith("state.") or not is_state_function(function):
+    if not function.startswith("state.") or not is_state_function(function) or _is_one_off(job):
         return None
     run, found = Run.of(job), dict(old)
     said = str(value[0] if isinstance(value, list) and value else value if isinstance(value, str) else "")
@@ -165,7 +167,8 @@ def is_applied_highstate(job: wire.Job, returned: Returned) -> bool:
 
 def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Job | None) -> Findings | None:
     """A host whose run has been taken back no longer has what the tree declares, unless that is in a later release."""
-    if not any(each["result"] and each.get("changes") for each in _outcomes(returned.value).values()):
+    has_changed = any(each["result"] and each.get("changes") for each in _outcomes(returned.value).values())
+    if not has_changed or (undone and _is_one_off(undone)):
         return None
     if job.extras.get("step") == "undo":
         old = {key: each for key, each in old.items() if key != _CHECK}
@@ -184,9 +187,18 @@ def verdicts(findings: Mapping[str, Finding] | None) -> list[str]:
     return [verdict for verdict in ("failing", "drifted") if verdict in found]
 
 
+def _is_by_hand(job: wire.Job) -> bool:
+    return not job.automatic and "schedule" not in job.extras
+
+
+def _is_one_off(job: wire.Job) -> bool:
+    """Whoever typed it has seen how it went, and no later run would have its states."""
+    return job.calls[0][0] in _AD_HOC and _is_by_hand(job)
+
+
 def _is_mistyped(job: wire.Job, run: Run, said: str, outcomes: Mapping[Data, Data]) -> bool:
     """Someone has named what the tree lacks. If a schedule or a reaction does so, the host misses its states."""
-    if job.automatic or "schedule" in job.extras:
+    if not _is_by_hand(job):
         return False
     said = said or next((str(each.get("comment")) for each in outcomes.values() if "__id__" not in each), "")
     names_environment = bool(job.calls[0][2].get("saltenv"))

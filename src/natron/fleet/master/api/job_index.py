@@ -124,6 +124,9 @@ class JobIndex:
             event = await history.read(entry, Event)
             if event.tag == "salt/key" and event.data.get("act") == "delete":
                 self._forget(str(event.data.get("id")))  # or a restart would give a rebuilt host the old one's runs
+            elif event.tag == conditions.DISMISSED and self.findings(host := str(event.data.get("id"))):
+                self._findings[host] = {}
+                self._unstored.add(host)
 
     async def _judge(self, job: wire.Job, returned: Returned) -> bool:
         """Bring a host's findings up to date, and tell whether the job was a state run with a bearing on them."""

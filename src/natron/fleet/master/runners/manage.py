@@ -1,9 +1,10 @@
-"""Who is connected."""
+"""Who is connected, and who needs attention."""
 
 from __future__ import annotations
 
 import natron
 from natron.errors import Error
+from natron.fleet.master.api.conditions import DISMISSED
 from natron.fleet.master.context import Context
 from natron.fleet.master.runners.jobs import collect, known
 from natron.fleet.master.runners.registry import runner
@@ -35,6 +36,16 @@ async def down(context: Context, removekeys: bool = False, tgt: str = "*", tgt_t
     if removekeys:
         await context.keys.move(absent, ["accepted"], None, preserve=False)
     return absent
+
+
+@runner("manage.dismiss")
+async def dismiss(context: Context, tgt: str, tgt_type: str = "glob", *, user: str) -> list[str]:
+    """Have `natron status` forget the failures and the drift of minions, until a run finds them again."""
+    if not (hosts := await known(context, tgt, tgt_type)):
+        raise Error(f"no minion matches {tgt}")
+    for name in hosts:
+        await context.history.add_event(DISMISSED, {"id": name, "user": user})
+    return hosts
 
 
 @runner("manage.versions")
