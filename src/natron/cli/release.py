@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from natron.cli import connection
 from natron.cli.common import Parser
-from natron.cli.rollout import call_runner, describe_commits, some
+from natron.cli.rollout import call_runner, describe_commits
 from natron.errors import Error
 from natron.report import printable
+from natron.report.words import counted, some
 from natron.util.data import Data
 
 
@@ -39,7 +40,7 @@ def _lines(name: str, release: dict[str, Data], *, whole: bool) -> Iterator[str]
     yield f"{name}{' (latest)' * release['latest']}  taken {_moment(release['taken'])} by {release['user']}"
     yield from describe_commits(release["commits"])
     if hosts := release["hosts"]:
-        yield f"{len(hosts)} host{'s' * (len(hosts) > 1)}: {listed(hosts)}"
+        yield f"{counted(len(hosts), 'host')}: {listed(hosts)}"
     else:
         yield "no hosts" + (f"; it expires {_moment(release['expires'])}" if release["expires"] else "")
     if release["behind"]:

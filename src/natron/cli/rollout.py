@@ -17,6 +17,7 @@ from natron.fleet import client
 from natron.fleet.client import MasterSocket
 from natron.remote import portable
 from natron.report import printable
+from natron.report.words import counted, some
 from natron.util.data import Data
 
 PAUSED = 4
@@ -32,7 +33,6 @@ _SETTINGS = (
     "to",
     "propose",
 )
-_NAMED = 5  # hosts in one line
 
 
 def main(words: list[str]) -> int:
@@ -135,7 +135,7 @@ def _proposal(status: dict[str, Data]) -> Iterator[str]:
     yield f"{proposal['person']} proposes the release {status['release']}:"
     yield from (f"  {line}" for line in (*describe_commits(proposal["commits"]), proposal["orders"]))
     yield "It would change:" if proposal["plan"] else "Its plan has found nothing to change."
-    yield from (f"  {line} ({count} host{'s' * (count > 1)})" for line, count in proposal["plan"])
+    yield from (f"  {line} ({counted(count, 'host')})" for line, count in proposal["plan"])
     if proposal["unlisted"]:
         yield f"  and {proposal['unlisted']} more"
     yield f"`natron run jobs.lookup_jid {status['jobs'][0]['jid']}` shows the diffs."
@@ -148,7 +148,7 @@ def _news(before: dict[str, Data], now: dict[str, Data]) -> Iterator[str]:
         if state != before["hosts"].get(name, "waiting"):
             moved.setdefault(state, []).append(name)
     if now["phase"] == "planning" and not before["hosts"]:
-        yield f"planning on {len(now['hosts'])} host{'s' * (len(now['hosts']) != 1)}"
+        yield f"planning on {counted(len(now['hosts']), 'host')}"
     for state, names in sorted(moved.items(), key=lambda item: item[0] == "applying"):
         label = f"wave {now['wave']} of {now['waves']}" if state == "applying" else state
         yield f"{label}: {some(names)}"
@@ -170,7 +170,3 @@ def _summary(status: dict[str, Data]) -> str:
 def describe_commits(commits: dict[str, str]) -> Iterator[str]:
     for repository, commit in commits.items():
         yield f"{repository} at {commit[:12]}" + ", with changes that are not committed" * commit.endswith("+")
-
-
-def some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

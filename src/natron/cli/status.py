@@ -12,11 +12,12 @@ from natron.cli import connection, targets
 from natron.cli.common import Parser, wants_colour
 from natron.errors import Error, as_error
 from natron.report import Style, printable
+from natron.report.words import counted, some
 from natron.util.data import Data
 
 WARNING, CRITICAL, UNKNOWN = 1, 2, 3
 _COLOURS = {"down": "red", "failing": "red", "drifted": "yellow", "stale": "yellow", "behind": "yellow"}
-_CAUSES, _NAMED = 3, 5  # of one condition, and hosts of one cause, so that it fits a screen
+_CAUSES = 3  # of one condition, so that it fits a screen
 
 
 def main(words: list[str]) -> int:
@@ -46,7 +47,7 @@ def main(words: list[str]) -> int:
 def _lines(report: dict[str, Data], style: Style, *, whole: bool) -> Iterator[str]:
     counts = {condition: count for condition, count in report["counts"].items() if count}
     totals = ", ".join(f"{count} {word}" for word, count in {"healthy": report["healthy"], **counts}.items())
-    yield style.paint("bold", f"{_hosts(report['hosts'])}: {totals}")
+    yield style.paint("bold", f"{counted(report['hosts'], 'host')}: {totals}")
     for condition in counts:
         groups = [group for group in report["groups"] if group["condition"] == condition]
         yield style.paint(_COLOURS[condition], condition)
@@ -55,13 +56,8 @@ def _lines(report: dict[str, Data], style: Style, *, whole: bool) -> Iterator[st
             cause = ", ".join(
                 filter(None, [": ".join(filter(None, [group["state"], group["reason"]])), group["where"]])
             )
-            shown = names if whole else names[:_NAMED]
-            yield printable(f"  {_hosts(len(names))}: {cause}")
-            yield printable(f"    {', '.join(shown)}" + f" and {len(names) - len(shown)} more" * (shown != names))
+            yield printable(f"  {counted(len(names), 'host')}: {cause}")
+            yield printable(f"    {', '.join(names) if whole else some(names)}")
         if not whole and (rest := groups[_CAUSES:]):
-            affected = _hosts(len({name for group in rest for name in group["hosts"]}))
+            affected = counted(len({name for group in rest for name in group["hosts"]}), "host")
             yield f"  and {len(rest)} more on {affected}; --all shows them"
-
-
-def _hosts(count: int) -> str:
-    return f"{count} host{'s' * (count != 1)}"

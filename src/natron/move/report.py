@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from natron.report import Style, printable
+from natron.report.words import counted, some
 from natron.util.data import Data
 
 _NAMED = 10  # hosts in a heading
@@ -48,7 +49,7 @@ class Report:
                 lines = (printable(kind + text).replace("\n", "\n    ") for text in texts)
                 parts.append("\n  ".join([style.paint("bold", _heading(hosts)), *lines]))
         count = len(self._problems) - len(self._skipped)
-        return "\n\n".join([*parts, f"{self._success}: {count - len(self.failed)} of {_hosts(count)}"])
+        return "\n\n".join([*parts, f"{self._success}: {count - len(self.failed)} of {counted(count, 'host')}"])
 
 
 def _grouped(said: Mapping[str, list[str]]) -> list[tuple[tuple[str, ...], list[str]]]:
@@ -64,9 +65,4 @@ def _grouped(said: Mapping[str, list[str]]) -> list[tuple[tuple[str, ...], list[
 
 
 def _heading(hosts: tuple[str, ...]) -> str:
-    more = f" and {len(hosts) - _NAMED} more" * (len(hosts) > _NAMED)
-    return printable(f"{_hosts(len(hosts))}: {', '.join(hosts[:_NAMED])}{more}")
-
-
-def _hosts(count: int) -> str:
-    return f"{count} host{'s' * (count != 1)}"
+    return printable(f"{counted(len(hosts), 'host')}: {some(hosts, _NAMED)}")

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from natron.fleet.master.api.triage import TROUBLES
 from natron.util.data import Data
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -36,17 +35,17 @@ class Metrics:
             for value, count in self._tally[name].items() if self._tally else ():
                 family.add_metric([value], count)
             yield family
-        yield from _of_hosts(self._tally["hosts"] if self._tally else {})
+        yield from _of_hosts(self._tally or {"hosts": {}})
 
 
-def _of_hosts(hosts: Mapping[str, Data]) -> Iterator[Metric]:
+def _of_hosts(tally: Mapping[str, Data]) -> Iterator[Metric]:
     conditions = GaugeMetricFamily("natron_host_condition", "Whether a host is in it.", labels=["host", "condition"])
     ages = GaugeMetricFamily("natron_host_last_run_age_seconds", "Since its last real highstate.", labels=["host"])
     releases = GaugeMetricFamily(
         "natron_host_release_info", "The release that a host is on.", labels=["host", "release"]
     )
-    for name, host in hosts.items():
-        for condition in TROUBLES:
+    for name, host in tally["hosts"].items():
+        for condition in tally["troubles"]:
             conditions.add_metric([name, condition], condition in host["troubles"])
         if host["age"] is not None:
             ages.add_metric([name], round(host["age"]))

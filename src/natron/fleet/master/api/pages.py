@@ -110,7 +110,7 @@ class Dashboard:
             troubles, standing = triage.troubles(name), triage.standings.get(name)
             return {"troubles": troubles, "age": triage.age(name), "release": standing and standing.release}
 
-        return {**self._tally(triage.up, found), "hosts": {name: figures(name) for name in found}}
+        return {**self._tally(triage.up, found), "troubles": TROUBLES, "hosts": {name: figures(name) for name in found}}
 
     async def fleet_page(self, show: str, search: str, page: int) -> View:
         triage = await self._triage()

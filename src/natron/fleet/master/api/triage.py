@@ -36,9 +36,15 @@ class Triage:
         self.index, self.up, self.standings = index, up, standings
         self._roots = [f"{root}/" for root in roots if len(roots) == 1] + ["salt://"]  # of several, say which
         self._now, self._stale_s = time.time(), stale_s
+        self._conditions: dict[str, list[str]] = {}
 
     def conditions(self, host: str) -> list[str]:
         """Return all but `down`, the worst first."""
+        if host not in self._conditions:
+            self._conditions[host] = self._judge(host)
+        return self._conditions[host]
+
+    def _judge(self, host: str) -> list[str]:
         found, standing = conditions.verdicts(self.index.findings(host)), self.standings.get(host)
         is_converged = not found
         found += ["stale"] * ((age := self.age(host)) is None or age > self._stale_s)

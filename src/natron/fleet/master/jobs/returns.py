@@ -55,13 +55,20 @@ class Returns:
     async def _store_return(self, minion: AcceptedMinion, packed: bytes) -> str:
         """Return the job's ID, as the minion knows it."""
         returned = await self.router.unpack(minion, packed, _Packed)
-        await self.add(minion, returned, wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed))
+        size = wire.CHUNK * wire.MAX_CHUNKS if wire.is_large(packed) else len(packed)
+        returned.secrets += _secrets_in(_checked(returned.value), size)
+        await self._add_encoded(minion, returned, size)
         return returned.jid
 
-    async def add(self, minion: AcceptedMinion, returned: wire.Return, size: int) -> None:
-        """Store a return whose value is still encoded."""
+    async def add(self, minion: AcceptedMinion, returned: wire.Return) -> None:
+        """Store a return that has been decoded and checked."""
+        encoded = Raw(wire.encode(returned.value))
+        returned.secrets += _secrets_in(returned.value, len(encoded))
+        returned.value = encoded
+        await self._add_encoded(minion, returned, len(encoded))
+
+    async def _add_encoded(self, minion: AcceptedMinion, returned: wire.Return, size: int) -> None:
         history, jid = self.history, returned.jid
-        returned.secrets += _inspect(returned.value, size)
         if returned.own:
             jid = await self._adopt(minion, jid, returned.own)
         record = await history.job(jid)
@@ -94,7 +101,11 @@ class Returns:
         return await self.store.first(name, job.jid)
 
 
-def _inspect(packed: Raw, size: int) -> list[str]:
-    """Check a value, and return the known secrets in it: a minion forgets earlier passwords when it restarts."""
+def _checked(packed: Raw) -> Data:
     wire.check_plain(value := wire.decode(packed, object))
+    return value
+
+
+def _secrets_in(value: Data, size: int) -> list[str]:
+    """Return the known ones: a minion forgets earlier passwords when it restarts."""
     return seen_secrets.within(value) if size < _LARGEST_SEARCHED else []

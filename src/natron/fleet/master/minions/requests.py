@@ -223,8 +223,7 @@ class Requests:
 
     async def ran(self, minion: AcceptedMinion, request: wire.Return) -> None:
         """Store a state run of `natron call`, which has no daemon's journal to send it from."""
-        request.value = Raw(wire.encode(request.value))
-        await self.returns.add(minion, request, len(request.value))
+        await self.returns.add(minion, request)
 
     async def _snapshot(self, minion: AcceptedMinion, request: FromTree) -> tuple[str, str]:
         """Return the snapshot from which to answer, if any, and the host's own release if it is that one's."""
