@@ -1,9 +1,10 @@
-"""The files in inventories/ have beside them what ansible-inventory 2.19 listed. Generated ones need it on the PATH."""
+"""The files in inventories/ have beside them what ansible-inventory 2.19 listed. Generated ones are given to it."""
 
 import json
+import os
 import random
-import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,12 +103,13 @@ def generate(chance, folder, prefix):
     return path
 
 
-@pytest.mark.skipif(not shutil.which("ansible-inventory"), reason="needs ansible-inventory on the PATH")
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="ansible-core 2.19 needs Python 3.11")
 @pytest.mark.parametrize("seed", range(10))
 def test_generated_inventories_resolve_as_in_ansible(host, tmp_path, seed):
     paths = [generate(random.Random(f"{seed} {n}"), tmp_path / str(n), f"i{n}") for n in range(10)]
-    command = ["ansible-inventory", "--list", *(f"--inventory={path}" for path in paths)]
-    listing = subprocess.run(command, capture_output=True, check=True, input=b"").stdout
+    command = [sys.executable, "-m", "ansible", "inventory", "--list", *(f"--inventory={path}" for path in paths)]
+    environment = {**os.environ, "ANSIBLE_HOME": str(tmp_path / "ansible"), "LC_ALL": "C.UTF-8"}
+    listing = subprocess.run(command, capture_output=True, check=True, input=b"", env=environment).stdout
     assert ours(host, *paths) == theirs(json.loads(listing))
 
 
