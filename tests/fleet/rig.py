@@ -1,5 +1,6 @@
 """A fleet of real processes on loopback, for tests and benchmarks."""
 
+import fnmatch
 import json
 import os
 import shutil
@@ -9,15 +10,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
 NATRON = [sys.executable, "-m", "natron"]
 
 
+_given_ports = set()  # nothing may listen there yet
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            if (port := server.getsockname()[1]) not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def release(commit, folder):
@@ -41,6 +49,16 @@ def until(condition, seconds=60):
 def written(path):
     """Return what another process has written so far. It may not have made the file yet."""
     return path.read_text(errors="replace") if path.exists() else ""
+
+
+def contents_below(folder, pattern="*"):
+    """Return the files of a folder in which another process makes and removes some."""
+    found = {}
+    for above, _, names in os.walk(folder):
+        for path in (Path(above, name) for name in fnmatch.filter(names, pattern)):
+            with suppress(FileNotFoundError):
+                found.update({path: path.read_bytes()} if path.is_file() else {})
+    return found
 
 
 class Daemon:
@@ -74,6 +92,10 @@ class Daemon:
             status, self.process = self.process.wait(60), None
             return status
         return None
+
+    def await_ready(self):
+        """Wait until this master answers."""
+        until(lambda: self.natron("run", "manage.up").returncode == 0)
 
     def log(self):
         return (self.folder / "log").read_text()

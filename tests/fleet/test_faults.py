@@ -160,17 +160,10 @@ def test_two_masters_on_three_nodes_carry_on_when_one_of_each_dies(rig, tmp_path
             daemon.start()
         rig.await_up("m1", "m2", "m3")
         survivor = Client(str(second.state), "master")
-        jid = first.natron("exec", "--async", "*", "test.sleep", "3").stdout.split()[-1]
-        until(
-            lambda: (
-                len(
-                    survivor.ask("run", function="jobs.active", positionals=[], keywords={})["return"]
-                    .get(jid, {})
-                    .get("Minions", [])
-                )
-                == 3
-            )
-        )
+        second.await_ready()
+        work = f"echo x >>{tmp_path}/begun; until test -e {tmp_path}/go; do sleep 0.1; done; echo done"
+        jid = first.natron("exec", "--async", "*", "cmd.run", work).stdout.split()[-1]
+        until(lambda: written(tmp_path / "begun") == "x\n" * 3 and jid in second.json("run", "jobs.active"))
 
         # The node that has most recently become a stream's leader, so that the store itself fails over.
         logs = [(rig.folder / "cluster" / node / "log").read_text() for node in nodes]
@@ -179,10 +172,11 @@ def test_two_masters_on_three_nodes_carry_on_when_one_of_each_dies(rig, tmp_path
         )
         first.stop(signal.SIGKILL)
         brokers[leader].kill()
+        (tmp_path / "go").touch()
         verdicts = [run_job(survivor, f"m{1 + n % 3}", tmp_path / "log", f"job{n}")[1] for n in range(30)]
         assert [verdict.get("return") for verdict in verdicts] == [f"job{n}" for n in range(30)]
         assert (tmp_path / "log").read_text().split() == [f"job{n}" for n in range(30)]
-        until(lambda: second.json("run", "jobs.lookup_jid", jid) == {"m1": True, "m2": True, "m3": True})
+        until(lambda: second.json("run", "jobs.lookup_jid", jid) == {"m1": "done", "m2": "done", "m3": "done"})
     finally:
         for broker in brokers:
             broker.kill()

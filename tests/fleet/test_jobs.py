@@ -86,9 +86,16 @@ def test_a_batch_runs_so_many_at_a_time_and_failhard_accounts_for_the_rest(fleet
     }
 
 
-def test_a_slow_minion_is_running_and_not_missing(fleet):
-    done = fleet.master.natron("exec", "-t", "1", "web1", "test.sleep", "2")
-    assert (done.returncode, done.stderr) == (0, "web1 is still running\n")
+def test_a_slow_minion_is_running_and_not_missing(fleet, tmp_path):
+    command = fleet.master.command(
+        "exec", "-t", "3", "web1", "cmd.run", f"until test -e {tmp_path}/go; do sleep 0.1; done"
+    )
+    with open(tmp_path / "said", "w") as said, subprocess.Popen(command, stderr=said) as run:
+        try:
+            until(lambda: written(tmp_path / "said") or run.poll() is not None)
+        finally:
+            (tmp_path / "go").touch()
+    assert (run.returncode, written(tmp_path / "said")) == (0, "web1 is still running\n")
 
 
 def test_an_async_job_is_in_the_history(fleet):
@@ -302,7 +309,7 @@ def test_a_minion_stops_a_job_and_its_command(fleet, tmp_path, stop):
     minion, pid = fleet.minions["web2"], tmp_path / "pid"
     jid = jid_of(fleet.master.natron("exec", "--async", "web2", "cmd.run", f"echo $$ >{pid}; exec sleep 600"))
     process = until(lambda: written(pid).strip())
-    assert [job["jid"] for job in minion.json("call", "--local", "saltutil.running")["local"]] == [jid]
+    until(lambda: [job["jid"] for job in minion.json("call", "--local", "saltutil.running")["local"]] == [jid])
     assert f"sent to job {jid}" in str(minion.json("call", "--local", *stop.format(jid=jid).split()))
     until(lambda: not os.path.exists(f"/proc/{process}"))
     until(lambda: not minion.json("call", "--local", "saltutil.running")["local"])

@@ -54,7 +54,10 @@ def lines(path):
 
 
 def is_alive(pid):
-    return Path(f"/proc/{pid}").exists() and bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    try:
+        return bool(pid and Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:  # which it also is if the process ends meanwhile
+        return False
 
 
 def start_salt(folder, **options):
@@ -110,7 +113,7 @@ def test_a_minion_beside_salts_stands_by_until_it_is_switched(rig, tmp_path):
     assert set(lines(log)) == {"by/moved", "by/web1", "tick", "added"}
 
     assert master.json("exec", "web1", "move.back") == {"web1": True}
-    assert is_alive(pid_file.read_text())
+    until(lambda: is_alive(pid_file.read_text()))
     assert "added" in (salt / "etc/minion.d/_schedule.conf").read_text()
     assert "does not have the job" in str(master.json("exec", "web1", "schedule.run_job", "tick"))
 
@@ -123,6 +126,7 @@ def test_a_minion_beside_salts_stands_by_until_it_is_switched(rig, tmp_path):
     assert "added" not in master.json("exec", "web1", "schedule.list", "return_yaml=False")["web1"]
     assert master.json("exec", "web1", "move.back") == {"web1": True}
     assert "added" not in (salt / "etc/minion.d/_schedule.conf").read_text()
+    until(lambda: is_alive(pid_file.read_text()))
     os.kill(int(pid_file.read_text()), signal.SIGKILL)
 
 

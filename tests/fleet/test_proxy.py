@@ -83,7 +83,7 @@ def site():
         options = {"id": "control", "master": f"127.0.0.1:{rig.port}", "proxy_keep_alive_interval": 0.01}
         rig.daemons.append(proxy := Daemon("proxy", rig.folder / "proxy", options).start())
         rig.await_up("control", "sw1", "sw2", "locked", "unknown")
-        until(lambda: len(rig.master.json("exec", "-G", "up:True", "test.true")) == 2)
+        until(lambda: sum(grains.get("up") is True for grains in rig.master.json("run", "cache.grains").values()) == 2)
         until(lambda: switches.seen["frozen", "login"])
         yield rig, switches, proxy
         switches.thawed.set()

@@ -78,7 +78,6 @@ def test_each_kind_of_reaction_and_each_kind_of_mistake(rig, tmp_path):
     until(
         lambda: all((tmp_path / name).exists() for name in ("caller", "single", "lax")) and past(rig.master, "told/m1")
     )
-    assert "heliotrope" not in rig.master.log()
     for complaint in (
         "unrendered.sls:2: error",
         "there is no file salt://gone.sls",
@@ -92,7 +91,8 @@ def test_each_kind_of_reaction_and_each_kind_of_mistake(rig, tmp_path):
         "mixed.sls:10: warning: a local reaction has no queue",
         "mixed.sls:10: warning: a reaction has no require",
     ):
-        assert complaint in rig.master.log()
+        until(lambda complaint=complaint: complaint in rig.master.log())
+    assert "heliotrope" not in rig.master.log()
 
 
 def test_each_event_is_handled_once_across_restarts(rig, tmp_path):
@@ -149,7 +149,7 @@ def test_one_of_two_masters_reacts_and_the_other_takes_over(rig, tmp_path):
     second.state.mkdir(parents=True)
     shutil.copy(first.state / "secrets.json", second.state)
     second.start()
-    until(lambda: second.natron("run", "manage.up").returncode == 0)
+    second.await_ready()
     for number in range(4):
         second.natron("run", "event.send", "count", f"{{data: {{n: {number}}}}}")
         if number == 1:

@@ -8,7 +8,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
-from rig import until
+from rig import contents_below, until
 
 from natron.fleet.bus import Down
 
@@ -22,7 +22,7 @@ def answers(rig):
 
 
 def stored_bytes(rig):
-    return sum(path.stat().st_size for path in (rig.master.state / "broker/store").rglob("*.blk"))
+    return sum(map(len, contents_below(rig.master.state / "broker/store", "*.blk").values()))
 
 
 def test_jobs_run_at_once_after_a_step_of_the_masters_clock(rig, tmp_path):

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from rig import release, until
+from rig import contents_below, release, until
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "--")
 SECRET = "orchid-7f3a-tulip"
@@ -119,8 +119,7 @@ def test_no_way_leads_from_a_merge_to_a_pinned_host(rig):
     assert seen_by_web1(rig) == {"2"}
     assert "v2" in master.natron("run", "state.orchestrate", "orch").stdout
     until(lambda: master.natron("exec", "web1", "schedule.show_next_fire_time", "v2").returncode == 0)
-    kept = [path for path in (master.folder / "home").rglob("*") if path.is_file()]
-    assert [path for path in kept if SECRET.encode() in path.read_bytes()] == []
+    assert [path for path, data in contents_below(master.folder / "home").items() if SECRET.encode() in data] == []
 
     merge(rig, "3")
     assert master.natron("master", "--backup", str(rig.folder / "backup")).returncode == 0

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from rig import until
+from rig import contents_below, until
 
 pytestmark = pytest.mark.bed("with-packages", "nats-server", "git", "--")
 HOSTS = ("m1", "m2", "m3")
@@ -44,7 +44,7 @@ def test_later_waves_get_the_tree_and_the_pillar_that_the_canary_had(rig, tmp_pa
     name = rollout(rig.master, "*", "app", "--pause-after=canary")["id"]
     release("untried")
     shutil.rmtree(rig.folder / "file_roots/_modules")
-    kept = [path.read_bytes() for path in (rig.master.folder / "home").rglob("*") if path.is_file()]
+    kept = contents_below(rig.master.folder / "home").values()
     assert not any(b"tried-from-outside" in data for data in kept)
     if then == "is killed":
         rig.master.stop(signal.SIGKILL)
@@ -76,6 +76,7 @@ def test_another_master_goes_on_with_the_snapshot_and_not_with_its_own_tree(rig,
             for daemon in (first, second, *map(rig.add_minion, HOSTS)):
                 daemon.start()
             rig.await_up(*HOSTS)
+            second.await_ready()
             name = rollout(first, "*", "app", "--pause-after=canary")["id"]
             first.stop(signal.SIGKILL)
             assert rollout(second, f"--resume={name}")["phase"] == "done"

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import wraps
 
 import pytest
-from rig import free_port, until
+from rig import contents_below, free_port, until
 
 from natron.errors import Error
 from natron.fleet import tokens, wire
@@ -276,8 +276,7 @@ def test_secrets_are_in_no_readable_file_log_or_store(fleet, tmp_path):
     for daemon in (fleet.master, fleet.minions["db1"]):
         assert "swordfish" not in daemon.log()
         assert [folder.stat().st_mode & 0o077 for folder in (daemon.folder / "home").iterdir()] == [0, 0]
-    for path in fleet.master.state.rglob("*"):
-        assert not path.is_file() or b"swordfish" not in path.read_bytes(), path
+    assert [path for path, data in contents_below(fleet.master.state).items() if b"swordfish" in data] == []
     assert (fleet.master.state / "secrets.json").stat().st_mode & 0o077 == 0
     assert (fleet.minions["db1"].state / "minion.key").stat().st_mode & 0o077 == 0
 
