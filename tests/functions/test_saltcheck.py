@@ -32,6 +32,11 @@ def statuses(box, text, **options):
         ("Less", 9, "10", "Pass"),
         ("Less", 9, "many", "Fail: assertLess cannot compare a number with text"),
         ("In", 1, "a1", "Pass"),
+        ("NotIn", 80, ["80"], "Fail: 80 was found in ['80']"),
+        ("NotIn", "80", {80: "www"}, "Fail: 80 was found in {80: 'www'}"),
+        ("NotIn", 8, ["80", 1.5], "Pass"),
+        ("NotEqual", 777, "0777", "Fail: 0777 is equal to 0777"),
+        ("Equal", 64, "0640", "Fail: 64 is not equal to 0640"),
         ("NotIn", "a", 5, "Fail: assertNotIn cannot compare text with a number"),
     ],
 )

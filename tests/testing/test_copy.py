@@ -193,8 +193,11 @@ def test_keys_are_hidden_where_the_machines_configuration_has_them(checkout, rol
 
 
 def test_a_test_file_that_no_run_finds_is_named(checkout):
-    checkout.write("app/saltcheck_tests/init.tst", "")
-    assert "app/saltcheck_tests/init.tst: warning: these tests are not run" in checkout.test("--no-network")
+    paths = ["app/saltcheck_tests/init.tst", "app/saltcheck-tests/a.TST", "saltcheck-tests/init.tst", "test/app.tst"]
+    for path in paths:
+        checkout.write(path, "")
+    said = checkout.test("--no-network")
+    assert [path for path in paths if f"formula/{path}: warning: these tests are not run" not in said] == []
 
 
 def test_only_a_named_configuration_is_used(checkout):

@@ -133,10 +133,11 @@ def _tests(host: Host, states: list[str]) -> list[Case]:
 
 
 def _warn_of_misplaced(host: Host, saltenv: str, states: list[str], by_state: Mapping[str, list[str]]) -> None:
-    placed = {path for paths in by_state.values() for path in paths}
-    for formula in sorted({name.partition(".")[0] for name in states}):
-        for path in host.tree.files(saltenv, formula):
-            if path.endswith(".tst") and path not in placed:
-                message = f"these tests are not run, as they are in no folder {host.options.saltcheck_test_location}"
-                hint = "move the file, or set saltcheck_test_location in a configuration for -c"
-                host.warn(Error(message, hint=hint, where=Where(host.tree.find(path, saltenv) or path)))
+    placed = {path for sls, paths in by_state.items() if sls for path in paths}
+    formulas = {name.partition(".")[0] for name in states}
+    for path in (each for each in host.tree.files(saltenv) if each.lower().endswith(".tst") and each not in placed):
+        if (top := path.partition("/")[0]) in formulas or not find_sls(host.tree, top, saltenv):
+            like = f"SLS/{host.options.saltcheck_test_location}/init.tst"
+            message = f"these tests are not run, as their path is not like {like}"
+            hint = "move the file, or set saltcheck_test_location in a configuration for -c"
+            host.warn(Error(message, hint=hint, where=Where(host.tree.find(path, saltenv) or path)))

@@ -26,6 +26,13 @@ def _single(holds: Callable[[Data], bool], sign: str, failure: str, discreet: st
     return Kind(lambda _, value: holds(value), sign, failure, discreet, takes_value=False)
 
 
+def _is_in(part: Data, whole: Data) -> bool:
+    """An item or a key is there if `assertEqual` would pass for it."""
+    return part in whole or (
+        not isinstance(whole, str) and any(operator.eq(*_comparable(part, each)) for each in whole)
+    )
+
+
 KINDS = {
     "assertEqual": Kind(operator.eq, "==", "{0} is not equal to {1}", "Result is not equal"),
     "assertNotEqual": Kind(operator.ne, "!=", "{0} is equal to {1}", "Result is equal"),
@@ -33,8 +40,10 @@ KINDS = {
     "assertFalse": _single(
         lambda value: value is False or value == "", "False is", "{1} not False", "Result not False"
     ),
-    "assertIn": Kind(lambda part, whole: part in whole, "IN", "{0} not found in {1}", "Result not found"),
-    "assertNotIn": Kind(lambda part, whole: part not in whole, "NOT IN", "{0} was found in {1}", "Result was found"),
+    "assertIn": Kind(_is_in, "IN", "{0} not found in {1}", "Result not found"),
+    "assertNotIn": Kind(
+        lambda part, whole: not _is_in(part, whole), "NOT IN", "{0} was found in {1}", "Result was found"
+    ),
     "assertGreater": _ordering(operator.gt, ">"),
     "assertGreaterEqual": _ordering(operator.ge, ">="),
     "assertLess": _ordering(operator.lt, "<"),
@@ -57,7 +66,8 @@ class Assertion(NamedTuple):
         found = returned if self.section is None else traverse(returned, self.section, ABSENT, self.delimiter)
         if found is ABSENT:  # or a misspelt one would satisfy every negative assertion
             return f"Fail: the return has no section {self.section}", "not compared"
-        expected, value = self._comparable(found)
+        is_ordered = self.name.startswith(("assertGreater", "assertLess"))
+        expected, value = _comparable(self.expected, found, is_ordered=is_ordered)
         words = [str(expected)] * kind.takes_value + [kind.sign, str(value) if self.print_result else "hidden"]
         try:
             passed = kind.holds(expected, value)
@@ -66,17 +76,19 @@ class Assertion(NamedTuple):
             passed, failure = False, f"{self.name} cannot compare {kind_of(expected)} with {kind_of(value)}"
         return "Pass" if passed else f"Fail: {failure}", " ".join(words)
 
-    def _comparable(self, value: Data) -> tuple[Data, Data]:
-        """YAML and commands disagree about what is text, so the types are matched where that loses nothing."""
-        expected = self.expected
-        if isinstance(value, bool):
-            return {"true": True, "false": False}.get(str(expected).lower(), expected), value
-        if isinstance(value, (int, float)):
-            return _number(expected), value
-        if isinstance(value, str) and isinstance(expected, (int, float)):
-            is_ordered = self.name.startswith(("assertGreater", "assertLess"))
-            return (expected, _number(value)) if is_ordered else (str(expected), value)
-        return expected, list(value) if isinstance(value, tuple) else value
+
+def _comparable(expected: Data, value: Data, *, is_ordered: bool = False) -> tuple[Data, Data]:
+    """YAML and commands disagree about what is text, so the types are matched where that loses nothing."""
+    if isinstance(value, bool):
+        return {"true": True, "false": False}.get(str(expected).lower(), expected), value
+    if isinstance(value, (int, float)):
+        return _number(expected), value
+    if isinstance(value, str) and isinstance(expected, (int, float)):
+        if is_ordered:
+            return expected, _number(value)
+        is_padded = value.lstrip("0") == str(expected)  # YAML reads the mode 0644 as 644
+        return value if is_padded else str(expected), value
+    return expected, list(value) if isinstance(value, tuple) else value
 
 
 def _number(value: Data) -> Data:
