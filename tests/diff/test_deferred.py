@@ -1,6 +1,5 @@
 """Changes that no state's arguments show."""
 
-import json
 
 import pytest
 
@@ -177,16 +176,3 @@ def test_a_branch_on_the_minions_own_configuration(repository):
         "c": ["salt/_modules/own.py:2", *sorted(f"salt/{name}.sls:2" for name in list(reads)[:7])],
     }
     assert "the minion's option app" in {each["what"] for each in found["c"]}
-
-
-def test_a_minion_gets_the_pillar_of_its_own_environment(repository):
-    own = {"a": {"pillarenv": "dev"}, "b": {"saltenv": "dev", "pillarenv_from_saltenv": True}, "c": {}}
-    repository.hosts({name: {"configured_options": each} for name, each in own.items()})
-    roots = {name: [str(repository.folder / name)] for name in ("dev", "prod")}
-    options = {"file_roots": {"base": [str(repository.folder / "salt")]}, "pillar_roots": roots}
-    (repository.outside / "etc/master").write_text(json.dumps(options))
-    files = {f"{name}/top.sls": f"{name}: {{'*': [data]}}" for name in roots}
-    files.update({"dev/data.sls": "port: 1", "prod/data.sls": "port: 2"})
-    repository.begin({**files, "salt/main.sls": "a: {cmd.run: [name: 'echo {{ pillar.port }}']}"})
-    repository.replace("dev/data.sls", "1", "3")
-    assert repository.report()["affected"] == ["a", "b"]

@@ -76,3 +76,41 @@ def test_the_settings_that_a_minion_takes_from_its_pillar(repository):
     shown = repository.diff().stdout
     assert "~ mine_functions: setting  (the pillar)\n      test.echo: [1] -> [2]" in shown
     assert ("tulip" in shown, "same" in shown) == (False, False)
+
+
+def test_an_sls_that_only_the_pillars_schedule_applies(repository):
+    jobs = {
+        "call": "function: state.apply, args: [nightly]",
+        "command": "function: cmd.run, args: [salt-call state.sls nightly]",
+        "other": "function: state.apply, args: [main]",
+        "word": "function: test.echo, args: [nightly]",
+    }
+    repository.hosts({name: {"os": "Debian"} for name in jobs})
+    data = "".join(
+        f"{{% if grains.id == '{key}' %}}schedule: {{a: {{ {job} }} }}{{% endif %}}\n" for key, job in jobs.items()
+    )
+    nightly = "/a: {file.managed: [source: 'salt://text']}"
+    repository.begin(
+        {"salt/main.sls": "a: test.nop", "salt/nightly.sls": nightly, "salt/text": "1", "pillar/data.sls": data}
+    )
+    repository.write({"salt/main.sls": "a: test.nop # the same"})
+    assert repository.summaries() == {}
+    repository.write({"salt/text": "2"})
+    assert repository.report()["affected"] == ["call", "command"]
+
+
+def test_what_one_host_sends_to_the_mine_may_change_those_that_read_it(repository):
+    files = {"salt/top.sls": "base: {web1: [main]}", "pillar/top.sls": "base: {db1: [data]}"}
+    files["salt/main.sls"] = "/a: {file.managed: [contents: \"{{ salt['mine.get']('db*', 'ip') }}\"]}"
+    repository.begin({**files, "pillar/data.sls": "mine_functions: {ip: [mine_function: network.ip_addrs, eth0]}"})
+    assert repository.summaries() == {}
+    repository.replace("pillar/data.sls", "eth0", "eth1")
+    assert repository.summaries() == {"db1": "1 state changed", "web1": "some states are unknown"}
+
+
+def test_a_state_is_unknown_though_another_host_has_it_from_another_file(repository):
+    state = "a: test.nop\n{%% if %s %%}b: test.nop{%% endif %%}"
+    files = {"salt/top.sls": "base: {web1: [main], web2: [other]}", "salt/other.sls": state % "false"}
+    repository.begin({**files, "salt/main.sls": state % "salt.cmd.run('ls') == 1"})
+    repository.replace("salt/main.sls", "1", "2")
+    assert [each["states"] for group in repository.report()["groups"] for each in group["unknown"]] == [["a"]]

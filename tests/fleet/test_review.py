@@ -79,3 +79,33 @@ def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
     git(origin, "commit", "-qam", "third")
     linted = master.natron("lint")
     assert (linted.returncode, "the pillar has no key prot (as web1)" in linted.stdout) == (1, True), linted.stdout
+
+
+def test_lint_and_why_take_a_minion_in_its_own_environments(rig):
+    origin = rig.folder / "origin"
+    files = {"salt/top.sls": "{{ saltenv }}: {'*': [app]}", "salt/app.sls": "a: {test.nop: [name: x{{ pillar.port }}]}"}
+    files.update({"pillar/top.sls": "{{ saltenv }}: {'*': [app]}", "pillar/app.sls": "port: 80"})
+    for path, text in files.items():
+        (origin / path).parent.mkdir(parents=True, exist_ok=True)
+        (origin / path).write_text(text)
+    git(origin, "init", "-qb", "main")
+    git(origin, "add", "-A")
+    git(origin, "commit", "-qm", "first")
+    git(origin, "checkout", "-qb", "staging")
+    (origin / "pillar/app.sls").write_text("port: 81\ntrial: true")
+    (origin / "salt/app.sls").write_text(files["salt/app.sls"] + "{{ salt.cmd.run('true') }}")
+    git(origin, "commit", "-qam", "second")
+    remotes, pillar = [{f"file://{origin}": [{"root": "salt"}]}], [{f"__env__ file://{origin}": [{"root": "pillar"}]}]
+    rig.start(gitfs_remotes=remotes, fileserver_backend=["gitfs"], ext_pillar=[{"git": pillar}])
+    for name, saltenv in {"web1": "base", "web2": "staging"}.items():
+        rig.add_minion(name, saltenv=saltenv, pillarenv_from_saltenv=True).start()
+    rig.await_up("web1", "web2")
+    master = rig.master
+
+    linted = master.natron("lint")
+    assert (linted.returncode, "0 errors, 0 warnings" in linted.stdout) == (0, True), linted.stdout
+    one, other = (master.natron("why", "--id", name, "a") for name in ("web1", "web2"))
+    assert ("test.nop  x80" in one.stdout, "test.nop  x81" in other.stdout) == (True, True), one.stderr + other.stderr
+    assert f"file://{origin} staging:salt/app.sls:1: warning: not run" in other.stderr
+    keys = json.loads(master.natron("hosts", "export").stdout)["pillar_keys"]
+    assert keys == {"web1": ["port"], "web2": ["port", "trial"]}

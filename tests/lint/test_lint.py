@@ -73,7 +73,8 @@ def test_faults_beyond_the_states(site):
     site.tree("forgotten.sls", "")
     site.tree("deploy.sls", "all:\n  salt.state:\n    - tgt: '*'\n    - sls: release")
     site.tree("release.sls", "")
-    site.pillar("db: {password: orchid}")
+    site.tree("nightly.sls", "")
+    site.pillar("db: {password: orchid}\nschedule: {a: {function: state.apply, args: [nightly], days: 1}}")
     (site.folder / "pillar/top.sls").write_text("base:\n  'G@role:db': [data]\n")
     assert findings(site) == [
         ("grain-secret", "pillar/top.sls", 2),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from natron.host import Host
 from natron.host.files import Blob
-from natron.remote.resolved import checked_out, cloned, source_name
-from natron.tree.remote import Origin, origins
+from natron.remote.resolved import checked_out, remote_names, with_clone
+from natron.tree.remote import Origin
 from natron.util.data import Data
 from natron.util.folders import private
 
@@ -16,12 +17,9 @@ from natron.util.folders import private
 class Checkouts:
     """`options` name folders in place of the remotes. If `folder` is in a clone of one, the clone takes its place."""
 
-    def __init__(self, host: Host, folder: str | None) -> None:
-        self._host, self.options = host, checked_out(host)
-        self._names = {
-            os.path.join(place, each.mountpoint, ""): f"{each.remote} {each.ref}:{os.path.join(each.root, '')}"
-            for place, each in origins(host).items()
-        }
+    def __init__(self, host: Host, folder: str | None, minions: Iterable[Data]) -> None:
+        self._host, self.options = host, checked_out(host, minions)
+        self._names = remote_names(host)
         if folder and self._names:
             self._use_clone(folder)
 
@@ -38,19 +36,9 @@ class Checkouts:
     def _use_clone(self, folder: str) -> None:
         from natron.diff.revisions import Repository
 
-        host, roots = self._host, self.options["file_roots"]
-        if not (clone := Repository.around(host, folder)):
-            return
-        found = cloned(host, self.options, clone.first_commits())
-        parts = {place: self._part(clone.top, origin) for place, origin in found.items()}
-        saltenv, pillarenv = host.options.saltenv or "base", host.options.pillarenv or "base"
-        own = list(dict.fromkeys(parts.get(each, each) for each in roots.get(saltenv, ())))
-        self.options["file_roots"] = {**roots, saltenv: own}
-        for source in (each for each in self.options["ext_pillar"] if source_name(each) == "git"):
-            source["git"] = [
-                each._replace(folder=parts.get(each.folder, each.folder)) if each.saltenv == pillarenv else each
-                for each in source["git"]
-            ]
+        if clone := Repository.around(self._host, folder):
+            commits = clone.first_commits()
+            self.options = with_clone(self._host, self.options, commits, lambda _, each: self._part(clone.top, each))
 
     def _part(self, top: str, origin: Origin) -> str:
         """Return a folder that has the clone's files where the remote's checkout has its own."""

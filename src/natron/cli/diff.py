@@ -11,6 +11,7 @@ from natron import config, match
 from natron.cli import estate
 from natron.cli.common import Parser, read_config, wants_colour
 from natron.diff import effects, formats, read
+from natron.diff.groups import groups
 from natron.diff.revisions import is_within, revisions
 from natron.diff.site import Site, Subject, Task
 from natron.errors import Error, did_you_mean
@@ -49,8 +50,7 @@ def main(words: list[str]) -> int:
         raise Error("no host compiles under either revision, so nothing was compared")
     if args.targets and left_out:
         hint = "run it without --targets to see why; --fail-on unknown refuses this"
-        warning = Error(f"these may change too, but were not compared: {_listed(left_out)}", hint=hint)
-        print(printable(warning.describe("warning")), file=sys.stderr)
+        _warn(f"these may change too, but were not compared: {_listed(left_out)}", hint)
     refusals = [f"--fail-on {gate}: {_listed(hosts)}" for gate in args.fail_on if (hosts := report.hosts(GATES[gate]))]
     if args.max_hosts is not None and len(report.hosts()) > args.max_hosts:
         refusals.append(f"--max-hosts {args.max_hosts}: the change affects {len(report.hosts())}")
@@ -72,7 +72,8 @@ def _parser() -> Parser:
     add("--only", metavar="TARGET", help="only the hosts that this compound target matches")
     add("--sls", type=_words, default=[], metavar="NAMES", help="give every host these, in place of the top file")
     add("--pillar", metavar="FILE", help="a file of the revisions to lay over the pillar, such as pillar.example")
-    add("--saltenv", metavar="NAME", help="the environment that the hosts use, and that the revisions are of")
+    add("--saltenv", metavar="NAME", help="the environment that the revisions are of, and of hosts that set none")
+    add("--pillarenv", metavar="NAME", help="the same for the pillar")
     add("--format", choices=formats.FORMATS, default="text", help="default: text")
     add("--json", dest="format", action="store_const", const="json", help="short for --format json")
     add("--targets", action="store_true", help="print only the affected hosts, for `natron rollout -L`")
@@ -92,10 +93,10 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
     if not (hosts or args.machines or master):
         raise Error("there are no hosts to compare for", hint="give --hosts FILE, or --as debian-12")
     hosts = hosts or (estate.Estate({}, {}) if args.machines else estate.of_the_master(options))
-    chosen = {"saltenv": args.saltenv} if args.saltenv else {}
+    chosen = {key: name for key in ("saltenv", "pillarenv") if (name := getattr(args, key))}
     complete = config.with_defaults({**options, **hosts.options, **chosen, "id": "diff"})
     host = Session(complete, own_folders(complete.natron_home))
-    site = Site(host, (old, new), is_master=bool(master))
+    site = Site(host, (old, new), hosts.hosts.values(), is_master=bool(master))
     tasks = [Task(site.view(each, own_config), {}, args.sls, args.pillar) for each in (old, new)]
     subjects = {name: Subject(name, each, failure=None if each else _NO_GRAINS) for name, each in hosts.hosts.items()}
     subjects.update(_made_up(host, tasks, args.machines, scratch))
@@ -104,14 +105,31 @@ def _compare(args: argparse.Namespace, scratch: str) -> formats.Report:
         subjects = {name: subjects[name] for name in targets if match.matches(args.only, "compound", targets[name])}
     if not subjects:
         raise Error(f"no host matches {args.only}" if args.only else "there are no hosts to compare for")
+    _warn_of_other_branches(site, subjects)
     asked = site.subjects(subjects, estate.link(master) if master else None)
     try:
         asked = _with_lacking(host, tasks[0]._replace(subjects=asked), hosts, scratch)
         comparison = effects.Comparison(*read(host, [task._replace(subjects=asked) for task in tasks], scratch))
-        groups = effects.groups((name, comparison.effect(name)) for name in sorted(asked))
+        grouped = groups((name, comparison.effect(name)) for name in sorted(asked))
     except (LookupError, TypeError, AttributeError):
         raise Error("the tree's own Python has garbled what its process found") from None
-    return formats.Report(old.label, new.label, len(asked), groups)
+    if comparison.is_empty():
+        _warn("no host gets any state under either revision", "see the top file, and the environment that it names")
+    return formats.Report(old.label, new.label, len(asked), grouped)
+
+
+def _warn_of_other_branches(site: Site, subjects: dict[str, Subject]) -> None:
+    found: dict[tuple[str, str], list[str]] = {}
+    for name, subject in sorted(subjects.items()):
+        if each := next(site.other_branches(subject), None):
+            found.setdefault(each, []).append(name)
+    for (option, name), hosts in found.items():
+        message = f"the revisions do not stand for the {option} {name} of {_listed(hosts)}"
+        _warn(message, f"if the change is for that branch, give --{option} {name}")
+
+
+def _warn(message: str, hint: str) -> None:
+    print(printable(Error(message, hint=hint).describe("warning")), file=sys.stderr)
 
 
 def _with_lacking(host: Session, old: Task, hosts: estate.Estate, scratch: str) -> dict[str, Subject]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from natron import config, saltyaml
@@ -77,7 +77,7 @@ class Configured:
     def answers(self, host: Host, minions: Mapping[str, Data]) -> dict[str, Answers]:
         """Return what the master's sources of pillar say of each."""
         assert self.master
-        _, options = open_master(self.master)
+        _, options = open_master(self.master, minions.values())
         sources = [each for each in options["ext_pillar"] if not needs_only_files(each)]
         found = dict(zip(minions, ask_sources(host, options, sources, list(minions.items()), link(self.master))))
         for name, each in found.items():
@@ -91,10 +91,10 @@ def of_the_master(options: Mapping[str, Data]) -> Estate:
     return Estate(client.known_minions(options), exported)
 
 
-def open_master(options: MasterOptions) -> tuple[Session, dict[str, Data]]:
-    """Return the master as a host, and its options with the git remotes checked out."""
+def open_master(options: MasterOptions, minions: Iterable[Data]) -> tuple[Session, dict[str, Data]]:
+    """Return the master as a host, and its options with the git remotes checked out for minions of these grains."""
     host = Session(config.with_defaults({**options, "id": "master"}), own_folders(options.natron_home))
-    return host, {**options, **checked_out(host)}
+    return host, {**options, **checked_out(host, minions)}
 
 
 def link(options: MasterOptions) -> Link:

@@ -20,7 +20,7 @@ def main(words: list[str]) -> int:
     master = read_master_config(parser.parse_args(words))
     hosts, options, *_ = estate.of_the_master(master)
     known = sorted((name, grains) for name, grains in hosts.items() if grains)
-    keys = dict(pillar_keys(*estate.open_master(master), known, estate.link(master)))
+    keys = dict(pillar_keys(*estate.open_master(master, hosts.values()), known, estate.link(master)))
     for name, grains in hosts.items():
         (secrets := Secrets()).learn(grains)
         hosts[name] = {key: secrets.hide_within(value) for key, value in grains.items()}

@@ -43,9 +43,10 @@ def main(words: list[str]) -> int:
     checkouts = None
     if configured.master:
         host = Session(config.with_defaults(options), own_folders(configured.master.natron_home))
-        checkouts = Checkouts(host, folder.split(args.words)[0])
+        minions = {} if machines else configured.minions(host, args.id)
+        checkouts = Checkouts(host, folder.split(args.words)[0], minions.values())
         options = {**options, **checkouts.options}
-        if not machines and (machines := _of_the_fleet(host, options, configured.minions(host, args.id), args.id)):
+        if not machines and (machines := _of_the_fleet(host, options, minions, args.id)):
             fleet = configured.answers(host, machines)
     machines = machines or {"this machine": None}
     findings = lint(options, own_folders(), machines, names, chosen_id=bool(args.id), fleet=fleet)

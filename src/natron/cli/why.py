@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from natron.cli import estate, folder, friendly
 from natron.cli.checkouts import Checkouts
 from natron.cli.common import open_session, wants_colour
+from natron.config import Options
 from natron.errors import Error
 from natron.lint.hosts import READ_ONLY, Minion
 from natron.lint.samples import Sample
+from natron.remote.resolved import known_environments
 from natron.report import Style, plain, printable
 from natron.runtime import Session
 from natron.runtime.lookup import Functions
@@ -29,11 +31,15 @@ def main(words: list[str]) -> int:
     configured = estate.Configured(args)
     options, keywords = friendly.read_tree(args, configured.read)
     host = open_session(args, options)
+    grains = configured.minions(host, args.id).get(args.id, {}) if args.id else {}
     chosen = host.variant({key: keywords[key] for key in ("saltenv", "pillarenv") if key in keywords}, {})
-    checkouts = Checkouts(chosen, folder.split([word for word in args.words if "=" not in word])[0])
+    checkouts = Checkouts(chosen, folder.split([word for word in args.words if "=" not in word])[0], [grains])
     host = host.variant(checkouts.options, {})
-    if args.id and (grains := configured.minions(host, args.id).get(args.id)):
-        host, value = _as_minion(configured, host, grains, subject, keywords)
+    if grains:
+        minion, value = _as_minion(configured, host, grains, subject, keywords)
+        for finding in minion.unchecked():
+            host.warn(Error(finding.message, where=finding.with_paths(checkouts.named).where))
+        host = minion
     else:
         value = host.functions["state.why"](subject, **keywords)
     value = checkouts.named(value)
@@ -51,17 +57,16 @@ def main(words: list[str]) -> int:
 
 def _as_minion(
     configured: estate.Configured, own: Session, grains: Data, subject: str, keywords: Data
-) -> tuple[Session, Data]:
+) -> tuple[Minion, Data]:
     """Answer from the master's stored grains. What a template asks of the minion is not asked of the master."""
     name = own.options.id
     (answers,) = configured.answers(own, {name: grains}).values()
     if answers.failure:
         raise Error(f"the pillar of {name} is not known")
-    host = Minion(own.options, own.folders, {}, grains, Sample(name), answers)
+    options = Options({**own.options, **known_environments(own.options, grains)})
+    host = Minion(options, own.folders, {}, grains, Sample(name), answers)
     with READ_ONLY.enforced():
         value = Functions(host)["state.why"](subject, **keywords)
-    for finding in host.unchecked():
-        own.warn(Error(finding.message, where=finding.where))
     for state in value.get("states", ()) if isinstance(value, dict) else ():
         state["last_changed"] = f"only its own journal knows: natron exec {name} state.why"
     return host, value
@@ -78,5 +83,5 @@ def _state(state: dict[str, Data], style: Style) -> Iterator[str]:
 
 def _pillar(found: dict[str, Data], style: Style) -> Iterator[str]:
     yield f"{style.paint('bold', printable(found['key']))} = {printable(repr(found['value']))}"
-    yield from (printable(f"  set at  {each['where']}  to {each['value']!r}") for each in found["set_in"])
+    yield from dict.fromkeys(printable(f"  set at  {each['where']}  to {each['value']!r}") for each in found["set_in"])
     yield f"  won     {found['won']}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from functools import lru_cache
 
 from natron.diff.contents import RUNS_MODULES, Content, is_native, own_python, plain
@@ -45,9 +45,16 @@ def read(host: AbsentHost, low: Low, taken: Mapping[str, Content]) -> dict[str, 
         for url in (url for url, content in taken.items() if re.search(r"\{[{%]", content.text or "")):
             _doubt(host, function, url)
     if applier := _applier(low):
-        for file in _applied(host, low):
-            host.note_asked(applier, Where(file))
+        given = [value for key, value in low.items() if key not in ("state", "fun") and not str(key).startswith("__")]
+        _doubt_applied(host, applier, given, {low["__sls__"]})
     return inputs
+
+
+def note_scheduled(host: AbsentHost, schedule: Data, compiled: Set[str]) -> None:
+    """Note the SLS files that the pillar's jobs apply. Those in `compiled` are compared anyway, with its own pillar."""
+    for job in schedule.values() if isinstance(schedule, dict) else ():
+        if found := _APPLIES.search(text := repr(job)):
+            _doubt_applied(host, found[0], job, set() if re.search("pillar|saltenv", text) else compiled)
 
 
 def _answers(host: AbsentHost, low: Low) -> Iterator[tuple[str, Content]]:
@@ -89,12 +96,13 @@ def _applier(low: Low) -> str | None:
     return found[0] if found else None
 
 
-def _applied(host: AbsentHost, low: Low) -> list[str]:
-    """Return the file of every SLS that a word of the arguments names."""
-    given = [value for key, value in low.items() if key not in ("state", "fun") and not str(key).startswith("__")]
+def _doubt_applied(host: AbsentHost, applier: str, given: Data, compared: Set[str]) -> None:
+    """Doubt every other SLS that a word of the arguments names, in the host's environment or one that they name."""
     words = {word for text in texts_in(given) for word in re.findall(r"\w[\w.*/-]*", text)}
-    names = {name for word in words for name in expand_sls(host.tree, word, host.current.saltenv)} - {low["__sls__"]}
-    return sorted(found[1] for name in names if (found := find_sls(host.tree, name, host.current.saltenv)))
+    for saltenv in sorted({host.current.saltenv, *words.intersection(host.tree.environments())}):
+        for name in sorted({name for word in words for name in expand_sls(host.tree, word, saltenv)} - compared):
+            if found := find_sls(host.tree, name, saltenv):
+                host.note_asked(applier, Where(found[1]))
 
 
 @lru_cache(maxsize=1024)

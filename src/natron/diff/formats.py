@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from natron.diff.effects import Effect, FileChange, Group, Reaction, StateChange
+from natron.diff.changes import FileChange, StateChange
+from natron.diff.effects import Effect, Reaction
+from natron.diff.groups import Group
+from natron.diff.records import unanswered
 from natron.report import Style, printable
 from natron.util.data import Data
 
@@ -171,7 +174,7 @@ def _lines(effect: Effect, style: Style) -> Iterator[tuple[str, int, str]]:
         yield ">", 0, f"> {_reaction_phrase(reaction)}, after {', '.join(reaction.after)}{command}"
     for unknown in effect.unknown:
         states = f"; unknown: {_some(unknown.states, style)}" if unknown.states else ""
-        yield "?", 0, f"? {unknown.where}: {unknown.what} is not run here, and what it decides may change{states}"
+        yield "?", 0, f"? {unknown.where}: {unanswered(unknown.what)}, and what it decides may change{states}"
 
 
 def _values(old: str | None, new: str | None, kind: str) -> str:

@@ -33,7 +33,10 @@ _GIVE_TEXT = """
 _GIVE_A_LIST = "dig.A dig.AAAA dnsutil.A dnsutil.AAAA network.ip_addrs network.ip_addrs6 network.ipaddrs".split()
 _HELD_ELSEWHERE = {"opts": "the minion's option", "pillar": "the source of the pillar's key"}
 _PASS_A_READ_ON = (__name__, "natron.sharing.watched", "natron.config", "natron.util")
-_READ_FOR_NATRON = ("natron.runtime", "natron.host", "natron.functions.pillar", "natron.render.jinja.watchdog")
+_READ_FOR_NATRON = (
+    *("natron.runtime", "natron.host", "natron.functions.pillar", "natron.render.jinja.watchdog"),
+    *("natron.compat.importer", "natron.compat.catalogue"),
+)
 
 
 class Asked(NamedTuple):

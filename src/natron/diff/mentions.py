@@ -17,6 +17,7 @@ _STATEMENT = re.compile(r"(?s)\{%.*?%\}|\{#.*?#\}")
 _SLS_NAME = re.compile(r"([\w.][\w./-]*)?(\{\{.*?\}\}|[*?])?[\w./-]*")
 _READS_THE_TREE = re.compile(r"""['".](?:cp|slsutil|jinja)\.|['".]defaults\.get""")
 _OTHER_LANGUAGE = re.compile(r"""\A#!.*\b(?:py|mako|wempy|stateconf)|\btemplate['"]?:\s*(?!['"]?jinja)\S""")
+_ENVIRONMENT = re.compile(r"saltenv|__env__|[?&]env=|cp\.|state\.(?:apply|sls)")
 
 _KEY, _QUOTE = r"([\w-]+)", r"""['"]"""
 _QUOTED_KEY = rf"\s*{_QUOTE}{_KEY}(?::|{_QUOTE}\s*[,)\]])"
@@ -37,6 +38,7 @@ class Mentions(NamedTuple):
     prefixes: frozenset[str]  # of paths in the tree; an empty one if a path is computed from its start
     includes: frozenset[str]  # SLS names
     keys: frozenset[str] | None  # the top keys of the pillar, if it cannot read others
+    names_an_environment: bool
 
 
 def mentions(path: str, text: str) -> Mentions:
@@ -53,7 +55,8 @@ def mentions(path: str, text: str) -> Mentions:
     if is_other or _READS_THE_TREE.search(text):
         prefixes.add("")
     keys = frozenset(map("".join, _PILLAR.findall(text)))
-    return Mentions(frozenset(prefixes), frozenset(includes), None if is_other or "" in keys else keys)
+    crosses = is_other or bool(_ENVIRONMENT.search(text)) or any(":" in each for each in _INCLUDE.findall(text))
+    return Mentions(frozenset(prefixes), frozenset(includes), None if is_other or "" in keys else keys, crosses)
 
 
 def _included(text: str, path: str) -> Iterator[tuple[str, bool]]:

@@ -23,6 +23,7 @@ _PYTHON = ("_modules/", "_renderers/", "_states/", "_utils/")
 class Reached(NamedTuple):
     digest: str
     keys: frozenset[str] | None  # of the pillar; None for all
+    is_whole: bool  # nothing leads to an environment that was left out
 
     def with_pillar(self, host: Host) -> Data:
         return self.digest, [each for each in host.pillar.items() if self.keys is None or each[0] in self.keys]
@@ -31,11 +32,14 @@ class Reached(NamedTuple):
 class Reach:
     """It follows what each file mentions. The trees must not change meanwhile."""
 
-    def __init__(self, trees: Iterable[Tree]) -> None:
+    def __init__(self, trees: Iterable[Tree], only: str | None = None) -> None:
+        """`only` is an environment. Of the others it then has the Python alone."""
+        self._only = only
         self._files: dict[str, list[str]] = {}
         for tree, saltenv in ((each, saltenv) for each in trees for saltenv in each.environments()):
             for path in tree.files(saltenv):
-                if "__pycache__" not in path and (file := tree.find(path, saltenv)):
+                is_wanted = only in (None, saltenv) or path.startswith(_PYTHON)
+                if is_wanted and "__pycache__" not in path and (file := tree.find(path, saltenv)):
                     self._files.setdefault(path, []).append(file)
         self._paths = {file: path for path, files in self._files.items() for file in files}
         self.of_files, self.of_sls, self._of_text = cache(self._of_files), cache(self._of_sls), cache(self._named_by)
@@ -48,14 +52,15 @@ class Reach:
 
     def _named_by(self, text: str) -> Reached:
         found = mentions("", text)
-        digest, keys = self._follow([path for prefix in found.prefixes for path in self._below(prefix)], frozenset())
-        return Reached(digest, None if keys is None or found.keys is None else keys | found.keys)
+        reached = self._follow([path for prefix in found.prefixes for path in self._below(prefix)], frozenset())
+        return reached._replace(keys=None if reached.keys is None or found.keys is None else reached.keys | found.keys)
 
     def _of_files(self, files: tuple[str, ...], compiled: frozenset[str]) -> Reached:
         """The SLS names in `compiled` are a part of the run whatever these files include, and are compared anyway."""
         paths = [self._paths[file] for file in files if file in self._paths]
         is_anything = not paths or any(_top(path) == "top" for path in paths)
-        return self._follow(self._files if is_anything else paths, compiled)
+        reached = self._follow(self._files if is_anything else paths, compiled)
+        return reached._replace(is_whole=False) if self._only and len(paths) < len(files) else reached
 
     def _of_sls(self, names: frozenset[str]) -> Reached:
         paths = [path for name in names for path in self._named(name)]
@@ -65,6 +70,7 @@ class Reach:
         tops = {_top(path) for path in first}
         reached = {*first, *(path for folder in _PYTHON for path in self._below(folder))}
         waiting, keys = list(reached), list[frozenset[str] | None]()
+        is_whole = True
         while waiting:
             for found in self._mentions(path := waiting.pop()):
                 # A computed path is taken to lie in the formula that computes it, or in the one that asks.
@@ -74,8 +80,11 @@ class Reach:
                 waiting += more - reached
                 reached |= more
                 keys.append(found.keys)
+                is_whole &= not (self._only and found.names_an_environment)
         digest = hashlib.sha256("".join(map(self._digest, sorted(reached))).encode()).hexdigest()
-        return Reached(digest, None if None in keys else frozenset(key for each in keys for key in each or ()))
+        return Reached(
+            digest, None if None in keys else frozenset(key for each in keys for key in each or ()), is_whole
+        )
 
     def _named(self, name: str) -> Iterator[str]:
         stem = name.replace(".", "/")

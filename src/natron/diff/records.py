@@ -50,3 +50,8 @@ class Side(TypedDict):
 
 def failed(errors: list[str]) -> HostStates:
     return {"states": [], "errors": errors, "doubtful": [], "unknown": []}
+
+
+def unanswered(what: str) -> str:
+    """A value is named with its article, and a call is not."""
+    return f"{what} is not {'known' if what.startswith('the ') else 'run'} here"

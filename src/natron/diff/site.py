@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from natron import config
@@ -14,8 +14,9 @@ from natron.diff.stand_ins import masked
 from natron.host import Host
 from natron.host.link import Link
 from natron.host.secrets import Secrets, texts_in
-from natron.pillar.external import Checkout
-from natron.remote.resolved import ask_sources, checked_out, cloned, needs_only_files, source_name
+from natron.remote import resolved
+from natron.remote.resolved import ask_sources, needs_only_files, source_name
+from natron.tree.remote import Origin, origins
 from natron.tree.roots import ANY_ENVIRONMENT
 from natron.util.data import Data
 
@@ -39,14 +40,9 @@ class Subject(NamedTuple):
     failure: str | None = None  # why its pillar's sources gave none
     lacking: frozenset[str] = frozenset()  # top keys of its pillar to which the master gives more than is here
 
-    def configured(self) -> Mapping[str, Data]:
-        """Return what its own configuration sets. All values are withheld but those that choose an environment."""
-        found = self.grains.get("configured_options")
-        return found if isinstance(found, Mapping) else {}
-
     def unknown_keys(self) -> frozenset[tuple[str, str]]:
         """Return those whose values are not known here, each with the name of its mapping."""
-        own = self.configured().keys() - {"id"}
+        own = resolved.configured(self.grains).keys() - {"id"}
         return frozenset([*(("opts", name) for name in own), *(("pillar", key) for key in self.lacking)])
 
 
@@ -59,7 +55,7 @@ class View(NamedTuple):
     withheld: frozenset[str]  # the names of options that it is not given
     folder: str | None  # the tree's own layout and configuration decide, if this is its place
     config_dir: str | None  # likewise its own
-    own_paths: dict[str, str]  # the path within the revision of each place where a part of it lies
+    names: dict[str, str]  # how the user knows the start of a path: in the revision, or in a remote
 
 
 class Task(NamedTuple):
@@ -74,16 +70,28 @@ class Task(NamedTuple):
 class Site:
     """`host` has the configuration that is to be trusted, which lies in neither revision."""
 
-    def __init__(self, host: Host, revisions: tuple[Revision, Revision], *, is_master: bool) -> None:
+    def __init__(
+        self, host: Host, revisions: tuple[Revision, Revision], minions: Iterable[Data], *, is_master: bool
+    ) -> None:
         self._host, self._revisions, self._is_master = host, revisions, is_master
-        self._options = {**host.options, **checked_out(host)}
+        self._options = {**host.options, **resolved.checked_out(host, minions)}
+        self._seen = self._options  # in isolation, where the revision takes the place of its remotes
+        self._clones: dict[str, Origin] = {}  # by that place
         self._homes = list(dict.fromkeys(each.home for each in revisions))
-        self._places = list(dict.fromkeys(place for home in self._homes for place in self._places_of(home)))
+        places: list[tuple[str, str]] = []
+        for home in self._homes:
+            repository = Repository.around(host, home)
+            first = repository.first_commits() if repository and repository.top == home else []
+            places += self._places_of(home, first)
+            self._seen = resolved.with_clone(host, self._seen, first, self._place_for)
+        for place, origin in self._clones.items():
+            places.append((origin.root or ".", os.path.normpath(f"{place}/{origin.mountpoint}")))
+        self._places = list(dict.fromkeys(places))
         self._asked = [each for each in self._options["ext_pillar"] if self._is_asked_here(each)]
 
     def view(self, revision: Revision, config_dir: str | None) -> View:
         """`config_dir` is a configuration within the revisions, from their top."""
-        roots = [root for key in ("file_roots", "pillar_roots") for root in _folders(self._options[key])]
+        roots = [root for key in ("file_roots", "pillar_roots") for root in _folders(self._seen[key])]
         extensions = self._host.options.extension_folder()
         shared = [*_python_folders(), extensions, *self._module_folders()]
         is_known = self._places and config_dir is None
@@ -101,8 +109,10 @@ class Site:
         options, withheld = self._given_options()
         options["extension_dir"] = extensions
         folder = None if is_known else os.path.normpath(os.path.join(SITE, revision.inner))
-        paths = {place: inner for inner, place in self._places} if is_known else {SITE: "."}
-        return View(mounts, hidden, options, withheld, folder, config_dir and os.path.join(SITE, config_dir), paths)
+        places = self._places if is_known else [(".", SITE)]
+        names = resolved.remote_names(self._host)
+        names.update((f"{place}/", f"{inner}/".removeprefix("./")) for inner, place in places)
+        return View(mounts, hidden, options, withheld, folder, config_dir and os.path.join(SITE, config_dir), names)
 
     def subjects(self, hosts: Mapping[str, Subject], master: Link | None) -> dict[str, Subject]:
         """Ask the sources that need this machine. They run nothing of either revision, and their secrets stay here."""
@@ -119,9 +129,24 @@ class Site:
             subjects[name] = subject._replace(answers=masked(answers, secrets), failure=subject.failure or failure)
         return subjects
 
+    def other_branches(self, subject: Subject) -> Iterator[tuple[str, str]]:
+        """Yield each option by which a host reads a branch of the repository that the revisions do not stand for."""
+        known, cloned = origins(self._host), {str(each.remote) for each in self._clones.values()}
+        for option, name in resolved.known_environments(self._seen, subject.grains).items():
+            if option == "saltenv":
+                folders = self._seen["file_roots"].get(name, ())
+            else:
+                folders = [each.folder for each in resolved.pillar_checkouts(self._seen) if each.is_for(name)]
+            if any(str(known[each].remote) in cloned for each in folders if each in known):
+                yield option, name
+
+    def _place_for(self, checkout: str, origin: Origin) -> str:
+        self._clones[place := f"{checkout}-revision"] = origin
+        return place
+
     def _given_options(self) -> tuple[dict[str, Data], frozenset[str]]:
         """A master's other options are its keys, tokens and logins, and the site's own data, which may be secret."""
-        options = {key: value for key, value in self._options.items() if not key.startswith("__")}
+        options = {key: value for key, value in self._seen.items() if not key.startswith("__")}
         given = {key: value for key, value in options.items() if key in Options.declared or not self._is_master}
         given = {key: value for key, value in given.items() if key not in _NOT_FOR_TEMPLATES}
         sources = given.pop("ext_pillar")
@@ -150,11 +175,9 @@ class Site:
 
         return {saltenv: list(filter(is_apart, folders)) for saltenv, folders in roots.items()}
 
-    def _places_of(self, home: str) -> Iterator[tuple[str, str]]:
-        """Yield each part of `home` with the folder of the configuration that it is, or is a clone of."""
+    def _places_of(self, home: str, first: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yield each part of `home`, whose first commits these are, with the root that it is, or is a clone of."""
         host = self._host
-        repository = Repository.around(host, home)
-        first = repository.first_commits() if repository and repository.top == home else []
         for root in (root for key in ("file_roots", "pillar_roots") for root in _folders(host.options[key])):
             if is_within(root, home):
                 yield ".", home
@@ -166,14 +189,11 @@ class Site:
                 yield ".", other.top
                 if not root.startswith(os.path.join(other.top, "")) and root != other.top:
                     yield os.path.relpath(os.path.realpath(root), other.top), root
-        for folder, origin in cloned(host, self._options, first).items():
-            yield origin.root or ".", os.path.normpath(f"{folder}/{origin.mountpoint}")
 
     def _source_folders(self) -> Iterator[str]:
-        for source in self._options["ext_pillar"]:
-            if source_name(source) == "git":
-                yield from (each.folder for each in source["git"] if isinstance(each, Checkout))
-            elif needs_only_files(source):
+        yield from (each.folder for each in resolved.pillar_checkouts(self._seen))
+        for source in self._seen["ext_pillar"]:
+            if source_name(source) != "git" and needs_only_files(source):
                 for path in (text.partition(ANY_ENVIRONMENT)[0] for text in texts_in(source) if os.path.isabs(text)):
                     yield path if source_name(source) == "file_tree" else os.path.dirname(path)
 

@@ -56,7 +56,7 @@ class Describer:
         self._names, self._shorten = names, shorten
         self._declared: dict[Hashable, Declared] = {}
         self._numbers: dict[Hashable, int] = {}
-        self._in_tree: Reach | None = None
+        self._in_tree: dict[str | None, Reach] = {}
         self._in_pillar: Reach | None = None
         self.states: list[records.State] = []
 
@@ -70,8 +70,9 @@ class Describer:
             compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
         except Error as error:
             return records.failed([self._shown(host, each, host.excuses()) for each in error.each()])
+        excuses, given = host.excuses(), dict(settings(host))
+        deferred.note_scheduled(host, given.get("schedule"), compiled.names)
         asked: list[tuple[Asked, Declared | None]] = [(each, None) for each in host.asked]
-        excuses = host.excuses()
         errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, excuses)]
         dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, excuses))
         doubtful, numbers = [self._shown(host, each, excuses) for each in dangling if excuses], []
@@ -79,7 +80,7 @@ class Describer:
             found, more = self._numbers_of(host, states, together=not compiled.accumulates)
             numbers += found
             asked += more
-        numbers += [self._setting(host, *each) for each in settings(host)]
+        numbers += [self._setting(host, *each) for each in given.items()]
         unknown = list(self._unknown(host, asked, compiled.names))
         return {"states": numbers, "errors": errors, "doubtful": doubtful, "unknown": unknown}
 
@@ -220,9 +221,15 @@ class Describer:
     def _unknown(
         self, host: AbsentHost, asked: list[tuple[Asked, Declared | None]], names: frozenset[str]
     ) -> Iterator[records.Unknown]:
-        reach = self._in_tree = self._in_tree or Reach([host.tree])
+        reach = self._reach(host, None)
         if grains := reach.of_grains:
-            yield {"what": "custom grains", "where": "_grains", "file": "", "state": None, "depends_on": grains}
+            yield {
+                "what": "the answer of the custom grains",
+                "where": "_grains",
+                "file": "",
+                "state": None,
+                "depends_on": grains,
+            }
         for (each, key), state in {(each, state and state.record["key"]): state for each, state in asked}.items():
             files = each.file, each.where.file
             if each.in_pillar:  # any state of the host may read what it gives
@@ -235,7 +242,8 @@ class Describer:
             elif each.kind == "failure" and state:
                 inputs = reach.of_arguments(state.node.low).with_pillar(host)
             else:
-                inputs = reach.of_files(files, names).with_pillar(host)
+                own = self._reach(host, host.options.saltenv).of_files(files, names)
+                inputs = (own if own.is_whole else reach.of_files(files, names)).with_pillar(host)
             yield {
                 "what": self._shorten(each.what),
                 "where": self._shorten(str(each.where)),
@@ -244,8 +252,13 @@ class Describer:
                 "depends_on": _digest((inputs, state and state.record["arguments"])),
             }
 
+    def _reach(self, host: AbsentHost, saltenv: str | None) -> Reach:
+        if saltenv not in self._in_tree:
+            self._in_tree[saltenv] = Reach([host.tree], saltenv)
+        return self._in_tree[saltenv]
+
     def _shown(self, host: AbsentHost, error: Error, asked: Sequence[Asked] = ()) -> str:
-        doubt = f"\nperhaps only because {asked[0].what} is not run here" if _may_be_due_to(error, asked) else ""
+        doubt = f"\nperhaps only because {records.unanswered(asked[0].what)}" if _may_be_due_to(error, asked) else ""
         return self._shorten(host.secrets.hide(error.describe() + doubt))
 
 

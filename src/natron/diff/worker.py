@@ -20,7 +20,7 @@ from natron.diff.states import Describer
 from natron.errors import Error, Where, as_error
 from natron.host.read_only import ReadOnly
 from natron.lint.samples import samples
-from natron.remote.resolved import needs_only_files, source_name
+from natron.remote.resolved import known_environments, needs_only_files, source_name
 from natron.sharing import Memo
 from natron.tree import layout
 from natron.util.cache import Cache
@@ -92,17 +92,13 @@ class _Worker:
             return records.failed([self._shorten(error.describe())]) if self._task.wants == "states" else []
 
     def _open(self, subject: Subject, override: Mapping[str, Data]) -> AbsentHost:
-        options = {**self._options, "id": subject.id, "__external__": dict(subject.answers)}
-        own = subject.configured()
-        follows = own.get("pillarenv_from_saltenv") or self._options.pillarenv_from_saltenv
-        pillarenv = (follows and (self._options.saltenv or own.get("saltenv"))) or own.get("pillarenv")
-        if pillarenv in list(self._options.pillar_roots):  # or else the revision stands for whichever it is
-            options["pillarenv"] = pillarenv
+        chosen = known_environments(self._options, subject.grains)
+        options = {**self._options, **chosen, "id": subject.id, "__external__": dict(subject.answers)}
         grains = merge(subject.grains, self._options.grains) if self._task.view.folder else subject.grains
         self._host = host = AbsentHost(options, _FOLDERS, self._memo, grains, override)
         host.cache = self._memo.cache_in(None)
         host.withheld, host.own_folders = self._task.view.withheld, self._own
-        host.note_unknown(subject.unknown_keys(), self._unknown_anywhere)
+        host.note_unknown(subject.unknown_keys() - {("opts", name) for name in chosen}, self._unknown_anywhere)
         return host
 
     def _override(self, host: AbsentHost, path: str) -> Mapping[str, Data]:
@@ -117,8 +113,8 @@ class _Worker:
         return needs_only_files(source) or source in self._task.view.options["ext_pillar"]
 
     def _shorten(self, text: str) -> str:
-        for place, inner in sorted(self._task.view.own_paths.items(), reverse=True):
-            text = text.replace(f"{place}/", f"{inner}/".removeprefix("./"))
+        for place, name in sorted(self._task.view.names.items(), reverse=True):
+            text = text.replace(place, name)
         return text
 
     @contextmanager

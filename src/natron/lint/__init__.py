@@ -10,7 +10,7 @@ from natron.compile.highstate import Highstate
 from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
 from natron.compile.top import NoTop
-from natron.config import review
+from natron.config import Options, review
 from natron.config.files import locate
 from natron.config.master import MasterOptions
 from natron.config.minion import MinionOptions
@@ -21,7 +21,7 @@ from natron.lint.findings import Finding, Findings
 from natron.lint.hosts import READ_ONLY, LintHost, Rendered
 from natron.lint.samples import Sample, samples
 from natron.pillar.external import SOURCES
-from natron.remote.resolved import Answers
+from natron.remote.resolved import Answers, known_environments
 from natron.runtime import Session
 from natron.tree import sls_names
 from natron.util.cache import Cache
@@ -56,7 +56,8 @@ def lint(
     core, is_for_all = dict(Grains(own, None)), bool(fleet) and not (names or chosen_id)
 
     def imagined(facts: Data, sample: Sample) -> LintHost:
-        host = LintHost(own.options, folders, core, facts, sample, fleet.get(sample.id))
+        chosen = Options({**own.options, **known_environments(own.options, facts or {})})
+        host = LintHost(chosen, folders, core, facts, sample, fleet.get(sample.id))
         host.progress = rendered
         return host
 

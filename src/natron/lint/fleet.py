@@ -1,4 +1,4 @@
-"""Lint as a master's own minions: one for each platform and choice of the state top files."""
+"""Lint as a master's own minions: one for each platform, environment and choice of the state top files."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from contextlib import suppress
 from natron import match
 from natron.host import Host
 from natron.lint import top_files
+from natron.remote.resolved import environments
 from natron.util.data import Data
 
 MOST_HOSTS = 100  # each costs a whole highstate; what they miss is still checked file by file
@@ -26,5 +27,6 @@ def representatives(host: Host, minions: Mapping[str, Data]) -> list[str]:
                     target.expression, target.kind, match.Subject(name, grains, {}, host.options.nodegroups)
                 ):
                     names.update(target.names)
-        kinds.setdefault((str(grains.get("osfinger")), frozenset(names)), []).append(name)
+        kind = str(grains.get("osfinger")), frozenset(names), *environments(host.options, grains).items()
+        kinds.setdefault(kind, []).append(name)
     return [names[0] for names in sorted(kinds.values(), key=len, reverse=True)[:MOST_HOSTS]]

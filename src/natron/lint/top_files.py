@@ -11,9 +11,11 @@ from natron import render
 from natron.compile.declarations import Place
 from natron.errors import Error, Where
 from natron.host import Host, Tree
+from natron.host.secrets import texts_in
 from natron.host.secrets.recognise import holds_a_secret
 from natron.lint.findings import Finding, read_lines
 from natron.match import BadTarget, Subject, matches
+from natron.remote.resolved import pillar_checkouts
 from natron.tree import expand_sls, find_sls, sls_names
 from natron.tree.roots import Roots
 from natron.util.data import Data, as_list
@@ -112,6 +114,15 @@ def _grain_secrets(host: Host) -> Iterator[Finding]:
                     yield Finding.of(Error(message), "grain-secret", target.place.where())
 
 
+def _scheduled(host: Host) -> Iterator[str]:
+    """Yield the words of the pillar's files that apply states, as a job of `schedule` does."""
+    for root in {*texts_in(host.options.pillar_roots), *(each.folder for each in pillar_checkouts(host.options))}:
+        tree = Roots({"base": [root]})
+        for found in filter(None, (find_sls(tree, sls, "base") for sls in sls_names(tree, "base"))):
+            if re.search(r"\bstate\.(apply|sls)", text := "\n".join(read_lines(found[1]))):
+                yield from re.findall(r"\w[\w.-]*", text)
+
+
 def unreached(host: Host, reached: set[str]) -> dict[str, str]:
     """Return files by their SLS names. Includes may be conditional, so a mention in a reached file counts."""
     tree = host.tree
@@ -120,6 +131,7 @@ def unreached(host: Host, reached: set[str]) -> dict[str, str]:
     tops = {source.file for source, _ in _top_documents(host, tree)}
     named = {*reached, *(sls for target in targets(host, tree) for _, sls in target.names)}
     named.update(sls for sls, file in files.items() if any(map(_FOR_THE_MASTER.search, read_lines(file))))
+    named.update(_scheduled(host))
     pending = [sls for sls, file in files.items() if sls in named or file in tops]
     left = {sls: file for sls, file in files.items() if sls not in named and file not in tops}
     for sls in pending:

@@ -149,6 +149,10 @@ def _own_folders(request: Request, root_dir: str) -> Iterator[str]:
 class Checkout(NamedTuple):
     saltenv: str
     folder: str
+    is_default: bool = True  # a host with no pillarenv gets it too
+
+    def is_for(self, pillarenv: str | None) -> bool:
+        return self.saltenv == pillarenv if pillarenv else self.is_default
 
 
 def git_checkouts(host: Host, remotes: Sequence[Data], pillarenv: str | None) -> list[Checkout]:
@@ -179,7 +183,8 @@ def git_checkouts(host: Host, remotes: Sequence[Data], pillarenv: str | None) ->
 def git(request: Request, *remotes: Data) -> dict[str, Data]:
     """Compile each repository, written as `BRANCH URL` or checked out already, as a tree with its own top file."""
     host, is_checked_out = request.host, all(isinstance(each, Checkout) for each in remotes)
-    checkouts = remotes if is_checked_out else git_checkouts(host, remotes, request.pillarenv)
+    every = remotes if is_checked_out else git_checkouts(host, remotes, request.pillarenv)
+    checkouts = [each[:2] for each in every if each.is_for(request.pillarenv)]
     pillar: dict[str, Data] = {}
     errors: list[Error] = []
     for saltenv, folder in checkouts:

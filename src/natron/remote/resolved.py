@@ -5,8 +5,9 @@ Under it, a tree can be read by something that may start no program and reach no
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from natron.pillar.files import Layer, layers
 from natron.sharing import Memo, SharingHost
 from natron.tree.git import layered_roots
 from natron.tree.remote import Origin, entries, origins
+from natron.tree.roots import ANY_ENVIRONMENT
 from natron.util.data import Data, as_list
 
 
@@ -38,27 +40,94 @@ class Keys(NamedTuple):
     merged: list[str]  # those to which several repositories or sources add
 
 
-def checked_out(host: Host) -> dict[str, Data]:
-    """Return the options that name folders in the place of the host's git remotes."""
+def configured(grains: Mapping[str, Data]) -> Mapping[str, Data]:
+    """Return what a minion's own configuration sets. All values are withheld but those that choose an environment."""
+    found = grains.get("configured_options")
+    return found if isinstance(found, Mapping) else {}
+
+
+def environments(options: Mapping[str, Data], grains: Mapping[str, Data]) -> dict[str, str]:
+    """Return a minion's `saltenv` and `pillarenv`, where it has them."""
+    own = configured(grains)
+    saltenv = own.get("saltenv") or options.get("saltenv")
+    follows = own.get("pillarenv_from_saltenv") or options.get("pillarenv_from_saltenv")
+    chosen = {"saltenv": saltenv, "pillarenv": (follows and saltenv) or own.get("pillarenv")}
+    return {key: value for key, value in chosen.items() if value and isinstance(value, str)}
+
+
+def known_environments(options: Mapping[str, Data], grains: Mapping[str, Data]) -> dict[str, str]:
+    """Return those that these checked-out options have. A lone copy of the tree stands for whichever it is."""
+    known = {
+        "saltenv": {*options["file_roots"]},
+        "pillarenv": {*options["pillar_roots"], *(each.saltenv for each in pillar_checkouts(options))},
+    }
+    return {key: name for key, name in environments(options, grains).items() if known[key] & {name, ANY_ENVIRONMENT}}
+
+
+def checked_out(host: Host, minions: Iterable[Mapping[str, Data]] = ()) -> dict[str, Data]:
+    """Return the options that name folders in the place of the host's git remotes. `minions` are their grains."""
     options = host.options
+    pillarenvs = sorted({name for each in minions if (name := environments(options, each).get("pillarenv"))})
     roots = options["file_roots"]
     if options.gitfs_remotes:
         layers = layered_roots(host, roots)
         roots = {saltenv: list(layers[saltenv]) for saltenv in [*layers, *filter(None, [options.saltenv])]}
     sources = [
-        {"git": git_checkouts(host, as_list(each["git"]), options.pillarenv)} if source_name(each) == "git" else each
+        {"git": _checkouts(host, as_list(each["git"]), pillarenvs)} if source_name(each) == "git" else each
         for each in options.ext_pillar
     ]
     return {"file_roots": roots, "gitfs_remotes": [], "ext_pillar": sources}
 
 
-def cloned(host: Host, options: Mapping[str, Data], commits: Sequence[str]) -> dict[str, Origin]:
-    """Return the checkouts that a clone with these commits stands for. `options` are the host's, checked out."""
-    folders = [*options["file_roots"].get(host.options.saltenv or "base", ())]
-    for source in (each for each in options["ext_pillar"] if source_name(each) == "git"):
-        folders += [each.folder for each in source["git"] if each.saltenv == (host.options.pillarenv or "base")]
-    known = origins(host)
-    return {each: known[each] for each in folders if each in known and any(map(known[each].remote.has, commits))}
+def _checkouts(host: Host, remotes: Sequence[Data], pillarenvs: Iterable[str]) -> list[Checkout]:
+    checkouts = git_checkouts(host, remotes, host.options.pillarenv)
+    for pillarenv in pillarenvs:
+        with suppress(Error):  # one minion's wrong branch must not keep the others from being checked
+            more = [each._replace(is_default=False) for each in git_checkouts(host, remotes, pillarenv)]
+            checkouts += [each for each in more if each._replace(is_default=True) not in checkouts]
+    return checkouts
+
+
+def pillar_checkouts(options: Mapping[str, Data]) -> list[Checkout]:
+    sources = (each for each in options["ext_pillar"] if source_name(each) == "git" and needs_only_files(each))
+    return [checkout for each in sources for checkout in as_list(each["git"])]
+
+
+def remote_names(host: Host) -> dict[str, str]:
+    """Return `URL BRANCH:ROOT/` by the start of the paths in each checkout."""
+    return {
+        os.path.join(folder, each.mountpoint, ""): f"{each.remote} {each.ref}:{os.path.join(each.root, '')}"
+        for folder, each in origins(host).items()
+    }
+
+
+def with_clone(
+    host: Host, options: Mapping[str, Data], commits: Sequence[str], place_of: Callable[[str, Origin], str]
+) -> dict[str, Data]:
+    """Return the host's checked-out options with other folders for those that a clone with these commits stands for.
+
+    That is in one environment of the tree and one of the pillar: branches that are at one commit share their folder.
+    """
+    own = {folder: each for folder, each in origins(host).items() if any(map(each.remote.has, commits))}
+    names = [each.saltenv for each in pillar_checkouts(options) if each.folder in own]
+    saltenv = host.options.saltenv or "base"
+    pillarenv = next((name for name in (host.options.pillarenv, saltenv, "base", *names) if name in names), None)
+
+    def place(folder: str) -> str:
+        return place_of(folder, own[folder]) if folder in own else folder
+
+    def placed(checkout: Checkout) -> Checkout:
+        return checkout._replace(folder=place(checkout.folder)) if checkout.saltenv == pillarenv else checkout
+
+    roots = {
+        name: list(dict.fromkeys(map(place, folders))) if name == saltenv else folders
+        for name, folders in options["file_roots"].items()
+    }
+    sources = [
+        {"git": list(map(placed, each["git"]))} if source_name(each) == "git" else each
+        for each in options["ext_pillar"]
+    ]
+    return {**options, "file_roots": roots, "ext_pillar": sources}
 
 
 def needs_only_files(source: Data) -> bool:
@@ -128,6 +197,7 @@ def _minions(
     memo, complete = Memo(2000), config.with_defaults({**options, "__role": "master"})
     for host_id, grains in hosts:
         answers: dict[str, Data] = {}
-        minion = SharingHost({**complete, "id": host_id, "__external__": answers}, host.folders, memo, grains)
+        own = {**known_environments(complete, grains), "id": host_id, "__external__": answers}
+        minion = SharingHost({**complete, **own}, host.folders, memo, grains)
         minion.master = master
         yield minion, answers
