@@ -1,6 +1,5 @@
 """Changes that no state's arguments show."""
 
-
 import pytest
 
 pytestmark = pytest.mark.slow

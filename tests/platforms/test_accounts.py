@@ -125,3 +125,18 @@ def test_the_functions_for_the_owners_of_files(box):
         file.group_to_gid adm => 4
         file.group_to_gid none => ''
     """)
+
+
+def test_what_is_unset_or_absent_takes_nothing_from_an_account(box):
+    box.check("""
+        converges user.present name=unset groups=[adm] password=hash
+        converges group.present name=unsets members=[unset]
+        state user.present name=unset optional_groups=[absent] => {result: true, changes: {}, ...}
+        state user.present name=unset password=False shell=False => {result: true, changes: {}, ...}
+        state user.present name=unset password='"None"' => {result: true, changes: {}, ...}
+        state user.present name=unset groups=[adm,null] => {result: false, changes: {}, ...}
+        state group.present name=unsets members=False => {result: false, changes: {}, ...}
+        state group.present name=unsets members='[""]' => {result: false, changes: {}, ...}
+        converges user.present name=unset password_lock=True
+        state user.present name=unset password_lock='"None"' => {result: true, changes: {}, ...}
+    """)

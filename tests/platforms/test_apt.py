@@ -262,3 +262,28 @@ def test_many_packages_that_are_present_cost_one_read_of_the_database(box, monke
     outcomes = box.apply("".join(f"'{name}': pkg.installed\n" for name in names))
     assert [(each["result"], each["changes"]) for each in outcomes.values()] == [(True, {})] * len(names)
     assert reads.count("/var/lib/dpkg/status") == 1
+
+
+def test_a_source_is_told_from_its_neighbours(box):
+    line, folder = "file:/twins s main", "/etc/apt/sources.list.d"
+    box.check(f"""
+        $ printf 'deb [arch=%s] {line}\\n' amd64 i386 >{folder}/twins.list
+        state pkgrepo.managed name='deb [arch=i386] {line}' refresh=False => {{result: true, changes: {{}}, ...}}
+        converges pkgrepo.managed name='deb [arch=i386] {line}' refresh=False disabled=True
+        $ cat {folder}/twins.list => deb [arch=amd64] {line} # deb [arch=i386] {line}
+        $ printf 'deb {line}\\n%.0s' 1 2 >{folder}/twins.list
+        converges pkgrepo.managed name='deb {line}' refresh=False disabled=True
+        $ echo deb {line} contrib >{folder}/twins.list
+        state pkgrepo.managed name='deb {line}' refresh=False comps=null => {{result: true, changes: {{}}, ...}}
+        state pkgrepo.managed name='deb {line}' refresh=False dist='"None"' => {{result: false, changes: {{}}, ...}}
+        state pkgrepo.managed name='deb {line}' refresh=False comps=[a,null] => {{result: false, changes: {{}}, ...}}
+        $ rm {folder}/twins.list
+        $ printf 'Types: deb\\nURIs: file:/twins\\nSuites: s\\nComponents: main\\nPDiffs: no' >{folder}/twins.sources
+        converges pkgrepo.managed name='deb {line}' refresh=False file={folder}/twins.list
+        $ rm {folder}/twins.list
+    """)
+
+
+def test_a_list_answers_a_question_with_several_choices(box):
+    box.converges("debconf.set", name="demo", data={"demo/colours": {"type": "multiselect", "value": ["red", "blue"]}})
+    box.check("$ debconf-show demo => * demo/colours: red, blue")

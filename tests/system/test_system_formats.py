@@ -20,7 +20,7 @@ versions = st.builds(
 )
 
 
-@given(st.builds(Entry, *[fields] * 6))
+@given(st.builds(Entry, *[fields.filter(lambda field: field.strip() and not field.endswith("\n"))] * 6))
 def test_an_entry_of_fstab_reads_back(entry):
     assert fstab.entries(f"# a comment\n{entry.line()}\n") == [entry]
 

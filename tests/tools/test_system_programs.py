@@ -178,3 +178,12 @@ def test_the_functions_that_call_archivers(box):
         archive.unrar $W/a.rar $W/unpacked
         $ cat unpacked/f => tulip
     """)
+
+
+def test_a_job_that_has_moved_to_a_special_time_outlives_the_removal_of_the_timed_one(box):
+    box.apply("""
+        new: {cron.present: [name: backup, user: news, special: "@daily"]}
+        old: {cron.absent: [name: backup, user: news]}
+    """)
+    box.converges("cron.env_present", name="A", value="block\n", user="news")
+    assert output("crontab", "-u", "news", "-l").endswith("A=block\n# SALT_CRON_IDENTIFIER:backup\n@daily backup\n")

@@ -4,13 +4,15 @@ Annotations are read as text, since Python 3.9 cannot evaluate `X | None`. With 
 
     str, int, float, bool   the value is converted, so `8080` will do for a `str`; see `values.py`
     list[str]               a lone value becomes a list of one
+    TextOrFalse             text, where false stands for None
     FlagOr, or Data = False  a flag or anything else; a quoted `"false"` is false
     a class with `parse`    gets `parse(value)`
     any other NamedTuple    is a group: its fields are arguments of their own
     anything else           is passed as it is
 
 A parameter with a trailing underscore, such as `from_`, is written without it. A null for a
-parameter that cannot be None means false, or else the default.
+parameter that cannot be None means false, or else the default. For a flag, the word
+None, which a template prints for a null, means the default.
 """
 
 from __future__ import annotations
@@ -22,11 +24,12 @@ from itertools import filterfalse, takewhile
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from natron.arguments.values import CONVERTERS, flag_or
+from natron.arguments.values import CONVERTERS, flag, flag_or
 from natron.errors import Error
 from natron.util.data import Data
 
 FlagOr = Data
+TextOrFalse = str
 REQUIRED: Data = object()
 _TAKES_MORE_POSITIONALS, _TAKES_MORE_KEYWORDS = 0x04, 0x08  # flags of a code object
 
@@ -99,6 +102,9 @@ class Signature:
         for key in filter(converters.__contains__, arguments):
             if (value := filled[key]) is None and (parameter := self.parameters[key]).annotation != "bool":
                 filled[key] = None if parameter.annotation.endswith("None") else parameter.default
+                continue
+            if converters[key] is flag and value == "None":
+                filled[key] = self._defaults[key]
                 continue
             try:
                 filled[key] = converters[key](value)

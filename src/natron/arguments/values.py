@@ -22,6 +22,20 @@ def texts(value: Data) -> list[str]:
     return [text(item) for item in (value if isinstance(value, (list, tuple, set)) else [value])]
 
 
+def items(value: Data) -> list[str]:
+    """Like `texts`, but a null item, which `- {{ unset }}` leaves, does not become the word None."""
+    if isinstance(value, (list, tuple, set)) and None in value:
+        raise Error("an item of the list is empty", hint="a template's variable may be unset")
+    return texts(value)
+
+
+def text_or_false(value: Data) -> str | None:
+    """For text that trees turn off with false, as in `pillar.get("password", False)`."""
+    if value is True:
+        raise Error("expected text, not true", hint="put it in quotes")
+    return None if value is False or value in ([], {}) else text(value)
+
+
 def flag(value: Data) -> bool:
     """Quotes make no difference, so `"false"` is false."""
     if value is True or not value:
@@ -62,7 +76,8 @@ def _shown(value: Data) -> str:
 # By the text of an annotation.
 CONVERTERS: dict[str, Callable[[Data], Data]] = {
     "str": text,
-    "list[str]": texts,
+    "TextOrFalse": text_or_false,
+    "list[str]": items,
     "bool": flag,
     "int": whole,
     "float": number,

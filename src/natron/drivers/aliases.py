@@ -6,6 +6,7 @@ import re
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.edits import ended
+from natron.drivers.words import filled
 from natron.errors import Error
 from natron.host import Host
 
@@ -60,6 +61,5 @@ def save(host: Host, document: Document, text: str) -> None:
 
 
 def _joined(target: list[str]) -> str:
-    if not (joined := " ".join(", ".join(target).split())):
-        raise Error("the target of an alias cannot be empty")
-    return joined
+    targets = [each for each in target if each.strip()] or [""]
+    return ", ".join(" ".join(filled("the target of an alias", each).split()) for each in targets)

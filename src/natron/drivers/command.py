@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from natron.arguments import TextOrFalse
 from natron.config import LOG_LEVELS
 from natron.errors import Error
 from natron.host import Host
@@ -57,11 +58,11 @@ class Options(NamedTuple):
     success_stderr: Likewise for standard error.
     """
 
-    cwd: str | None = None
+    cwd: TextOrFalse | None = None
     stdin: str | None = None
-    runas: str | None = None
+    runas: TextOrFalse | None = None
     group: str | None = None
-    shell: str | None = None
+    shell: TextOrFalse | None = None
     python_shell: bool | None = None
     env: Variables | None = None
     clean_env: bool = False
@@ -228,8 +229,8 @@ def _launch(host: Host, options: Options) -> Launch:
 def _is_accepted(done: Completed, options: Options) -> bool:
     return (
         str(done.retcode) in (options.success_retcodes or ())
-        or any(text in done.stdout for text in options.success_stdout or ())
-        or any(text in done.stderr for text in options.success_stderr or ())
+        or any(text and text in done.stdout for text in options.success_stdout or ())
+        or any(text and text in done.stderr for text in options.success_stderr or ())
     )
 
 

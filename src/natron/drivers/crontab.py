@@ -92,7 +92,7 @@ class Table:
         return "updated" if outcome == "present" and self.text() != text else outcome
 
     def set_variable(self, name: str, value: str) -> str:
-        if "\n" in value or not re.fullmatch(r"[^\s=#]+", name):
+        if "\n" in value.strip() or not re.fullmatch(r"[^\s=#]+", name):
             raise Error(f"{name}={value} is not a variable that cron takes")
         new = Variable(name, value.strip() or '""')  # Debian's cron refuses a bare `NAME=`
         olds: list[Variable | None] = [each for each in self.variables() if each.name == name]

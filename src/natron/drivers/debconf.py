@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from natron.arguments.values import items, text
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
@@ -53,7 +54,9 @@ def _entries(host: Host, file: str) -> list[dict[str, str]]:
 
 
 def as_text(value: Data) -> str:
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    if isinstance(value, list):  # the choices of a multiselect
+        return ", ".join(items(value))
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else text(value).rstrip("\n")
 
 
 def read_answers(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.documents import Document
 from natron.drivers.files.edits import ended, lines_of
+from natron.drivers.words import filled
 from natron.errors import Error
 from natron.host import Host
 
@@ -51,10 +52,10 @@ class Hosts:
         return next((entry.comment for entry in self.entries if entry.ip == ip and entry.comment), "")
 
     def add(self, ip: str, names: list[str]) -> None:
-        if new := [name for name in names if name not in self.names(ip)]:
+        if new := [filled("a host name", name) for name in names if name not in self.names(ip)]:
             first = next((entry for entry in self.entries if entry.ip == ip), None)
             if first is None:
-                self.entries.append(Entry.of(ip, new))
+                self.entries.append(Entry.of(_address(ip), new))
             else:
                 self._edit(lambda entry: entry is first, lambda entry: entry.names + new)
             self._edit(lambda entry: bool(entry.names), lambda entry: entry.names)  # all in one layout, as Salt does
@@ -66,6 +67,7 @@ class Hosts:
         )
 
     def set(self, ip: str, names: list[str]) -> None:
+        names = [filled("a host name", name) for name in names]
         first = next((entry for entry in self.entries if entry.ip == ip), None)
         self._edit(lambda entry: entry.ip == ip, lambda entry: names if entry is first else [])
         self.add(ip, names)
@@ -87,3 +89,13 @@ class Hosts:
             for entry in self.entries
             if not applies(entry) or names(entry)
         ]
+
+
+def _address(ip: str) -> str:
+    from ipaddress import ip_address
+
+    try:
+        ip_address(ip)
+    except ValueError:
+        raise Error(f"{ip!r} is not an address") from None
+    return ip

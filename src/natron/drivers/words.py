@@ -1,10 +1,11 @@
-"""Turn what a user wrote into words of a command line, where each stays what it is."""
+"""Turn what a user wrote into words of a command line or a system file, where each stays what it is."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
 
+from natron.arguments.values import text
 from natron.errors import Error
 from natron.util.data import Data, as_list
 
@@ -13,6 +14,14 @@ def operand(word: str) -> str:
     """Return a name for a program that has no `--`, and would take one with a dash first for an option."""
     if not word or word.startswith("-"):
         raise Error(f"{word!r} is not a name: it is empty, or begins with a dash")
+    return word
+
+
+def filled(what: str, value: Data) -> str:
+    """Return a field for a system file. What a template leaves for an unset variable is refused."""
+    word = text(value).strip()
+    if word in ("", "None", "False", "True"):
+        raise Error(f"{what} cannot be {word or 'empty'}", hint="a template's variable may be unset")
     return word
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from natron.arguments import BadArgument, signature
+from natron.arguments import BadArgument, TextOrFalse, signature
 from natron.engine import slots
 from natron.engine.keywords import INHERITED
 from natron.errors import Error
@@ -111,11 +111,11 @@ def _succeeds(
     host: Host,
     command: str,
     *,
-    cwd: str | None = None,
+    cwd: TextOrFalse | None = None,
     env: Data = None,
     prepend_path: str | None = None,
-    runas: str | None = None,
-    shell: str | None = None,
+    runas: TextOrFalse | None = None,
+    shell: TextOrFalse | None = None,
     success_retcodes: list[str] | None = None,
     timeout: float | None = None,
     umask: int | None = None,

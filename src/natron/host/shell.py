@@ -33,7 +33,7 @@ class Variables(dict[str, str]):
         parts = value if isinstance(value, (list, tuple)) else [value] if value else []
         if not all(isinstance(part, Mapping) for part in parts):
             raise Error("expected a mapping, or a list of mappings", hint="write `- NAME: value`, not `NAME=value`")
-        return cls({str(name): str(each) for part in parts for name, each in part.items()})
+        return cls({str(name): "" if each is None else str(each) for part in parts for name, each in part.items()})
 
 
 def run_shell(host: Host, command: str, *, shell: str | None = None, **launch: Unpack[Launch]) -> Completed:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from natron.arguments.values import flag
 from natron.drivers.command import Options, Outcome, execute, execute_in_root, execute_script
 from natron.errors import Error
 from natron.host import Host
@@ -24,7 +25,9 @@ class Stateful(NamedTuple):
     @classmethod
     def parse(cls, value: Data) -> Stateful:
         parts = [part for part in as_list(value) if isinstance(part, Mapping)]
-        return cls(bool(value), next((str(part["test_name"]) for part in parts if "test_name" in part), None))
+        return cls(
+            bool(parts) or flag(value), next((str(part["test_name"]) for part in parts if "test_name" in part), None)
+        )
 
 
 class Judging(NamedTuple):

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from functools import partial
 
+from natron.arguments import TextOrFalse
 from natron.drivers import crontab
 from natron.drivers.crontab import Job, Table
 from natron.drivers.files.edits import ended
+from natron.drivers.words import filled
 from natron.host import Host
 from natron.host.files import Blob
 from natron.host.owners import user_id
@@ -24,14 +26,14 @@ def present(
     name: str,
     *,
     user: str = "root",
-    minute: str = "*",
-    hour: str = "*",
-    daymonth: str = "*",
-    month: str = "*",
-    dayweek: str = "*",
-    special: str | None = None,
-    identifier: Data = None,
-    comment: str | None = None,
+    minute: str | None = "*",
+    hour: str | None = "*",
+    daymonth: str | None = "*",
+    month: str | None = "*",
+    dayweek: str | None = "*",
+    special: TextOrFalse | None = None,
+    identifier: TextOrFalse | None = None,
+    comment: TextOrFalse | None = None,
     commented: bool = False,
 ) -> Plan:
     """Keep a job that runs the command `name`.
@@ -42,14 +44,22 @@ def present(
     commented: Keep the job, disabled.
     Example: {name: /usr/local/bin/backup, minute: 30, hour: 3}
     """
-    when = (special,) if special else (minute, hour, daymonth, month, dayweek)
-    job = Job(when, name.strip(), str(identifier or name).strip(), comment, commented)
+    times = zip(crontab.FIELDS, (minute, hour, daymonth, month, dayweek))
+    when = (special,) if special else tuple(filled(field, time or "") for field, time in times)  # a null is not *
+    job = Job(when, name.strip(), (identifier or name).strip(), comment, commented)
     claimed = host.once(_claimed).setdefault(user, set())
     yield from _plan(host, user, name, lambda table: table.set_job(job, claimed))
     claimed.add(job.identifier)
 
 
-def absent(host: Host, name: str, *, user: str = "root", identifier: Data = None, special: str | None = None) -> Plan:
+def absent(
+    host: Host,
+    name: str,
+    *,
+    user: str = "root",
+    identifier: TextOrFalse | None = None,
+    special: TextOrFalse | None = None,
+) -> Plan:
     """Remove a job.
 
     special: Only if it runs at this time, such as @reboot.
@@ -57,8 +67,11 @@ def absent(host: Host, name: str, *, user: str = "root", identifier: Data = None
     """
 
     def remove(table: Table) -> str:
-        jobs = [job for job in table.jobs() if job.is_(name.strip(), str(identifier or name).strip())]
-        return table.remove([job for job in jobs if not special or job.when == (special,)])
+        jobs = [job for job in table.jobs() if job.is_(name.strip(), (identifier or name).strip())]
+        if special:
+            return table.remove([job for job in jobs if job.when == (special,)])
+        kept = host.once(_claimed).get(user, ())  # a tree that has moved a job to @daily may remove the timed one
+        return table.remove([job for job in jobs if len(job.when) > 1 or job.identifier not in kept])
 
     if _has_table(host, user):
         yield from _plan(host, user, name, remove)

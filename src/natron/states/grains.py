@@ -55,8 +55,8 @@ def list_present(host: Host, name: str, *, value: Data, delimiter: str = ":") ->
     Example: {name: roles, value: [web, cache]}
     """
     current = _list(host, name, delimiter)
-    if new := [each for each in _values(value) if each not in current]:
-        grains = edited(host, name, current + new, delimiter, force=True)
+    if new := _new(value, current):
+        grains = _with_list(host, name, current + new, delimiter)
         yield _change(host, f"add {_shown(new)} to the grain {name}", grains, {"new": {name: current + new}})
 
 
@@ -81,8 +81,8 @@ def append(host: Host, name: str, *, value: Data, convert: bool = False, delimit
     if current is ABSENT:
         yield Missing(f"the grain {name}", hint="grains.list_present creates it")
     held = _values(current) if convert and current not in (ABSENT, None) else _list(host, name, delimiter)
-    if new := [each for each in _values(value) if each not in held]:
-        grains = edited(host, name, held + new, delimiter, force=True)
+    if new := _new(value, held):
+        grains = _with_list(host, name, held + new, delimiter)
         yield _change(host, f"add {_shown(new)} to the grain {name}", grains, {"added": value})
 
 
@@ -96,10 +96,22 @@ def _store(host: Host, grains: Report, report: Report | None) -> Report | None:
 
 
 def _list(host: Host, name: str, delimiter: str) -> list[Data]:
-    current = traverse(host.grains, name, None, delimiter) or []
+    current = traverse(host.grains, name, None, delimiter)
+    if current in (None, "", {}):
+        return []
     if not isinstance(current, list):
         raise Error(f"the grain {name} holds {kind_of(current)}, not a list")
     return current
+
+
+def _with_list(host: Host, name: str, values: list[Data], delimiter: str) -> Report:
+    """The grain itself may be replaced, but not a single value on the way to it."""
+    return edited(host, name, values, delimiter, force=traverse(host.grains, name, ABSENT, delimiter) is not ABSENT)
+
+
+def _new(value: Data, held: list[Data]) -> list[Data]:
+    values = _values(value)
+    return [each for at, each in enumerate(values) if each not in held and each not in values[:at]]
 
 
 def _values(value: Data) -> list[Data]:

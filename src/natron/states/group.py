@@ -29,6 +29,8 @@ def present(
     non_unique: Allow a gid that another group has.
     Example: {name: deploy, gid: 4000, addusers: [ada]}
     """
+    if members is False:
+        raise Error("members cannot be false", hint="for none, write []; to leave them as they are, null")
     database = accounts.database(host)
     adding, dropping, listed = (
         [*map(database.as_member, accounts.names(each))] for each in (addusers, delusers, members)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from natron.arguments import TextOrFalse
 from natron.drivers.hosts import Hosts
+from natron.errors import Error
 from natron.host import Host
 from natron.plan import Note, Plan, Report
 from natron.states.file.steps import plan_rewrite
@@ -10,12 +12,16 @@ from natron.states.file.steps import plan_rewrite
 __all__ = ["absent", "only", "present"]
 
 
-def present(host: Host, name: str, *, ip: list[str], comment: str = "", clean: bool = False) -> Plan:
+def present(host: Host, name: str, *, ip: list[str], comment: TextOrFalse | None = None, clean: bool = False) -> Plan:
     """Keep a name at one address or several.
 
     clean: Take the name from all other addresses.
     Example: {name: db, ip: 10.0.0.1}
     """
+    if not name.strip():
+        raise Error("the host name is empty")
+    if clean and not ip:
+        raise Error(f"ip is empty, so `clean` would take {name} from every address", hint="to do that, use host.absent")
     hosts = Hosts(host)
     report: Report = {}
     for address in ip:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from natron.drivers import locale
+from natron.drivers.words import filled
 from natron.host import Host
 from natron.plan import Missing, Plan
 from natron.states.file.steps import change
@@ -32,7 +33,7 @@ def system(host: Host, name: str) -> Plan:
 
     Example: {name: en_US.UTF-8}
     """
-    wanted = locale.Locale.named(name)
+    wanted = locale.Locale.named(filled("the locale", name))
     if locale.get_locale(host) != wanted.name:
         if host.files.is_file(f"{locale.SOURCES}/{wanted.source}"):
             yield from present(host, name)

@@ -209,7 +209,10 @@ def fstab_absent(host: Host, name: str, *, fs_file: str, mount_by: str | None = 
     mount_by: The device is written as its uuid, label, partuuid or partlabel.
     Example: {name: /dev/sdb1, fs_file: /srv}
     """
-    yield from _plan_no_entry(host, config, fs_file, _spelt(host, name, mount_by) or name, "removed")
+    device = _spelt(host, name, mount_by) or name
+    if not device:
+        raise Error("the device cannot be empty")
+    yield from _plan_no_entry(host, config, fs_file, device, "removed")
 
 
 def _spelt(host: Host, device: str, mount_by: str | None) -> str | None:

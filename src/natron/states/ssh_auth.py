@@ -5,9 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
+from natron.arguments import TextOrFalse
 from natron.drivers.ssh import authorized
 from natron.drivers.ssh.authorized import Key
 from natron.drivers.ssh.keys import KeyFile
+from natron.errors import Error
 from natron.host import Host
 from natron.host.owners import user_id
 from natron.plan import Plan, Report
@@ -28,7 +30,7 @@ class Login(NamedTuple):
 
     user: str
     enc: str = "ssh-rsa"
-    comment: str = ""
+    comment: TextOrFalse | None = None
     options: list[str] | None = None
     source: str = ""
     config: str = authorized.CONFIG
@@ -54,9 +56,10 @@ def manage(host: Host, name: str, *, ssh_keys: list[str], login: Login) -> Plan:
 
     Example: {name: team, user: deploy, ssh_keys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEB kim@laptop]}
     """
-    keys = login._replace(source="").keys(host, list(filter(None, ssh_keys))) + (
-        login.keys(host, []) if login.source else []
-    )
+    if "" in ssh_keys and not login.source:
+        raise Error("a key of ssh_keys is empty", hint="to remove every key, write `ssh_keys: []`")
+    keys = login._replace(source="").keys(host, list(filter(None, ssh_keys)))
+    keys += login.keys(host, []) if login.source else []
     yield from _plan(host, login, keys, name, exclusive=True)
 
 
@@ -81,7 +84,9 @@ def _plan(host: Host, login: Login, keys: list[Key], name: str, *, exclusive: bo
     file = KeyFile.load(host, login.user, login.config)
     text = file.document.text
     have, wanted = authorized.listed(text), {key.key: key for key in keys}
-    report = {key: "Updated" if key in have else "New" for key in wanted if have.get(key) != wanted[key]}
+    # A key may be listed twice, and sshd takes whichever line lets it in.
+    wrong = {key.key for key in map(Key.parse, text.split("\n")) if key and wanted.get(key.key) != key}
+    report = {key: "Updated" if key in have else "New" for key in wanted if key in wrong or key not in have}
     if report and login.source and not exclusive:
         report = {name: "Updated" if "Updated" in report.values() else "New"}
     unwanted = [key for key in have if exclusive and key not in wanted]

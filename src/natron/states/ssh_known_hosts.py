@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.arguments import TextOrFalse
 from natron.drivers.ssh import known
 from natron.errors import Error
 from natron.host import Host
@@ -19,8 +20,8 @@ def present(
     name: str,
     *,
     user: str | None = None,
-    fingerprint: str | None = None,
-    key: str | None = None,
+    fingerprint: TextOrFalse | None = None,
+    key: TextOrFalse | None = None,
     port: int | None = None,
     enc: str | None = None,
     config: str | None = None,

@@ -6,6 +6,7 @@ import os
 from functools import partial
 from typing import NamedTuple
 
+from natron.arguments import TextOrFalse
 from natron.drivers import accounts
 from natron.drivers.accounts import Creation, Database, Group, User, passwords
 from natron.drivers.accounts.linux import AGEING, shadow_database
@@ -52,7 +53,7 @@ class Password(NamedTuple):
     password_lock: Whether the password is locked; by default that is left alone.
     """
 
-    password: str | None = None
+    password: TextOrFalse | None = None
     hash_password: bool = False
     enforce_password: bool = True
     empty_password: bool = False
@@ -108,8 +109,8 @@ def present(
     name: str,
     *,
     uid: int | None = None,
-    home: str | None = None,
-    shell: str | None = None,
+    home: TextOrFalse | None = None,
+    shell: TextOrFalse | None = None,
     allow_uid_change: bool = False,
     allow_gid_change: bool = False,
     persist_home: bool = False,
@@ -126,6 +127,9 @@ def present(
     persist_home: Move the home folder's contents when `home` changes.
     Example: {name: ada, shell: /bin/bash, groups: [adm]}
     """
+    if secret.password == "None":  # what a template prints for a null
+        host.warn(f"the password of {name} is the word None, so it is left as it is")
+        secret = secret._replace(password=None)
     host.secrets.add(secret.password)
     if accounts.provider(host) in accounts.WINDOWS:
         unix = {"uid": uid, "gid": membership.gid, "shell": shell, **details._asdict(), **ageing._asdict()}
@@ -205,7 +209,7 @@ def _plan_windows(
     for group in accounts.names(membership.groups):
         if not database.group(group):
             yield Missing(f"group {group}", hint=group_hint(group) or "require the state that creates it")
-    if membership.groups is not None or membership.optional_groups:
+    if membership.groups is not None or _listed_groups(database, membership):
         have = database.supplementary(name) if old else []
         wanted = [*_listed_groups(database, membership), *(() if membership.remove_groups else have)]
         if {*map(str.lower, wanted)} != {*map(str.lower, have)}:
@@ -237,7 +241,7 @@ def _listed_groups(database: Database, membership: Membership) -> list[str]:
 
 def _new_groups(database: Database, user: User, gid: int | str | None, membership: Membership) -> list[str] | None:
     """Return the supplementary groups to set, if they must change."""
-    if membership.groups is None and not membership.optional_groups:
+    if membership.groups is None and not _listed_groups(database, membership):
         return None
     primary = database.primary(gid if isinstance(gid, int) else user.gid)
 

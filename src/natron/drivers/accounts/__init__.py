@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from natron.arguments.values import items
 from natron.errors import Error
 from natron.facts.system import kernel
 from natron.host import Host
@@ -175,5 +176,8 @@ def gecos(details: Mapping[str, str]) -> str:
 
 def names(value: Data) -> list[str]:
     """Read a list of accounts, which may be written with commas."""
-    items = value if isinstance(value, (list, tuple, set)) else str(value or "").split(",")
-    return list(dict.fromkeys(str(item).strip() for item in items if str(item).strip()))
+    words = items(value) if isinstance(value, (list, tuple, set)) else str(value or "").split(",")
+    found = list(dict.fromkeys(word.strip() for word in words if word.strip()))
+    if value and not found:
+        raise Error("a list of accounts holds only empty names", hint="for none, write []")
+    return found

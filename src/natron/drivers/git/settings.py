@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from natron.arguments.values import text
 from natron.drivers.git import Git, Login, setting_name
 from natron.errors import Error
 from natron.host import Host
@@ -38,7 +39,7 @@ class Settings(NamedTuple):
 
 
 def text_of(value: Data) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) else text(value)
 
 
 def values_of(value: Data, multivar: Data) -> list[str]:
@@ -46,4 +47,7 @@ def values_of(value: Data, multivar: Data) -> list[str]:
         raise Error("give one of value and multivar")
     if value is not None:
         return [text_of(value)]
-    return [text_of(each) for each in (multivar if isinstance(multivar, list) else str(multivar).split(","))]
+    values = multivar if isinstance(multivar, list) else text(multivar).split(",")
+    if not multivar or None in values:
+        raise Error("multivar is empty, or has an empty item", hint="git.config_unset removes a setting")
+    return [text_of(each) for each in values]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from natron.drivers.settings import with_line
+from natron.drivers.words import filled
 from natron.errors import Error
 
 # One source of these types may well be mounted in several places.
@@ -28,8 +29,15 @@ class Entry(NamedTuple):
         return cls(*map(unescape, words[:6])) if len(words) > 1 else None
 
     def line(self) -> str:
-        if empty := [field for field, value in zip(_FIELDS, self) if not value]:
-            raise Error(f"an entry of fstab cannot have an empty {empty[0]}")
+        options = self.opts.split(",")
+        unread = {"device": self.fstype == "tmpfs", "name": self.fstype == "swap", "fstype": is_bind(options)}
+        for field, value in zip(_FIELDS, self):
+            if not value or value.endswith("\n"):
+                raise Error(f"the {field} of an entry of fstab cannot be empty, or end in a line break")
+            if not unread.get(field):
+                filled(f"the {field} of an entry of fstab", value)
+        for option in filter(str.strip, options):
+            filled("a mount option", option)
         return "{}\t\t{}\t{}\t{}\t{} {}".format(*(re.sub(r"[ \t\r\n\\]|^#", _octal, value) for value in self))
 
     def plain(self) -> Entry:
@@ -83,6 +91,8 @@ def with_entry(text: str, wanted: Entry, match_on: Sequence[str], *, keep: bool 
 
 
 def without(text: str, name: str, device: str | None) -> str:
+    if not name:
+        raise Error("the mount point cannot be empty")
     wanted = Entry(device or "", name).plain()
 
     def is_meant(line: str) -> bool:

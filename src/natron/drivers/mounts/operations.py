@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from natron.arguments.command_line import parted
+from natron.arguments.values import items
 from natron.drivers import mounts
 from natron.drivers.files.paths import AbsPath
 from natron.drivers.mounts import fstab as table
@@ -16,8 +18,7 @@ class Options(tuple[str, ...]):
 
     @classmethod
     def parse(cls, value: Data) -> Options:
-        text = ",".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
-        return cls([option.strip() for option in text.split(",") if option.strip()] or ["defaults"])
+        return cls(parted(items(value or [])) or ["defaults"])
 
     def __str__(self) -> str:
         return ",".join(self)

@@ -9,16 +9,18 @@ from functools import partial
 from hashlib import sha256
 from typing import NoReturn
 
+from natron.arguments import values
 from natron.drivers import packages
 from natron.drivers.packages import apt_sources
 from natron.drivers.packages.apt_sources import FOLDER, MAIN_FILE, Source
 from natron.drivers.packages.manager import Unreachable
 from natron.drivers.repositories import is_true, keys, rewriting, wants_disabled
+from natron.drivers.words import filled, listed
 from natron.errors import Error
 from natron.host import Host
 from natron.host.files import Blob, Files
 from natron.plan import Change, Diff, Plan, Report
-from natron.util.data import Data
+from natron.util.data import Data, as_list
 from natron.util.folders import private
 
 KNOWN = (
@@ -59,15 +61,15 @@ class AptRepositories:
             yield Change(f"try to add {name}, which will fail: {error.message}", error.throw, {"repo": name})
             return
         sources = apt_sources.read(self._host, *filter(None, [wanted.file]))
-        matches = sorted(filter(wanted.overlaps, sources), key=lambda each: (each.disabled, each.file != wanted.file))
+        matches = sorted(filter(wanted.overlaps, sources), key=partial(_distance, wanted))
         # A line that is commented out in another file is left alone.
         old = next((each for each in matches if not each.disabled or wanted.file in ("", each.file)), None)
         new = wanted._replace(file=wanted.file or (old.file if old else MAIN_FILE))
         if old:
-            is_exact = "comps" in settings or is_true(settings.get("clean_file"))
+            is_exact = settings.get("comps") or is_true(settings.get("clean_file"))
             comps = wanted.comps if is_exact else old.comps + wanted.comps
             new = new._replace(comps=list(dict.fromkeys(comps)), comment=wanted.comment or old.comment)
-            if apt_sources.has_stanzas(old.file):
+            if apt_sources.has_stanzas(old.file) and (apt_sources.has_stanzas(new.file) or old.has_inline_key()):
                 new = new._replace(options={**old.options, **new.options}, comment="")
         clean = is_true(settings.get("clean_file")) and any(each.file == new.file and each != old for each in sources)
         differs = not old or clean or _essence(old) != _essence(new)
@@ -78,7 +80,8 @@ class AptRepositories:
                 raise Error("with `aptkey: false` the key needs a file of its own", hint="name one in `signedby`")
             yield from self._plan_key(key, wanted, new, sources, differs=differs)
         if differs:
-            texts = self._replaced([old] if old else [], new, clean=is_true(settings.get("clean_file")))
+            twins = [each for each in matches if new.disabled and each != old and _is_twin(each, new)]
+            texts = self._replaced([old, *twins] if old else [], new, clean=is_true(settings.get("clean_file")))
             changes = (_differences(old, new) if old else {}) or {"repo": name}
             yield rewriting(self._host, f"{'change' if old else 'add'} the source {new}", texts, changes, changes)
         is_due = differs or os.path.exists(self._failure_mark(new))
@@ -160,17 +163,15 @@ class AptRepositories:
         if file and not os.path.isabs(file):
             raise Error(f"the file {file} is not an absolute path")
         options = dict(source.options)
-        if settings.get("architectures"):
-            options["arch"] = ",".join(_words(settings["architectures"]))
-        if settings.get("signedby"):
-            options["signed-by"] = str(settings["signedby"])
-        comments = settings.get("comments") or []
-        comment = " ".join(map(str, comments if isinstance(comments, list) else [comments]))
+        for key, option in (("architectures", "arch"), ("signedby", "signed-by")):
+            if words := _words(settings, key):
+                options[option] = ",".join(words)
+        comment = " ".join(values.texts([each for each in as_list(settings.get("comments")) if each]))
         wanted = source._replace(
-            kind=str(settings.get("type") or source.kind),
-            uri=str(settings.get("uri") or source.uri),
-            dist=str(settings.get("dist") or source.dist),
-            comps=_words(settings.get("comps")) or source.comps,
+            kind=filled("type", settings.get("type") or source.kind),
+            uri=filled("uri", settings.get("uri") or source.uri),
+            dist=filled("dist", settings.get("dist") or source.dist),
+            comps=_words(settings, "comps") or source.comps,
             options=options,
             disabled=source.disabled or wants_disabled(settings),
             comment=f"# {' '.join(comment.split())}" if comment else source.comment,
@@ -189,8 +190,21 @@ class AptRepositories:
         return ppa if not ppa or "/" in ppa else f"{ppa}/ppa"
 
 
-def _words(value: Data) -> list[str]:
-    return [str(each) for each in value] if isinstance(value, list) else str(value or "").replace(",", " ").split()
+def _words(settings: Mapping[str, Data], key: str) -> list[str]:
+    return [filled(key, word) for word in listed(values.items(settings.get(key) or []))]
+
+
+def _distance(wanted: Source, source: Source) -> tuple[bool, ...]:
+    """Order the sources that overlap: one that is in use, for the same architectures, in the same file."""
+    archs = {source.options.get("arch"), wanted.options.get("arch")}
+    is_unaffected = wanted.disabled and len(archs - {None}) > 1
+    return is_unaffected, source.disabled, len(archs) > 1, source.file != wanted.file
+
+
+def _is_twin(source: Source, disabled: Source) -> bool:
+    """Tell whether a source would go on giving the packages of one that is being disabled, and no others."""
+    same_machines = disabled.options.get("arch") in (None, source.options.get("arch"))
+    return not source.disabled and same_machines and {*source.comps} <= {*disabled.comps}
 
 
 def _slug(uri: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from natron.arguments.values import items
 from natron.drivers import packages
 from natron.drivers.repositories import is_true, rewriting, wants_disabled
 from natron.errors import Error
@@ -123,7 +124,7 @@ def _identifier(name: str, settings: Mapping[str, Data]) -> str:
 
 def _as_text(value: Data) -> str:
     words = [int(value)] if isinstance(value, bool) else as_list(value)
-    return " ".join(" ".join(map(str, words)).split())
+    return " ".join(" ".join(items(words)).split())
 
 
 def _same(wanted: str, have: str) -> bool:

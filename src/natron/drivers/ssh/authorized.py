@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from natron.drivers.files.edits import ended, lines_of
 from natron.drivers.ssh.keys import TYPE, key_type
+from natron.drivers.words import filled
 from natron.errors import Error, Where
 from natron.host import Host
 from natron.host.files import Blob
@@ -35,9 +36,11 @@ class Key(NamedTuple):
         if "\n" in text.strip() + (comment or "").strip() + "".join(options or ()) or not text.strip():
             raise Error("a key, with its options and comment, must be one line", hint="`source` takes several keys")
         bare, *remark = text.split(None, 1)
-        own = cls.parse(text) or cls(bare, key_type(enc, bare), "".join(remark).strip())
+        own = cls.parse(text) or cls(filled("a key", bare), key_type(enc, bare), "".join(remark).strip())
         comment = own.comment or (comment or "").strip()
         key = own._replace(comment=comment, options=own.options or _split(",".join(options or ())))
+        for option in key.options:
+            filled("an option of a key", option)
         if cls.parse(key.line()) != key:
             raise Error(f"the options {','.join(key.options)} are not valid", hint="quote a value that has a space")
         return key

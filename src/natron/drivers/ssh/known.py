@@ -10,6 +10,7 @@ from typing import NamedTuple
 from natron.drivers.files.edits import ended, lines_of
 from natron.drivers.ssh import keys
 from natron.drivers.ssh.keys import KeyFile, has_fingerprint, key_type
+from natron.drivers.words import filled
 from natron.errors import Error
 from natron.host import Host
 from natron.util.data import Data
@@ -63,7 +64,7 @@ class Wanted(NamedTuple):
         """Put the given key, or the host's own, in place of others of its type. Return the old and the new."""
         name = address(self.hostname, self.port)
         if self.key:
-            new = [Known(name, key_type(self.enc, self.key), self.key)]
+            new = [Known(name, key_type(self.enc, self.key), filled("a key", self.key))]
         else:
             offered = scan(host, self.hostname, self.enc, self.port, self.timeout)
             if not offered:

@@ -55,6 +55,8 @@ def config_unset(
     all: Needed where a key has several values that match.
     Example: {name: user.email, repo: /srv/app}
     """
+    if value_regex == "":
+        raise Error("value_regex is empty, so it would match every value", hint="to remove them all, leave it out")
     settings = yield from _settings(host, repo, user, global_, f"unset {name}")
     for key, values in settings.all().items() if settings else ():
         unwanted = list(filter(regex(value_regex or "").search, values))
