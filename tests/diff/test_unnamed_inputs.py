@@ -1,5 +1,7 @@
 """What changes a host though no state's arguments change. Each host has one SLS file, which is named after it."""
 
+import json
+
 STATES = {
     "folder": "/d: {file.recurse: [source: 'salt://folders', include_empty: true, exclude_pat: '*.gitkeep']}",
     "link": "/d: {file.recurse: [source: 'salt://links', keep_symlinks: true]}",
@@ -114,3 +116,32 @@ def test_a_state_is_unknown_though_another_host_has_it_from_another_file(reposit
     repository.begin({**files, "salt/main.sls": state % "salt.cmd.run('ls') == 1"})
     repository.replace("salt/main.sls", "1", "2")
     assert [each["states"] for group in repository.report()["groups"] for each in group["unknown"]] == [["a"]]
+
+
+def test_the_files_and_python_that_a_setting_names(repository):
+    settings = {
+        "script": "schedule: {a: {function: cmd.script, args: ['salt://job.sh']}}",
+        "module": "schedule: {a: {function: backup.run}}",
+        "mine": "mine_functions: {backup.size: []}",
+        "beacon": "beacons: {queue: []}",
+        "other": "schedule: {a: {function: test.ping}}",
+    }
+    repository.hosts({name: {"os": "Debian"} for name in settings})
+    data = "".join(f"{{% if grains.id == '{key}' %}}{text}{{% endif %}}\n" for key, text in settings.items())
+    files = {
+        "salt/job.sh": "1",
+        "salt/_modules/own.py": "__virtualname__ = 'backup' # 1",
+        "salt/_beacons/queue.py": "1",
+    }
+    repository.begin({**files, "salt/main.sls": "a: test.nop", "pillar/data.sls": data})
+    repository.write({path: text.replace("1", "2") for path, text in files.items()})
+    assert repository.report()["affected"] == sorted(settings.keys() - {"other"})
+
+
+def test_the_trees_python_counts_in_each_environment_that_has_it(repository):
+    roots = {name: [str(repository.folder / folder)] for name, folder in {"base": "salt", "dev": "dev"}.items()}
+    (repository.outside / "etc/master").write_text(json.dumps({"file_roots": roots}))
+    files = {f"{folder}/_modules/own.py": "def f(): return 1" for folder in ("salt", "dev")}
+    repository.begin({**files, "salt/main.sls": "a: {module.run: [name: own.f]}"})
+    repository.replace("salt/_modules/own.py", "1", "2")
+    assert repository.summaries() == {"db1 web1 web2": "1 state changed"}

@@ -12,8 +12,9 @@ from natron.diff import records, stand_ins
 from natron.host.secrets import Secrets
 from natron.host.secrets.recognise import assigned, by_form
 
-# To change these changes when a state runs, and not what it makes of the host.
+# To change these changes when or how a state runs, and not what it makes of the host.
 _WIRING = REQUISITES | {"prerequired", "order", "failhard", "parallel", "retry", "fire_event", "show_changes"}
+_WIRING |= {"backup", "check_cmd", "makedirs", "no_log", "reload_grains", "reload_modules", "reload_pillar"}
 _MOST_COMPARED = 20_000  # lines; the comparison can take their square
 
 
@@ -44,13 +45,13 @@ def state_change(old: records.State | None, new: records.State | None, is_unknow
     if new and new["error"]:
         return None  # it is among the errors
     arguments = tuple(_arguments(old, new)) if new else ()
-    cleans = bool(new and new["arguments"].get("clean", ("", ""))[1] == "True")
+    cleans = bool(new and given(new, "clean") == "True")
     files = tuple(_files(old["files"] if old else {}, new["files"] if new else {}, cleans=cleans))
     inputs = tuple(_files(old["inputs"], new["inputs"], cleans=True)) if old and new else ()
     kind = "removed" if not new else "added" if not old else "renamed" if _is_renamed(old, new) else "changed"
     if kind == "changed" and not (arguments or files or inputs):
         return None
-    if old and new and new["arguments"].get("replace", ("", ""))[1] == "False":
+    if old and new and given(new, "replace") == "False":
         files = tuple(each._replace(note="only where it is absent, as `replace` is False") for each in files)
         writes = False
     else:
@@ -61,10 +62,15 @@ def state_change(old: records.State | None, new: records.State | None, is_unknow
     return StateChange(kind, *_labels(state), arguments, files, inputs, acts, is_unknown)
 
 
-def moved(state: records.State, other: records.State, change: StateChange | None) -> StateChange:
-    change = change or StateChange("changed", *_labels(state), (), (), (), acts=True, unknown=False)
-    name = stand_ins.shown(other["id"])
-    return change._replace(arguments=(*change.arguments, ("runs", f"before {name}", f"after {name}")), acts=True)
+def acting(state: records.State, change: StateChange | None) -> StateChange:
+    """Return the change of a state that is known to act, whether or not it differs itself."""
+    unchanged = StateChange("changed", *_labels(state), (), (), (), acts=True, unknown=False)
+    return change._replace(acts=True) if change else unchanged
+
+
+def given(state: records.State, argument: str) -> str | None:
+    """Return an argument as it may be shown."""
+    return state["arguments"][argument][1] if argument in state["arguments"] else None
 
 
 def _labels(state: records.State) -> tuple[str, str, str, str]:

@@ -6,7 +6,7 @@ import base64
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, cast
@@ -18,6 +18,7 @@ from natron.drivers.files.sources import candidates
 from natron.drivers.packages import winrepo_definitions
 from natron.engine.keywords import KEYWORDS
 from natron.errors import Error
+from natron.host import Host
 from natron.host.files import Blob
 from natron.host.secrets import texts_in
 from natron.host.secrets.recognise import is_innocent, names_a_secret
@@ -169,17 +170,22 @@ def _inputs(host: AbsentHost, low: Low) -> Iterator[tuple[str, Content]]:
 
 def _untemplated(host: AbsentHost, low: Low, urls: list[str]) -> Iterator[tuple[str, Blob]]:
     """Yield the files that a state reads though no argument is their URL."""
-    within = {url for text in texts_in(low) for url in _URL.findall(text)} if low["state"] == "cmd" else set()
-    places = [split_url(url, host.current.saltenv) for url in sorted(within.difference(urls))]
-    for path, saltenv in places:
-        for each in [path] if host.tree.find(path, saltenv) else host.tree.files(saltenv, path):
-            yield each, Blob(path=host.tree.find(each, saltenv) or "")
+    if low["state"] == "cmd":
+        yield from named_files(host, low, but=urls)
     for url in texts_in(low.get("requirements")):
         if url.startswith("salt://") and _find(host, url):
             yield from islice(pip.with_includes(host, url), 1, None)
     if (definitions := list(_definitions(host, low))) and host.grains.get("os") == "Windows":
         names = list(texts_in([low["name"], low.get("pkgs")], keys=True))
         yield from (each for each in definitions if any(name in each[0] or name in each[1].text() for name in names))
+
+
+def named_files(host: Host, data: Data, but: Iterable[str] = ()) -> Iterator[tuple[str, Blob]]:
+    """Yield the files and the folders' files whose URLs stand anywhere in these texts."""
+    for url in sorted({url for text in texts_in(data) for url in _URL.findall(text)}.difference(but)):
+        path, saltenv = split_url(url, host.current.saltenv)
+        for each in [path] if host.tree.find(path, saltenv) else host.tree.files(saltenv, path):
+            yield each, Blob(path=host.tree.find(each, saltenv) or "")
 
 
 def _definitions(host: AbsentHost, low: Low) -> Iterator[tuple[str, Blob]]:
@@ -209,10 +215,12 @@ def _script(low: Low) -> str | None:
     return str(low["name"]).split()[0] if is_script else None
 
 
-def own_python(host: AbsentHost, kinds: tuple[str, ...]) -> Iterator[tuple[str, Content]]:
-    for saltenv in host.tree.environments():
+def own_python(host: Host, kinds: tuple[str, ...]) -> Iterator[tuple[str, Content]]:
+    chosen = host.options.saltenv
+    for saltenv in dict.fromkeys(["base", chosen]) if chosen else host.tree.environments():
         for path in (path for kind in kinds for path in host.tree.files(saltenv, f"_{kind}") if path.endswith(".py")):
-            yield f"salt://{path}", plain(Blob(path=host.tree.find(path, saltenv) or ""))
+            url = f"salt://{path}" if saltenv == "base" else f"salt://{path}?saltenv={saltenv}"
+            yield url, plain(Blob(path=host.tree.find(path, saltenv) or ""))
 
 
 def is_native(host: AbsentHost, low: Low) -> bool:

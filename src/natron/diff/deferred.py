@@ -37,7 +37,7 @@ def read(host: AbsentHost, low: Low, taken: Mapping[str, Content]) -> dict[str, 
             host.states[function]  # which says why it is not there
         inputs.update(python)
         if own and (readers := [url for url, content in python.items() if _reads_more(content.text or "")]):
-            nearest = [url for url in readers if url.endswith(f"/{own[0].partition('.')[0]}.py")]
+            nearest = [url for url in readers if f"/{own[0].partition('.')[0]}.py" in url]
             _doubt(host, own[0], (nearest or readers)[0])
     if (is_own or function in RUNS_MODULES or low["state"] == "http") and not low.get(
         "template"

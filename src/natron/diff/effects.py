@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from natron.diff import records, stand_ins
-from natron.diff.changes import StateChange, cleaned, moved, state_change
+from natron.diff import indirect, records, stand_ins
+from natron.diff.changes import StateChange, cleaned, state_change
 
 _GUARDS = ("onlyif", "unless", "creates")
 _CONDITIONS = ("onchanges", "onchanges_any", "prereq")
-_MANAGE_NOTHING = ("cmd", "module", "test")
 _READ_THE_MINE = ("mine.get", "mine.get_docker", "saltutil.runner")
 
 
@@ -99,15 +98,15 @@ class Comparison:
         files = {each["file"] for each in [*old["unknown"], *new["unknown"]] if not each["state"]}
         all_unsure = {state["key"] for states in unsure.values() for state in states}
         all_unsure.update(state["key"] for state in before if state["file"] in files)
-        changes = {key: self._change(*pair, key in all_unsure) for key, pair in self._pairs(old, new)}
-        for state, other in _overtaken(before, after):
-            changes[state["key"]] = moved(state, other, changes.get(state["key"]))
-        changed = {key for key, change in changes.items() if change and change.acts}
-        added = {key for key, change in changes.items() if change and change.kind == "added"}
+        compared = ((key, self._change(*pair, key in all_unsure)) for key, pair in self._pairs(old, new))
+        changes = {key: change for key, change in compared if change}
+        indirect.add(changes, before, after)
+        changed = {key for key, change in changes.items() if change.acts}
+        added = {key for key, change in changes.items() if change.kind == "added"}
         doubted = {state["key"] for each in doubts for state in unsure[id(each)]}
         unknown = (Unknown(each["what"], each["where"], _ids(unsure[id(each)])) for each in doubts)
         return Effect(
-            tuple(filter(None, changes.values())),
+            tuple(changes.values()),
             tuple(_reactions(after, changed - all_unsure, doubted | (changed & all_unsure), added)),
             tuple(dict.fromkeys(unknown)),
             dangling + _brought((), broken.values()),
@@ -164,19 +163,6 @@ def _command(state: records.State) -> str | None:
     return state["id"] if state["function"].startswith("cmd.") else None
 
 
-def _overtaken(before: list[records.State], after: list[records.State]) -> Iterator[tuple[records.State, ...]]:
-    """Yield each state with one that manages the same thing and now runs before it: the later one has its way."""
-    places = {state["key"]: number for number, state in enumerate(before)}
-    last: dict[tuple[str, str], records.State] = {}
-    for state in after:
-        if state["key"] in places and (module := state["function"].partition(".")[0]) not in _MANAGE_NOTHING:
-            other = last.setdefault((module, state["name"]), state)
-            if places[other["key"]] > places[state["key"]]:
-                yield state, other
-            else:
-                last[module, state["name"]] = state
-
-
 def _doubts(old: list[records.Unknown], new: list[records.Unknown]) -> list[records.Unknown]:
     """Return what asks the machine and could read something that has changed."""
     known, files = {(each["file"], each["depends_on"]) for each in old}, {each["file"] for each in new}
@@ -201,6 +187,7 @@ def _reactions(
     names = {state["key"]: stand_ins.shown(state["id"]) for state in states}
     waiting = [state for state in states if state["triggers"]]
     later = [state for state in waiting if state["triggers"].keys() & {"prereq", "listen"}]
+    guarded = {state["key"] for state in states if not state["arguments"].keys().isdisjoint(_GUARDS)}
     done: set[str] = set()
     for state in [*waiting, *later]:
         key, triggers = state["key"], state["triggers"]
@@ -215,7 +202,7 @@ def _reactions(
         does = state["reaction"] if is_watching or (conditions and state["reaction"] == "runs") else None
         if (does := does or ("is applied" if conditions else None)) and key not in done:
             after = [each for keys in causes.values() for each in keys]
-            is_certain = not changed.isdisjoint(after) and state["arguments"].keys().isdisjoint(_GUARDS)
+            is_certain = key not in guarded and any(each in changed and each not in guarded for each in after)
             (changed if is_certain and does != "is applied" else doubted).add(key)
             done.add(key)
             does = "starts or " + does if key in added and does in ("restarts", "reloads") else does

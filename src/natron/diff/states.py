@@ -13,10 +13,9 @@ from natron.compile import graph
 from natron.compile.highstate import Highstate
 from natron.compile.master_tops import assignments
 from natron.compile.nodes import Node
-from natron.diff import contents, deferred, records
+from natron.diff import contents, deferred, records, settings
 from natron.diff.host import AbsentHost, Asked
 from natron.diff.reach import Reach, pillar_trees
-from natron.diff.settings import settings
 from natron.errors import Error, as_error
 from natron.host import CurrentState
 from natron.host.secrets import HIDDEN
@@ -70,8 +69,9 @@ class Describer:
             compiled = host.sharing.recall(key, lambda: self._compile(host, wanted))
         except Error as error:
             return records.failed([self._shown(host, each, host.excuses()) for each in error.each()])
-        excuses, given = host.excuses(), dict(settings(host))
+        excuses, given = host.excuses(), dict(settings.of(host))
         deferred.note_scheduled(host, given.get("schedule"), compiled.names)
+        described = [self._setting(host, *each) for each in given.items()]  # before a state chooses an environment
         asked: list[tuple[Asked, Declared | None]] = [(each, None) for each in host.asked]
         errors = [self._shown(host, each) for each in compiled.errors if not _may_be_due_to(each, excuses)]
         dangling = (each for each in compiled.errors if _is_dangling(each) and not _is_near(each, excuses))
@@ -80,7 +80,7 @@ class Describer:
             found, more = self._numbers_of(host, states, together=not compiled.accumulates)
             numbers += found
             asked += more
-        numbers += [self._setting(host, *each) for each in given.items()]
+        numbers += described
         unknown = list(self._unknown(host, asked, compiled.names))
         return {"states": numbers, "errors": errors, "doubtful": doubtful, "unknown": unknown}
 
@@ -156,11 +156,11 @@ class Describer:
                 "triggers": {},
                 "reaction": None,
                 "files": {},
-                "inputs": {},
+                "inputs": self._as_records(host, dict(settings.inputs(host, key, value))),
                 "error": None,
             }
 
-        return self._kept(("setting", key, _digest(value)), record)
+        return self._kept(("setting", key, _digest(value), host.options.saltenv), record)
 
     def _numbers_of(
         self, host: AbsentHost, states: list[Declared], *, together: bool
