@@ -26,24 +26,26 @@ def _single(holds: Callable[[Data], bool], sign: str, failure: str, discreet: st
     return Kind(lambda _, value: holds(value), sign, failure, discreet, takes_value=False)
 
 
-def _is_in(part: Data, whole: Data) -> bool:
-    """An item or a key is there if `assertEqual` would pass for it."""
-    return part in whole or (
-        not isinstance(whole, str) and any(operator.eq(*_comparable(part, each)) for each in whole)
-    )
+def _differs(expected: Data, value: Data) -> bool:
+    """YAML reads the mode 0644 as 644, and a negative assertion must not pass for that alone."""
+    is_padded = isinstance(value, str) and value.isdecimal() and value.lstrip("0") == expected
+    return bool(expected != value and not is_padded)
+
+
+def _lacks(part: Data, whole: Data) -> bool:
+    items = () if isinstance(whole, str) else whole
+    return part not in whole and all(_differs(*_comparable(part, each)) for each in items)
 
 
 KINDS = {
     "assertEqual": Kind(operator.eq, "==", "{0} is not equal to {1}", "Result is not equal"),
-    "assertNotEqual": Kind(operator.ne, "!=", "{0} is equal to {1}", "Result is equal"),
+    "assertNotEqual": Kind(_differs, "!=", "{0} is equal to {1}", "Result is equal"),
     "assertTrue": _single(lambda value: value is True, "True is", "{1} not True", "Result not True"),
     "assertFalse": _single(
         lambda value: value is False or value == "", "False is", "{1} not False", "Result not False"
     ),
-    "assertIn": Kind(_is_in, "IN", "{0} not found in {1}", "Result not found"),
-    "assertNotIn": Kind(
-        lambda part, whole: not _is_in(part, whole), "NOT IN", "{0} was found in {1}", "Result was found"
-    ),
+    "assertIn": Kind(lambda part, whole: part in whole, "IN", "{0} not found in {1}", "Result not found"),
+    "assertNotIn": Kind(_lacks, "NOT IN", "{0} was found in {1}", "Result was found"),
     "assertGreater": _ordering(operator.gt, ">"),
     "assertGreaterEqual": _ordering(operator.ge, ">="),
     "assertLess": _ordering(operator.lt, "<"),
@@ -84,10 +86,7 @@ def _comparable(expected: Data, value: Data, *, is_ordered: bool = False) -> tup
     if isinstance(value, (int, float)):
         return _number(expected), value
     if isinstance(value, str) and isinstance(expected, (int, float)):
-        if is_ordered:
-            return expected, _number(value)
-        is_padded = value.lstrip("0") == str(expected)  # YAML reads the mode 0644 as 644
-        return value if is_padded else str(expected), value
+        return (expected, _number(value)) if is_ordered else (str(expected), value)
     return expected, list(value) if isinstance(value, tuple) else value
 
 
