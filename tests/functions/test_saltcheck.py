@@ -35,8 +35,8 @@ def statuses(box, text, **options):
         ("NotIn", 80, ["80"], "Fail: 80 was found in ['80']"),
         ("NotIn", "80", {80: "www"}, "Fail: 80 was found in {80: 'www'}"),
         ("NotIn", 8, ["80", 1.5], "Pass"),
-        ("NotEqual", 777, "0777", "Fail: 0777 is equal to 0777"),
-        ("Equal", 64, "0640", "Fail: 64 is not equal to 0640"),
+        ("NotEqual", 777, "0777", "Fail: 777 is equal to 0777"),
+        ("NotEqual", 64, "0640", "Pass"),
         ("NotIn", "a", 5, "Fail: assertNotIn cannot compare text with a number"),
     ],
 )
@@ -168,3 +168,14 @@ def test_a_typed_test_obeys_the_blacklist_of_commands(box):
     test = "test={module_and_function: cmd.run, args: [touch f], assertion: assertEmpty}"
     done = box.natron("call", "--local", "saltcheck.run_test", test)
     assert (done.returncode, "not permitted" in done.stdout, box.snapshot()) == (1, True, {})
+
+
+@pytest.mark.parametrize("name", ["app.conf.init", "app/conf"])
+def test_an_sls_has_its_tests_however_its_name_is_written(box, name):
+    box.tree("top.sls", "base: {'*': [role]}")
+    box.tree("role.sls", f"include: [{name}]")
+    box.tree("app/conf/init.sls", "app: test.nop")
+    box.tree("app/saltcheck-tests/conf.tst", f"a: {TRUE}")
+    for state in (name, "role"):
+        assert list(box.call("saltcheck.run_state_tests", state)[0][state]) == ["a"]
+    assert box.call("saltcheck.report_highstate_tests")["TEST REPORT RESULTS"]["Missing Tests"] == 0

@@ -200,6 +200,13 @@ def test_a_test_file_that_no_run_finds_is_named(checkout):
     assert [path for path in paths if f"formula/{path}: warning: these tests are not run" not in said] == []
 
 
+def test_an_included_formula_has_the_tests_that_are_named_after_no_sls(checkout):
+    checkout.write("app/init.sls", "include: [base]")
+    checkout.write("base/init.sls", "a: test.nop")
+    checkout.write("base/saltcheck-tests/ports.tst", "a: {module_and_function: test.true, assertion: assertTrue}")
+    assert "1 passed" in checkout.test("--no-network")
+
+
 def test_only_a_named_configuration_is_used(checkout):
     checkout.write("app/init.sls", "include: [base]")
     base = checkout.write("../more/base.sls", "'{{ grains.role }} on {{ grains.id }}': test.nop")

@@ -121,13 +121,13 @@ def _tests(host: Host, states: list[str]) -> list[Case]:
     """Run the tests of what was applied, and those of the formula that belong to no SLS."""
     saltenv = host.current.saltenv
     applied = [(saltenv, name) for name in states] or runs.assigned(host)
-    by_state = files.by_state(host, saltenv)
+    names, by_state = [name for _, name in runs.included(host, applied)], files.by_state(host, saltenv)
     free = [
         (saltenv, sls)
         for sls in by_state
-        if any(files.is_within(sls, name) for _, name in applied) and not find_sls(host.tree, sls, saltenv)
+        if any(files.is_within(sls, name) for name in names) and not find_sls(host.tree, sls, saltenv)
     ]
-    _warn_of_misplaced(host, saltenv, [name for _, name in applied], by_state)
+    _warn_of_misplaced(host, saltenv, names, by_state)
     results: Mapping[str, Data] = runs.results_of(host, [*applied, *free])
     return [case for name, tests in results.items() for case in runs.as_cases(tests, f"{TESTS}.{name}")]
 

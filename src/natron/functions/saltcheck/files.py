@@ -24,8 +24,13 @@ def by_state(host: Host, saltenv: str) -> dict[str, list[str]]:
     return found
 
 
+def plain_name(sls: str) -> str:
+    """`a/b` and `a.b.init` are both `a.b`."""
+    return sls.replace("/", ".").removesuffix(".init")
+
+
 def is_within(sls: str, state: str) -> bool:
-    return f"{sls}.".startswith(f"{state}.")
+    return f"{sls}.".startswith(f"{plain_name(state)}.")
 
 
 def read(host: Host, files: Iterable[tuple[str, str, str]]) -> dict[str, Written]:

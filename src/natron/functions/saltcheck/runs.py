@@ -61,13 +61,14 @@ def report_highstate_tests(host: Host, saltenv: str | None = None) -> Data:
     """Say which SLS files of the highstate have tests. The status is the number of those that have none."""
     high = _compiled(host, assigned(host, saltenv))
     tested = {(env, sls) for env in {env for env, _ in high.includes} for sls in files.by_state(host, env)}
-    with_states = {(each.saltenv, each.sls) for declared in high.declarations.values() for each in declared}
-    missing = [sls for env, sls in high.includes if (env, sls) in with_states - tested]
+    with_tests = [(env, sls) for env, sls in high.includes if (env, files.plain_name(sls)) in tested]
+    untested = {(each.saltenv, each.sls) for declared in high.declarations.values() for each in declared} - {
+        *with_tests
+    }
+    missing = [sls for env, sls in high.includes if (env, sls) in untested]
     host.retcode = min(len(missing), 255)
     report = {"Missing Tests": len(missing), "States missing tests": missing}
-    return {
-        "TEST REPORT RESULTS": {**report, "States with tests": [each[1] for each in high.includes if each in tested]}
-    }
+    return {"TEST REPORT RESULTS": {**report, "States with tests": [sls for _, sls in with_tests]}}
 
 
 def run_test(host: Host, *, test: Data) -> Data:
@@ -115,6 +116,11 @@ def as_cases(results: Mapping[str, Result], group: str = "") -> Iterator[Case]:
         yield Case(group, name, "skipped" if result["status"] == "Skip" else verdict, message, result["duration"])
 
 
+def included(host: Host, states: Sequence[State]) -> list[State]:
+    """Return these and all that they include, by the names that their tests have."""
+    return [(saltenv, files.plain_name(sls)) for saltenv, sls in _compiled(host, states).includes]
+
+
 def _compiled(host: Host, states: Sequence[State]) -> Highstate:
     high = Highstate(host)
     for saltenv, name in states:
@@ -128,7 +134,7 @@ def _tests_of(
     own = found(saltenv)
     names = [(saltenv, sls) for sls in own if sls == state or (check_all and files.is_within(sls, state))]
     if any(find_sls(host.tree, sls, saltenv) for sls in expand_sls(host.tree, state, saltenv)):
-        names = [*_compiled(host, [(saltenv, state)]).includes, *names]
+        names = [*included(host, [(saltenv, state)]), *names]
     elif not names:
         hint = did_you_mean(state, [*own, *sls_names(host.tree, saltenv)])
         raise Error(f"there is no SLS or test file {state} in the environment {saltenv}", hint=hint)
