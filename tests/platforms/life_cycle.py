@@ -31,6 +31,7 @@ def check_packages(box, old, new):
     assert box.call("pkg.list_upgrades") == {"tiny": new}
     assert box.converges("pkg.latest", name="tiny")["changes"] == {"tiny": {"old": old, "new": new}}
     assert box.converges("pkg.installed", name="tiny", version=f"<{new}")["changes"]["tiny"]["new"] == old
+    assert box.state("pkg.uptodate", name="none", pkgs=[])["changes"] == {}
     assert box.converges("pkg.uptodate", name="all")["changes"]["tiny"]["new"] == new
     assert box.converges("pkg.removed", name="tiny")["changes"] == {"tiny": {"old": new, "new": ""}}
     assert box.call("pkg.version", "tiny") == ""

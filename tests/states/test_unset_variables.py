@@ -52,6 +52,7 @@ def run(box):
         ("git.config_set", "", {"name": "a.b", "value": ["c"]}, "not a list"),
         ("git.config_set", "", {"name": "a.b", "multivar": []}, "multivar is empty"),
         ("git.config_unset", "", {"name": "a.b", "value_regex": ""}, "every value"),
+        ("mysql_user.present", "", {"name": "shop", "password": False}, "has no password"),
         ("cmd.run", "", {"name": "exit 3", "success_stdout": [""], "success_stderr": ""}, "exited with 3"),
     ],
 )
@@ -83,6 +84,13 @@ def test_a_command_takes_false_and_null_for_unset(box):
 
 def test_the_word_none_leaves_a_flag_at_its_default(box):
     assert box.call("cmd.run", "echo a", rstrip="None", hide_output="None") == "a"
+
+
+def test_false_does_not_open_a_firewall_rule_to_all(box):
+    box.check("""
+        iptables.build_rule source=False jump=ACCEPT => ! source cannot be false
+        nftables.build_rule dport=False jump=accept => {result: false, comment: dport cannot be false}
+    """)
 
 
 def test_a_list_of_grains_replaces_no_single_value(box):

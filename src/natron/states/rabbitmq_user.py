@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from natron.arguments import TextOrFalse
 from natron.drivers.rabbitmq import RIGHTS, Broker
 from natron.drivers.words import listed
 from natron.errors import Error
@@ -19,7 +20,7 @@ def present(
     host: Host,
     name: str,
     *,
-    password: str | None = None,
+    password: TextOrFalse | None = None,
     force: bool = False,
     tags: list[str] | None = None,
     perms: Data = (),

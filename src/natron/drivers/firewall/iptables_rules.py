@@ -17,6 +17,20 @@ _RENAMED = {"if": "in-interface", "of": "out-interface", "proto": "protocol", "i
 _NEEDS_MATCH = {"comment": "comment", "dports": "multiport", "sports": "multiport", "match-set": "set"}
 _NEEDS_MATCH |= {"connstate": "state", "ctstate": "conntrack"}
 _FIRST = ("in-interface", "out-interface", "protocol", "source", "destination")
+_NARROWING: tuple[str, ...] = (
+    *_FIRST,
+    *_RENAMED,
+    "s",
+    "d",
+    "p",
+    "src",
+    "saddr",
+    "daddr",
+    "src-range",
+    "dst-range",
+    "match-set",
+)
+_NARROWING += ("sport", "dport", "sports", "dports", "connstate", "ctstate", "state")
 _TEXTS = ("comment", "log-prefix", "nflog-prefix", "ulog-prefix", "string", "hex-string")
 # What belongs to a target must follow it.
 _OF_TARGETS = (
@@ -44,8 +58,15 @@ def split(rule: str) -> list[str]:
         raise Error(f"{rule}: {error}") from None
 
 
+def refuse_false(arguments: Mapping[str, Data]) -> None:
+    """False leaves a flag out, but a rule without its source or port would apply to all."""
+    if key := next((key for key in _NARROWING if arguments.get(key) is False), None):
+        raise Error(f"{key} cannot be false", hint="for a rule that applies to all, leave it out")
+
+
 def rule_words(arguments: Mapping[str, Data]) -> list[str]:
     """Each argument is a long option. A value that begins with `!` or `not` is negated, and "" is a bare option."""
+    refuse_false(arguments)
     options = {_RENAMED.get(key, key): value for key, value in arguments.items() if value is not False}
     listed = options.pop("match", None) or []
     matches = [name.strip() for name in (listed if isinstance(listed, list) else str(listed).split(","))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from natron.drivers.firewall.iptables_rules import refuse_false
 from natron.errors import Error
 from natron.util.data import Data
 
@@ -32,6 +33,7 @@ _PHRASES = {
 
 
 def rule_text(family: str, options: Mapping[str, Data]) -> str:
+    refuse_false(options)
     given = {_RENAMED.get(key, key): value for key, value in options.items() if value is not False and key != "match"}
     if unknown := given.keys() - _PHRASES.keys():
         raise Error(f"a rule has no option {min(unknown)}", hint=f"use {', '.join(_PHRASES)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hashlib import sha1
 from typing import NamedTuple
 
+from natron.arguments import TextOrFalse
 from natron.drivers.mysql import Row, Server, account, identifier, literal
 from natron.errors import Error
 from natron.host.secrets import Secrets
@@ -27,8 +28,8 @@ class Proof(NamedTuple):
     auth_plugin: By default mysql_native_password on MariaDB, and the server's choice on MySQL.
     """
 
-    password: str | None = None
-    password_hash: str | None = None
+    password: TextOrFalse | None = None
+    password_hash: TextOrFalse | None = None
     allow_passwordless: bool = False
     unix_socket: bool = False
     password_column: str | None = None

@@ -144,7 +144,7 @@ def uptodate(
     manager.refresh(refresh, options, cache_valid_time)
     offers, held = manager.upgrades(options, dist_upgrade=dist_upgrade or bool(pkgs)), manager.held()
     offers = {each: new for each, new in offers.items() if each not in held}
-    if pkgs:
+    if pkgs is not None:
         todo = {each: Spec(offers[each]) for each in map(manager.normal_name, pkgs) if each in offers}
         yield from _plan_install(manager, todo, Indexes(refresh=False), options, False)
     elif offers:
