@@ -211,7 +211,6 @@ def pillars(draw):
                 body["include"] = draw(some([*others, *others, *placed], 2, least=1))
             files[f"/srv/pillar/{environment}/{sls}.sls"] = body
     files["/srv/salt/main.sls"] = "/w/pillar: {file.managed: [contents: {{ pillar | json | yaml_dquote }}]}"
-    files["/srv/pillar/dev/README"] = "Unlike Salt, natron refuses an environment that has no folder."
     roots = "pillar_roots: {base: [/srv/pillar/base], dev: [/srv/pillar/dev]}\n"
     given = draw(one_of(("", "", "", """ pillar='{"k": {"l": [2]}}'""", """ pillar='{"k": [2], "l": null}'""")))
     return {

@@ -3,42 +3,53 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, filterfalse
 
 from natron.config.common import Options
 from natron.config.files import locate
 from natron.errors import Error
+from natron.util.cache import name_for
+from natron.util.folders import private
 
 ANY_ENVIRONMENT = "__env__"
+_SEEN = "pillar-roots-1"  # with the version of its format: an empty folder for each
 
 
 def warnings(options: Options) -> Iterator[Error]:
     """`options` has its defaults. Those need not exist, and a glob that matches nothing is no longer in it."""
     for key in ("file_roots", "pillar_roots"):
         if options[key] != {"base": _defaults(key)}:
-            for folder in dict.fromkeys(folder for roots in options[key].values() for folder in _unusable(roots)):
+            for folder in filterfalse(_is_usable, dict.fromkeys(_folders(chain(*options[key].values())))):
                 hint = f"if it is optional, write it as a glob: {folder[:-1]}[{folder[-1]}]"
                 yield Error(_described(key, folder), hint=hint, where=locate(options, key))
 
 
-def require_pillar(options: Options, pillarenv: str | None = None) -> None:
-    """Refuse a pillar that has lost a whole environment, as templates would fall to their defaults."""
+def require_pillar(options: Options, state: str, pillarenv: str | None = None) -> None:
+    """Refuse a pillar that has lost a folder, as templates would fall to their defaults.
+
+    Scripts name a folder whether or not there is a pillar, so an absent one is lost only if it has been seen here.
+    """
     every = options.pillar_roots
     for name in [pillarenv if pillarenv in every else ANY_ENVIRONMENT] if pillarenv else every:
-        unusable = _unusable(roots := every.get(name, ()))
-        for folder in unusable:
-            is_needed = len(unusable) == len(roots) and folder not in _defaults("pillar_roots")
-            if is_needed or os.path.lexists(folder):
+        for folder in _folders(every.get(name, ())):
+            mark = os.path.join(state, _SEEN, name_for(folder))
+            if not _is_usable(folder) and (os.path.lexists(folder) or os.path.exists(mark)):
                 hint = f"the pillar of {name} would be incomplete; mount or create the folder, or take it out"
                 raise Error(_described("pillar_roots", folder), hint=hint, where=locate(options, "pillar_roots"))
+            if _is_usable(folder) and folder not in _defaults("pillar_roots") and not os.path.exists(mark):
+                with suppress(OSError, Error):  # a full disk must not stop a run that may free it
+                    private(state, _SEEN, name_for(folder))
 
 
-def _unusable(roots: list[str]) -> list[str]:
+def _folders(roots: Iterable[str]) -> list[str]:
     """Of a root that is named after the environment, only the folder above must be there."""
-    folders = (
-        os.path.dirname(root.partition(ANY_ENVIRONMENT)[0]) if ANY_ENVIRONMENT in root else root for root in roots
-    )
-    return [folder for folder in folders if not os.path.isdir(os.path.join(folder, "."))]  # the dot needs permission
+    return [os.path.dirname(root.partition(ANY_ENVIRONMENT)[0]) if ANY_ENVIRONMENT in root else root for root in roots]
+
+
+def _is_usable(folder: str) -> bool:
+    return os.path.isdir(os.path.join(folder, "."))  # the dot needs permission
 
 
 def _described(key: str, folder: str) -> str:

@@ -36,7 +36,7 @@ def compile_pillar(
     options, merge = host.options, Merger(host)
     pillarenv = pillarenv or chosen_environment(host, options.saltenv)
     if "__roots_checked__" not in options:  # as those of a snapshot were, when it was taken
-        require_pillar(options, pillarenv)
+        require_pillar(options, host.folders.state, pillarenv)
     sources = [*(options.ext_pillar), *external]
     visible = data.Ordered() if into is None else into
     pillar: dict[str, Data] = data.plain(beneath)

@@ -103,7 +103,7 @@ class Sources:
     def copy_to(self, folder: str, pillar: str = "") -> Snapshot:
         """Take a snapshot. One during which something has changed, as in a `git pull`, is taken again."""
         pillar = pillar or os.path.join(folder, "pillar")
-        require_pillar(config.with_defaults(self._options))
+        require_pillar(config.with_defaults(self._options), self._folders.state)
         for _ in range(_ATTEMPTS):
             shutil.rmtree(folder, ignore_errors=True)
             shutil.rmtree(pillar, ignore_errors=True)
