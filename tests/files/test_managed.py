@@ -86,6 +86,40 @@ def test_an_edit_keeps_the_mark_and_line_ends(box):
     assert box.read("conf") == "\ufeffa=5\r\n#b=2\r\nc=3\r\n"
 
 
+@pytest.mark.parametrize(
+    ("function", "arguments", "said"),
+    [
+        ("replace", {"pattern": "", "repl": "x"}, "`pattern` is empty"),
+        ("comment", {"regex": ""}, "`regex` is empty"),
+        ("uncomment", {"regex": "\n"}, "`regex` is empty"),
+        ("keyvalue", {"key": "", "value": 1}, "`key` is empty"),
+        ("append", {"text": ["c=3", ["d"]]}, "holds a list"),
+        ("managed", {"contents_pillar": {"a": 1}}, "does not exist"),
+        ("serialize", {"dataset_pillar": [{"a": 1}]}, "expected text"),
+    ],
+)
+def test_a_misshapen_value_fails_its_own_state_and_changes_nothing(box, function, arguments, said):
+    path = box.write("conf", "a=1\n\n#b\n")
+    outcome = box.state(f"file.{function}", name=path, **arguments)
+    assert (outcome["result"], box.read("conf")) == (False, "a=1\n\n#b\n")
+    assert said in outcome["comment"]
+
+
+def test_a_value_from_a_block_scalar_is_set_once(box):
+    box.converges("file.keyvalue", name=box.write("conf", "a=1\nb=2\n"), key="a", value="3\n")
+    assert box.read("conf") == "a=3\nb=2\n"
+
+
+def test_a_line_at_the_end_is_not_indented_like_the_last(box):
+    box.converges("file.line", name=box.write("conf", "a:\n  b: 1\n"), mode="insert", location="end", content="c: 2")
+    assert box.read("conf") == "a:\n  b: 1\nc: 2\n"
+
+
+def test_a_place_that_a_mode_of_line_cannot_heed_is_reported(box, capsys):
+    box.state("file.line", name=box.write("conf", "a\nb\n"), mode="delete", match="b", after="a")
+    assert "`mode: delete` has no use for `after`" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
 def test_utf16_is_edited_only_when_named(box, codec):
     path = box.write("conf", "\ufeffv=1\n".encode(codec))

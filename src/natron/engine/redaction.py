@@ -90,7 +90,7 @@ class Redaction:
         low, secrets = self._low, self._host.secrets
         given = {key: value for key, value in low.items() if key not in ("context", "defaults") and key[:2] != "__"}
         for key in (key for name in ("contents_pillar", "dataset_pillar") for key in as_list(low.get(name))):
-            given[key] = traverse(self._host.pillar, key, None, low.get("contents_delimiter", ":"))
+            given[str(key)] = traverse(self._host.pillar, key, None, str(low.get("contents_delimiter") or ":"))
             if names_a_secret(str(key)):
                 return True
         return bool(secrets.within(given))

@@ -34,6 +34,8 @@ def traverse(data: Data, key: Data, default: Data = None, delimiter: str = ":") 
 
 
 def _child(data: Data, step: Data) -> Data:
+    if isinstance(step, (dict, list)):  # which no key is
+        return ABSENT
     if isinstance(data, Mapping):
         found = data.get(step, ABSENT)
         return data.get(_typed(step), ABSENT) if found is ABSENT else found

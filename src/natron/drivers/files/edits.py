@@ -32,6 +32,13 @@ def regex(pattern: str, flags: Data = 0) -> re.Pattern[str]:
         raise Error(f"{pattern} is not a regular expression: {error}") from None
 
 
+def needed(pattern: str, argument: str) -> str:
+    """An empty pattern would match everywhere, and is what a template's missing value leaves."""
+    if not pattern.strip("\n"):
+        raise Error(f"`{argument}` is empty")
+    return pattern
+
+
 class Replacement(NamedTuple):
     pattern: str
     repl: str
@@ -49,8 +56,9 @@ class Replacement(NamedTuple):
         if self.append_if_not_found and self.prepend_if_not_found:
             raise Error("choose one of append_if_not_found and prepend_if_not_found")
         repl = self.repl.replace("\\", "\\\\") if literal else self.repl
+        pattern = regex(needed(self.pattern, "pattern"), self.flags)
         try:
-            new, found = regex(self.pattern, self.flags).subn(repl, text, max(self.count_, 0))
+            new, found = pattern.subn(repl, text, max(self.count_, 0))
         except (re.error, IndexError) as error:
             raise Error(f"repl: {error}", hint="`backslash_literal: True` takes backslashes as they are") from None
         line = self.repl if self.not_found_content is None else self.not_found_content
@@ -61,6 +69,10 @@ class Replacement(NamedTuple):
         return f"{ended(text)}{line}\n" if self.append_if_not_found else text
 
 
+_PLACES = ("location", "before", "after")
+_UNUSED = {"insert": ("match",), "ensure": ("match", "location"), "delete": _PLACES, "replace": _PLACES}
+
+
 class Line(NamedTuple):
     content: str | None = None
     match: str | None = None
@@ -68,6 +80,11 @@ class Line(NamedTuple):
     location: str | None = None
     before: str | None = None
     after: str | None = None
+
+    def ignored(self) -> list[str]:
+        """Return the arguments that are given and mean nothing in this mode."""
+        unused = _UNUSED.get((self.mode or "").lower(), ())
+        return [name for name in unused if getattr(self, name)]
 
     def apply(self, text: str, *, indent: bool = True) -> str:
         mode = (self.mode or "").lower()
@@ -77,7 +94,7 @@ class Line(NamedTuple):
             raise Error(f"mode {mode} needs `content`{' or `match`' if mode == 'delete' else ''}")
         lines = lines_of(ended(text))
         last = lines[-1] if lines else None  # if it stays the last, it keeps its lack of a line end
-        matches = _matcher(self.match or self.content or "")
+        matches = _matcher(self.match or ("" if self.before or self.after else self.content or ""))
         if mode == "delete":
             lines = [line for line in lines if not matches(line)]
         elif mode == "replace":
@@ -86,18 +103,18 @@ class Line(NamedTuple):
                 if matches(lines[index]):  # so it stays the first match, and the one that is meant
                     break
         else:
-            self._add(lines, mode, indent)
+            self._add(lines, mode, indent, unended=text.rpartition("\n")[2])
         new = "".join(lines)
         if new == ended(text):
             return text
         return new[:-1] if lines and lines[-1] is last and not text.endswith("\n") else new
 
-    def _add(self, lines: list[str], mode: str, indent: bool) -> None:
+    def _add(self, lines: list[str], mode: str, indent: bool, unended: str) -> None:
         if mode == "insert" and self.location:
             if self.location not in ("start", "end"):
                 raise Error("location must be start or end")
             place = 0 if self.location == "start" else len(lines)
-            model = lines[-1] if place else ""
+            model = unended if place else None
         elif self.before:
             place = _only(lines, self.before, "before")
             model = lines[place]
@@ -124,16 +141,20 @@ class Line(NamedTuple):
                 raise Error("other lines stand between `after` and `before`", hint="`mode: insert` allows them")
             place -= 1
             del lines[place]
+        if mode == "ensure":  # as in Salt, so a line before a closing brace is indented like the rest of the block
+            model = lines[place - 1] if place else ""
         lines.insert(place, self._like(model, indent))
 
-    def _like(self, model: str, indent: bool) -> str:
+    def _like(self, model: str | None, indent: bool) -> str:
         content = self.content or ""
-        if indent:
-            content = model[: len(model) - len(model.lstrip(" \t"))] + content.strip()
+        if indent and model is not None:
+            content = content.strip() and model[: len(model) - len(model.lstrip(" \t"))] + content.strip()
         return ended(content) or "\n"
 
 
 def _matcher(fragment: str) -> Callable[[str], bool]:
+    if not fragment.strip("\n"):  # as a template's missing value leaves it
+        return lambda line: False
     try:
         pattern = re.compile(fragment)
     except re.error:
@@ -150,8 +171,8 @@ def _only(lines: list[str], fragment: str, argument: str) -> int:
 
 
 def commented(text: str, pattern: str, char: str) -> str:
-    """Put `char` before each line that matches and is not yet a comment."""
-    matches = regex(pattern).search
+    """Put `char` before each line that begins with a match and is not yet a comment."""
+    matches = regex(needed(pattern, "regex")).match
     return "".join(
         char + line if matches(line.rstrip("\r\n")) and not line.lstrip().startswith(char) else line
         for line in lines_of(text)
@@ -160,7 +181,7 @@ def commented(text: str, pattern: str, char: str) -> str:
 
 def uncommented(text: str, pattern: str, char: str) -> str:
     """Take `char` from the start of each comment whose text matches."""
-    matches = regex(pattern).match
+    matches, char = regex(needed(pattern, "regex")).match, needed(char, "char")
 
     def bare(line: str) -> str:
         indent, sign, rest = line.partition(char)
@@ -195,6 +216,7 @@ class Assignments(NamedTuple):
     def apply(self, text: str, values: Mapping[str, str]) -> str:
         if not self.separator:
             raise Error("separator cannot be empty")
+        values = {needed(key.strip(), "key"): value.rstrip("\n") for key, value in values.items()}
         wanted = {self._fold(key): value for key, value in values.items()}
         lines = lines_of(ended(text))
         active = {self._fold(self._split(line)[0]) for line in lines}
@@ -211,7 +233,8 @@ class Assignments(NamedTuple):
                 kept.append(line)
             elif self.count_ < 0 or seen[folded] < self.count_:
                 seen[folded] += 1
-                same = value.lower() == wanted[folded].lower() if self.value_ignore_case else value == wanted[folded]
+                fold = str.lower if self.value_ignore_case else str
+                same = fold(value) == fold(wanted[folded].strip())
                 kept.append((bare if is_comment else line) if same else f"{key}{self.separator}{wanted[folded]}\n")
         absent = [key for key in values if self.count_ and not seen[self._fold(key)]]
         new = "".join(self._placed(kept, (f"{key}{self.separator}{values[key]}\n" for key in absent)))

@@ -22,7 +22,7 @@ from natron.states.file.access import Access, Owner, plan_access, plan_parent
 from natron.states.file.accumulators import gathered
 from natron.states.file.contents import Download, Template
 from natron.states.file.steps import assumed, change, plan_rewrite
-from natron.util.data import Data, as_list
+from natron.util.data import Data, as_list, kind_of
 
 
 class Passages(NamedTuple):
@@ -97,7 +97,8 @@ def line(
     """Insert, ensure, replace or delete a line.
 
     mode: insert or ensure put `content` beside `before` or `after`; replace and delete act on what `match` finds.
-    match: A part of the line, or a regular expression. Likewise `before` and `after`, which must find one line.
+    match: A part of the line, or a regular expression; by default `content`, unless `before` or `after` is given.
+    before, after: The same, but each must find one line.
     location: start or end, for insert.
     indent: Indent the line like its neighbour.
     create: Create the file if it is absent.
@@ -105,6 +106,8 @@ def line(
     quiet: Do nothing if the file is absent.
     Example: {name: /etc/hosts, mode: ensure, after: localhost, content: 10.0.0.1 db}
     """
+    for argument in edit.ignored():
+        host.warn(f"{name}: `mode: {edit.mode}` has no use for `{argument}`, so it is ignored")
     access = yield from owner.resolve(host, file_mode)
     document = Document.load(host, name)
     if document.old is None and create:
@@ -193,19 +196,14 @@ def prepend(
 def comment(
     host: Host, name: AbsPath, *, regex: str, char: str = "#", backup: FlagOr = ".bak", ignore_missing: bool = False
 ) -> Plan:
-    """Comment out the lines that a regular expression matches.
+    """Comment out the lines that begin with a match of a regular expression.
 
     ignore_missing: Succeed even if no line matches, commented or not.
     Example: {name: /etc/fstab, regex: ^/swapfile}
     """
 
     def edit(text: str) -> str:
-        bare = [each for each in edits.lines_of(text) if not each.lstrip().startswith(char)]
-        begins = edits.regex(regex).match
-        # As in Salt, a match within a line counts only if some line begins with one.
-        new = (
-            edits.commented(text, regex, char) if any(begins(each) or begins(each.lstrip()) for each in bare) else text
-        )
+        new = edits.commented(text, regex, char)
         comments = "".join(each for each in edits.lines_of(text) if each.lstrip().startswith(char))
         if new == text and not ignore_missing and not edits.regex(regex.lstrip("^"), "M").search(comments):
             hint = "a match within a line needs `.*` before it; `ignore_missing: True` accepts that there is none"
@@ -309,8 +307,8 @@ def _passages(host: Host, name: str, text: Data, passages: Passages) -> list[str
     if sourced := passages.texts(host, name):
         return [edits.ended(each) for each in sourced if each]
     given = [] if text == "" else as_list(text)
-    if any(isinstance(each, Mapping) for each in given):
-        raise Error("the text holds a mapping", hint="quote a line that has a colon")
+    if odd := [each for each in given if isinstance(each, (Mapping, list))]:
+        raise Error(f"the text holds {kind_of(odd[0])}", hint="quote a line that has a colon or begins with a bracket")
     if text is None:
         raise Error("give one of text, source and sources")
     return [edits.ended(str(each).replace("\r\n", "\n")) or "\n" for each in given]
