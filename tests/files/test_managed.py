@@ -78,6 +78,13 @@ def test_force_never_removes_the_source(box, function):
     assert box.read("folder/file") == "precious"
 
 
+@pytest.mark.parametrize("end", [".", ".."])
+def test_a_folder_is_not_removed_by_its_dots(box, end):
+    box.write("a/b/file", "precious")
+    assert box.state("file.absent", name=f"{box.path('a/b')}/{end}")["result"] is False
+    assert box.read("a/b/file") == "precious"
+
+
 def test_an_edit_keeps_the_mark_and_line_ends(box):
     path = box.write("conf", "\ufeffa=1\r\nb=2\r\n")
     box.converges("file.replace", name=path, pattern="^a=.*$", repl="a=5", backup=False)

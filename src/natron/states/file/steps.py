@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from natron.drivers.files.paths import refuse_root
+from natron.errors import Error
 from natron.host import Host
 from natron.plan import Change, Missing, Plan, Report, Undo
 from natron.util.data import Data
@@ -43,6 +45,8 @@ def assumed(summary: str) -> Change:
 
 def removal(host: Host, path: str, report: Report, predicted: Report | None = None) -> Change:
     refuse_root(host, path)
+    if os.path.basename(path) in (os.curdir, os.pardir):  # it could be emptied, and then not removed
+        raise Error(f"refusing to remove {path}", hint="name the folder itself")
     return change(f"remove {path}", partial(host.files.remove, path), report, path, predicted=predicted)
 
 
