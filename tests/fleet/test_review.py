@@ -19,17 +19,21 @@ def git(folder, *words):
     subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *words], cwd=folder, check=True)
 
 
-def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
-    origin, clone = rig.folder / "origin", rig.folder / "clone"
-    files = {"states/top.sls": "base: {front: [{match: nodegroup}, app]}", "states/app/init.sls": STATES}
-    files["states/app/conf"] = "port {{ pillar.port }}\nrack {{ pillar.rack }} of {{ grains.os }}\n"
-    files.update({"pillar/top.sls": "base: {'*': [app]}", "pillar/app.sls": "port: 80\napp: {user: www}\n"})
+def begin(origin, files):
     for path, text in files.items():
         (origin / path).parent.mkdir(parents=True, exist_ok=True)
         (origin / path).write_text(text)
     git(origin, "init", "-qb", "main")
     git(origin, "add", "-A")
     git(origin, "commit", "-qm", "first")
+
+
+def test_a_change_is_reviewed_by_the_masters_own_configuration(rig):
+    origin, clone = rig.folder / "origin", rig.folder / "clone"
+    files = {"states/top.sls": "base: {front: [{match: nodegroup}, app]}", "states/app/init.sls": STATES}
+    files["states/app/conf"] = "port {{ pillar.port }}\nrack {{ pillar.rack }} of {{ grains.os }}\n"
+    files.update({"pillar/top.sls": "base: {'*': [app]}", "pillar/app.sls": "port: 80\napp: {user: www}\n"})
+    begin(origin, files)
     sources = [
         {"git": [{f"main file://{origin}": [{"root": "pillar"}]}]},
         {"cmd_yaml": "echo rack: of-%s # --password"},
@@ -85,12 +89,7 @@ def test_lint_and_why_take_a_minion_in_its_own_environments(rig):
     origin = rig.folder / "origin"
     files = {"salt/top.sls": "{{ saltenv }}: {'*': [app]}", "salt/app.sls": "a: {test.nop: [name: x{{ pillar.port }}]}"}
     files.update({"pillar/top.sls": "{{ saltenv }}: {'*': [app]}", "pillar/app.sls": "port: 80"})
-    for path, text in files.items():
-        (origin / path).parent.mkdir(parents=True, exist_ok=True)
-        (origin / path).write_text(text)
-    git(origin, "init", "-qb", "main")
-    git(origin, "add", "-A")
-    git(origin, "commit", "-qm", "first")
+    begin(origin, files)
     git(origin, "checkout", "-qb", "staging")
     (origin / "pillar/app.sls").write_text("port: 81\ntrial: true")
     (origin / "salt/app.sls").write_text(files["salt/app.sls"] + "{{ salt.cmd.run('true') }}")
