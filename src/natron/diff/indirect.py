@@ -19,10 +19,10 @@ def add(changes: dict[str, StateChange], before: list[records.State], after: lis
     removed = [each.name for each in changes.values() if each.kind == "removed" and _leaves_a_file(each.function)]
     written = {file.path: file for each in changes.values() for file in each.files if file.kind == "changed"}
     for state in after if removed or written else ():
-        if deleted := tuple(_cleaned_away(state, removed, after)):
+        if removed and (deleted := tuple(_cleaned_away(state, removed, after))):
             change = acting(state, changes.get(state["key"]))
             changes[state["key"]] = change._replace(files=(*change.files, *deleted))
-        if _copies(state) and (source := written.get(given(state, "source") or "")):
+        if (source := written.get(given(state, "source") or "")) and _copies(state):
             change = acting(state, changes.get(state["key"]))
             written[change.name] = copy = source._replace(path=change.name)
             changes[state["key"]] = change._replace(files=(copy,))
