@@ -85,6 +85,13 @@ def test_a_folder_is_not_removed_by_its_dots(box, end):
     assert box.read("a/b/file") == "precious"
 
 
+def test_false_stands_for_no_owner_and_no_checksum(box):
+    box.tree("motd", "hello")
+    box.converges(
+        "file.managed", name=box.path("motd"), source="salt://motd", user=False, group=False, source_hash=False
+    )
+
+
 def test_an_edit_keeps_the_mark_and_line_ends(box):
     path = box.write("conf", "\ufeffa=1\r\nb=2\r\n")
     box.converges("file.replace", name=path, pattern="^a=.*$", repl="a=5", backup=False)

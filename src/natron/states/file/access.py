@@ -9,6 +9,7 @@ from collections.abc import Generator
 from functools import partial
 from typing import NamedTuple
 
+from natron.arguments import TextOrFalse
 from natron.errors import Error
 from natron.host import Host, owners
 from natron.host.files import Permit
@@ -73,9 +74,9 @@ class Access(NamedTuple):
 class Owner(NamedTuple):
     """The arguments that name an owner."""
 
-    user: str | None = None
-    group: str | None = None
-    owner: str | None = None  # another word for `user`
+    user: TextOrFalse | None = None
+    group: TextOrFalse | None = None
+    owner: TextOrFalse | None = None  # another word for `user`
 
     def resolve(self, host: Host, mode: int | None = None) -> Generator[Step, None, Access]:
         """Look the accounts up, with `access = yield from owner.resolve(host)`."""

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from natron import render
+from natron.arguments import TextOrFalse
 from natron.drivers.files.sources import first_found
 from natron.errors import Error
 from natron.host import Host
@@ -50,7 +51,7 @@ class Fetched(NamedTuple):
 class Download(NamedTuple):
     """The arguments that say how a source is fetched and checked."""
 
-    source_hash: str | None = None
+    source_hash: TextOrFalse | None = None
     source_hash_name: str | None = None
     skip_verify: bool = False
     verify_ssl: bool = True

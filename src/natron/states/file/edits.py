@@ -7,7 +7,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from natron.arguments import FlagOr
+from natron.arguments import FlagOr, TextOrFalse
 from natron.drivers.files import edits
 from natron.drivers.files.blocks import Block
 from natron.drivers.files.documents import Document, dated_suffix
@@ -29,7 +29,7 @@ class Passages(NamedTuple):
     """The arguments that give text from sources, which are Jinja templates unless `template` says otherwise."""
 
     source: Data = None
-    source_hash: str | None = None
+    source_hash: TextOrFalse | None = None
     sources: Data = None
     source_hashes: list[str] | None = None
     template: str | None = "jinja"
