@@ -1,4 +1,4 @@
-"""Filters on network addresses. Those that select take one address, or a list of them."""
+"""Filters on network addresses. Those that select take one address, or a list, whose IPv4 ones come first."""
 
 from __future__ import annotations
 
@@ -37,18 +37,13 @@ def _selector(show: Callable[[Data, Data], Data]) -> Callable[..., Any]:
     def select(value: Data, options: Data = None, version: int | None = None) -> Data:
         several = isinstance(value, Iterable) and not isinstance(value, str)
         parsed = [(_parse(each, options, version), each) for each in (value if several else [value])]
-        shown = [show(interface, each) for interface, each in parsed if interface]
+        shown = [show(found, each) for first in (4, 6) for found, each in parsed if found and found.version == first]
         return shown if several else next(iter(shown), None)
 
     return select
 
 
 _addresses = _selector(lambda interface, written: str(interface if "/" in str(written) else interface.ip))
-
-
-def ipaddr(value: Data, options: Data = None) -> Data:
-    found = _addresses(value, options)
-    return sorted(found, key=lambda address: ":" in address) if isinstance(found, list) else found
 
 
 def _hosts(interface: Data, written: Data) -> list[str]:
@@ -75,9 +70,10 @@ def ipwrap(data: Data) -> Data:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (is_ip, ipaddr, filter_by_networks, ipwrap)},
+    **{each.__name__: each for each in (is_ip, filter_by_networks, ipwrap)},
     **{f"is_ipv{version}": partial(is_ip, version=version) for version in (4, 6)},
     **{f"ipv{version}": partial(_addresses, version=version) for version in (4, 6)},
+    "ipaddr": _addresses,
     "ip_host": _selector(lambda interface, written: str(interface)),
     "network_hosts": _selector(_hosts),
     "network_size": _selector(lambda interface, written: interface.network.num_addresses),

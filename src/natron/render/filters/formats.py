@@ -99,7 +99,7 @@ def python(value: Data) -> str:
 def quote(txt: Data) -> str:
     import shlex
 
-    return shlex.quote(str(txt))
+    return shlex.quote("" if txt in (None, [], {}) else str(txt))
 
 
 def json_query(data: Data, expr: str) -> Data:
