@@ -107,9 +107,9 @@ def test_a_run_counts_however_it_was_begun(rig, way):
 
 
 def test_what_the_tree_lacks_fails_a_host_only_if_a_schedule_names_it(rig):
-    for words in (["typo"], ["saltenv=typo"], ["web", "saltenv=typo"]):
-        run(rig, "web1", "state.apply", *words)
-        assert status(rig) == (0, {})
+    for words in ("typo", "saltenv=typo", "web saltenv=typo", "tset=1", "test=Ture", "pillar=x", "a b", "a mods=b"):
+        run(rig, "web1", "state.apply", *words.split())
+        assert status(rig) == (0, {}), words
     run(rig, "web1", "schedule.add", "nightly", "function=state.apply", "job_args=[gone]", "days=1")
     until(lambda: status(rig) == (2, {"failing": [["web1"]]}))
     run(rig, "web1", "schedule.delete", "nightly")
@@ -203,6 +203,38 @@ def test_down_and_behind_hosts_reach_the_dashboard_and_prometheus(rig):
     } <= set(metrics.splitlines())
     assert 'natron_host_last_run_age_seconds{host="web1"}' in metrics
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+
+def test_a_host_is_not_healthy_on_a_release_that_it_has_not_applied():
+    def roll_out(*words):
+        return json.loads(rig.master.natron("rollout", "--json", *words).stdout)["id"]
+
+    with fleet_of({}, releases="pinned") as rig:
+        rig.tree("top.sls", "base: {'*': [app]}")
+        rig.tree("app.sls", "/srv/{{ grains.id }}.app: {file.managed: [contents: one]}")
+        _, away = (rig.add_minion(name).start() for name in ("here", "away"))
+        rig.await_up("here", "away")
+        roll_out("*")
+        away.stop()
+        rig.tree("app.sls", "/srv/{{ grains.id }}.app: {file.managed: [contents: two]}")
+        paused = roll_out("*", "--max-failures=1", "--pause-after=plan")
+        away.start()
+        rig.add_minion("late").start()
+        rig.await_up("away", "late")
+        run(rig, "late", "state.apply")
+        assert status(rig) == (0, {})
+        roll_out("--resume", paused)
+        assert status(rig) == (1, {"drifted": [["away", "late"]]})
+        assert "2 hosts: the release r3 is yet to be applied" in rig.master.natron("status").stdout
+        add_user("viewer")
+        page = Api(rig, {"viewer": ["@runner"]}).start().send("GET", "/dashboard/hosts/away", user="viewer")
+        assert "the release r3 is yet to be applied" in page.text
+        run(rig, "*", "state.apply")
+        assert status(rig) == (0, {})
+
+        Path("/srv/here.app").write_text("by hand")  # which keeps the undo away
+        roll_out("--abort", paused, "--undo")
+        assert status(rig) == (1, {"drifted": [["away", "here", "late"]]})
 
 
 def test_the_example_alerts_fire_and_the_panels_are_valid(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
@@ -22,7 +23,9 @@ TABLE = "conditions1"  # with the version of its format
 Verdict = Literal["failing", "drifted"]
 HIGHSTATE = ""
 DISMISSED = "natron/status/dismiss"  # the tag of the event that ends a host's findings
+UNAPPLIED = "natron/status/unapplied"  # and of the one that says that a host's files may not be its release's
 _CHECK = "check"  # the key of the finding that a rollout's check has failed
+_UNAPPLIED = "unapplied"
 _MOST = 50  # findings of one verdict; the rest of a run's are one more
 _WHOLE_RUNS = ("state.apply", "state.highstate", "state.sls", "state.test", "state.plan")
 _AD_HOC = ("state.single", "state.high", "state.template", "state.template_str")  # their states are not the tree's
@@ -35,6 +38,9 @@ _NOT_TRIED = (
 )
 _NO_SLS = "error: there is no SLS"
 _NO_ENVIRONMENT = ("error: the tree has no environment", "error: there is no environment")
+_BAD_ARGUMENT = re.compile(
+    r"error: (?:state\.\w+ has no argument |\d+ positional arguments |(?P<name>\w+)(?:: | must be | is given twice))"
+)
 _ERROR = re.compile(r"^(?:(.+?): )?error: (.*)", re.MULTILINE)
 
 
@@ -124,6 +130,8 @@ def after_run(old: Findings, job: wire.Job, returned: Returned, kept_s: float) -
         return found
     if job.extras.get("step") == "apply":
         drop(_CHECK)
+    if run.is_highstate and run.is_whole:  # its states now say what is amiss
+        drop(_UNAPPLIED)
     if run.is_whole or function not in _WHOLE_RUNS:
         drop(_key("failing", f"run {run.scope}"))
     if run.is_whole and not returned.retcode:
@@ -179,6 +187,15 @@ def after_undo(old: Findings, job: wire.Job, returned: Returned, undone: wire.Jo
     return {**old, _key("drifted", scope) + "undone": Finding("drifted", what[:120], scope, job.jid, returned.at)}
 
 
+def after_move(old: Findings, event: Mapping[Data, Data]) -> Findings:
+    """Return the findings of a host that no run has brought to its release. One failure says enough."""
+    if "failing" in verdicts(old):
+        return old
+    what = f"the release {event.get('release')} is yet to be applied"
+    at = datetime.fromisoformat(str(event["_stamp"])).replace(tzinfo=UTC).timestamp()
+    return {**old, _UNAPPLIED: Finding("drifted", what[:120], HIGHSTATE, str(event.get("plan")), at)}
+
+
 def verdicts(findings: Mapping[str, Finding] | None) -> list[str]:
     """Return what the findings amount to, the worst first."""
     if findings is None:
@@ -197,13 +214,15 @@ def _is_one_off(job: wire.Job) -> bool:
 
 
 def _is_mistyped(job: wire.Job, run: Run, said: str, outcomes: Mapping[Data, Data]) -> bool:
-    """Someone has named what the tree lacks. If a schedule or a reaction does so, the host misses its states."""
+    """Someone has named what the tree or the function lacks. If a schedule does so, the host misses its states."""
     if not _is_by_hand(job):
         return False
     said = said or next((str(each.get("comment")) for each in outcomes.values() if "__id__" not in each), "")
-    names_environment = bool(job.calls[0][2].get("saltenv"))
-    return (said.startswith(_NO_SLS) and not run.is_highstate) or (
-        said.startswith(_NO_ENVIRONMENT) and names_environment
+    keywords, refused = job.calls[0][2], _BAD_ARGUMENT.match(said)
+    return (
+        (said.startswith(_NO_SLS) and not run.is_highstate)
+        or (said.startswith(_NO_ENVIRONMENT) and bool(keywords.get("saltenv")))
+        or bool(refused and refused["name"] in (None, *keywords))
     )
 
 

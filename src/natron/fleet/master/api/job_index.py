@@ -121,12 +121,18 @@ class JobIndex:
                     tells = any([await self._judge(*each) for each in conditions.each_call(found.job, returned)])
                     self._returned(returned.id, summarise(found.job, returned, entry.sequence), is_run=tells)
         elif kind == "event" and not wire.is_large(entry.data):
-            event = await history.read(entry, Event)
-            if event.tag == "salt/key" and event.data.get("act") == "delete":
-                self._forget(str(event.data.get("id")))  # or a restart would give a rebuilt host the old one's runs
-            elif event.tag == conditions.DISMISSED and self.findings(host := str(event.data.get("id"))):
-                self._findings[host] = {}
-                self._unstored.add(host)
+            self._hear(await history.read(entry, Event))
+
+    def _hear(self, event: Event) -> None:
+        host = str((data := event.data).get("id"))
+        if event.tag == "salt/key" and data.get("act") == "delete":
+            self._forget(host)  # or a restart would give a rebuilt host the old one's runs
+        elif event.tag == conditions.DISMISSED and self.findings(host):
+            self._findings[host] = {}
+            self._unstored.add(host)
+        elif event.tag == conditions.UNAPPLIED and host in self.keys.accepted:
+            self._findings[host] = conditions.after_move(self.findings(host) or {}, data)
+            self._unstored.add(host)
 
     async def _judge(self, job: wire.Job, returned: Returned) -> bool:
         """Bring a host's findings up to date, and tell whether the job was a state run with a bearing on them."""

@@ -6,11 +6,12 @@ import asyncio
 import hashlib
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from natron.fleet import wire
 from natron.fleet.daemon import seen_secrets, spawn
+from natron.fleet.master.api.conditions import UNAPPLIED
 from natron.fleet.master.jobs.delivery import NO_KEY, NOT_CONNECTED, Dispatcher, Pace
 from natron.fleet.master.jobs.redaction import typed_secrets, without_secrets
 from natron.fleet.master.rollouts import record
@@ -197,7 +198,10 @@ class Driver:
         """Its hold is stored first, so that no run slips in between."""
         await self.holds.leave(before, phase := _ending(before))
         if before.release and phase == "done" and not before.ended_as:
-            await self.releases.complete(before)
+            await self._move(before, self.releases.complete)
+        if before.release and self.releases.are_pinned:
+            begun = {name for wave in before.waves[: before.wave] for name in wave} - set(before.unreached)
+            await self._unapplied(before, begun.intersection(before.those("failed", "not undone")))
         if before.release and (before.wave or phase in ("done", "undone")):
             await self._refresh(before)
 
@@ -214,6 +218,20 @@ class Driver:
         if not (await self._change(ended)).snapshot and before.snapshot and not before.release:
             await self.snapshots.drop(before.snapshot)
 
+    async def _move(self, rollout: Rollout, move: Callable[[Rollout], Awaitable[None]]) -> None:
+        """Hosts that were absent, or have come since the plan, get another release with no run."""
+        old = await self.releases.standings()
+        await move(rollout)
+        new = await self.releases.standings()
+        present = set(rollout.hosts) - set(rollout.unreached)
+        moved = {name for name in old.keys() & new.keys() if old[name].release != new[name].release}
+        await self._unapplied(rollout, moved - present)
+
+    async def _unapplied(self, rollout: Rollout, hosts: set[str]) -> None:
+        for name in sorted(hosts):
+            release = (await self.releases.standing(name)).release
+            await self.history.add_event(UNAPPLIED, {"id": name, "release": release, "plan": rollout.jobs[0].jid})
+
     async def _refresh(self, rollout: Rollout) -> None:
         """Have hosts that may have moved read the schedule and the beacons of their release's pillar."""
         if hosts := set(rollout.those("done", "unchanged", "undone", "partly undone", "not undone")):
@@ -224,7 +242,7 @@ class Driver:
     async def _undo(self, rollout: Rollout) -> None:
         """Take back the latest wave that has not been taken back."""
         if rollout.release:
-            await self.releases.take_back(rollout)
+            await self._move(rollout, self.releases.take_back)
         for applied in (step for step in reversed(rollout.jobs) if step.step == "apply"):
             if hosts := [name for name in rollout.waves[applied.wave - 1] if rollout.hosts[name] in ("done", "failed")]:
                 break
