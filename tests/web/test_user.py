@@ -50,8 +50,17 @@ def test_the_daemons_give_up_root_and_still_check_passwords():
         done = master.natron("run", "-a", "pam", "--username=admin", f"--password={PASSWORD}", "manage.up")
         assert done.returncode == 0, done.stderr
 
+        service = Path("/etc/pam.d/login")
+        usual = service.read_text()
+        service.write_text("auth required pam_exec.so /bin/sh -c [kill -KILL $PPID]\n")  # as if a module had crashed
+        assert api.send("POST", "/login", credentials("admin")).status == 503
+        service.write_text(usual)
+        assert api.send("POST", "/login", credentials("admin")).status == 200
+
         os.kill(helper_of(api), signal.SIGKILL)
-        until(lambda: api.send("POST", "/login", credentials("admin")).status == 503)
+        until(lambda: api.send("GET", "/healthz").status == 503)
+        assert "ERROR the helper that asks PAM has ended with the status -9" in api.log()
+        assert api.send("POST", "/login", credentials("admin")).status == 503
         helper = helper_of(master)
         master.stop()
         until(lambda: not read(helper, "cmdline"))

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from natron.errors import Error
+from natron.fleet.access import pam
 from natron.fleet.rules import Call
 from natron.util.ipc import Gone
 from natron.web import Refusal
@@ -21,6 +22,8 @@ _TIMEOUT_S = 5
 
 
 async def health(request: Request) -> Response:
+    if pam.helper_lost.is_set():
+        return PlainTextResponse("the helper that asks PAM has ended\n", 503)
     with suppress(Error, TimeoutError):
         async with asyncio.timeout(_TIMEOUT_S):
             await auth_of(request).master.ask("position")  # which the master has to ask its store

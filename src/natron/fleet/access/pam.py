@@ -10,10 +10,11 @@ import grp
 import json
 import os
 import pwd
+import signal
 import socket
 import sys
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -21,21 +22,29 @@ from natron.errors import Error
 from natron.util.ipc import Unavailable
 
 _DISALLOW_NULL_AUTHTOK = 1  # or an account without a password would take any
-_AT_ONCE, _LONGEST_QUESTION = 16, 16 << 10
+_AT_ONCE, _LONGEST_QUESTION, _ANSWER_S = 16, 16 << 10, 120
 _helper: socket.socket | None = None
+helper_lost = threading.Event()
 
 
 def service_of(options: Mapping[str, object]) -> str:
     return str(options.get("auth.pam.service") or "login")
 
 
-def start_helper(service: str) -> None:
-    """It ends when this process does, as its input is then closed."""
+def start_helper(service: str, complain: Callable[[str], None]) -> None:
+    """It ends when this process does, as its input is then closed. Without root, no other can take its place."""
+
+    def watch() -> None:
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        complain(f"the helper that asks PAM has ended with the status {status}, so logins fail until a restart")
+        helper_lost.set()
+
     global _helper
     _helper, theirs = socket.socketpair()
     with theirs:
         command, as_input = [sys.executable, "-P", "-m", __name__, service], (os.POSIX_SPAWN_DUP2, theirs.fileno(), 0)
-        os.posix_spawn(sys.executable, command, os.environ, file_actions=[as_input], setsid=True)
+        pid = os.posix_spawn(sys.executable, command, os.environ, file_actions=[as_input], setsid=True)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def can_check_others() -> bool:
@@ -58,18 +67,28 @@ def _ask(helper: socket.socket, user: str, password: str | None) -> bool:
         ours.sendall(json.dumps([user, password]).encode() + b"\n")
         if answer := ours.recv(1):
             return answer == b"y"
-    raise Unavailable("the helper that asks PAM does not answer", hint="restart natron on the master")
+    raise Unavailable("the helper that asks PAM does not answer", hint="the log of the master or its API says why")
 
 
 def _serve(service: str) -> None:
-    def answer(descriptor: int) -> None:
-        with socket.socket(fileno=descriptor) as asker, asker.makefile("rb") as question:
-            user, password = json.loads(question.readline(_LONGEST_QUESTION))
-            asker.sendall(b"y" if _check(service, user, password) else b"n")
+    """Each question gets a process, so that a module of PAM that crashes or hangs costs only that one its answer."""
+    import multiprocessing.connection
 
-    with socket.socket(fileno=0) as daemon, ThreadPoolExecutor(_AT_ONCE) as pool:
+    def answer(asker: socket.socket) -> None:
+        signal.alarm(_ANSWER_S)
+        user, password = json.loads(asker.makefile("rb").readline(_LONGEST_QUESTION))
+        asker.sendall(b"y" if _check(service, user, password) else b"n")
+
+    with suppress(ImportError):  # which `admits` reports
+        import pamela  # noqa: F401
+
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to the daemon too, which has requests to finish
+    with socket.socket(fileno=os.dup(0)) as daemon:
         while descriptors := socket.recv_fds(daemon, 1, 1)[1]:
-            pool.submit(answer, descriptors[0])
+            while len(busy := multiprocessing.active_children()) >= _AT_ONCE:
+                multiprocessing.connection.wait([each.sentinel for each in busy])
+            with socket.socket(fileno=descriptors[0]) as asker:
+                multiprocessing.get_context("fork").Process(target=answer, args=[asker]).start()
 
 
 def _check(service: str, user: str, password: str | None) -> bool:
