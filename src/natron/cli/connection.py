@@ -46,7 +46,7 @@ def connect(args: argparse.Namespace) -> tuple[MasterOptions, MasterSocket]:
         if not args.eauth and (resumed := _resume(path)):
             return resumed
         is_own = is_root() or os.access(client.master_folder(options), os.W_OK)
-        if not args.eauth and (is_own or not os.path.exists(path)):
+        if not args.eauth and (is_own or not _serves_others(options)):
             return options, client.connect(options)
         from natron.fleet.transports import UserSocket
 
@@ -128,9 +128,14 @@ def _local_options(args: argparse.Namespace) -> MasterOptions:
     try:
         return read_master_config(args)
     except (Error, PermissionError):
-        if is_root() or args.config_dir or not os.path.exists(master_user.user_socket(usual := MasterOptions())):
+        if is_root() or args.config_dir or not _serves_others(usual := MasterOptions()):
             raise
         return usual
+
+
+def _serves_others(options: MasterOptions) -> bool:
+    """The socket's folder stays while the master is stopped."""
+    return os.path.isdir(os.path.dirname(master_user.user_socket(options)))
 
 
 def _resume(path: str) -> tuple[MasterOptions, MasterSocket] | None:

@@ -62,7 +62,7 @@ class UserSocket(Transport):
             try:
                 line.connect(self.path)
             except OSError as error:
-                hint = "it listens there once it has publisher_acl or external_auth"
+                hint = "is it running, with publisher_acl or external_auth?"
                 raise ipc.Gone(f"cannot reach a master at {self.path}: {error.strerror}", hint=hint) from None
             try:
                 line.sendall(json_text.pack({**request, "token": self.token}))

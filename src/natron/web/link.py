@@ -15,6 +15,12 @@ from natron.util.data import Data
 class Link:
     def __init__(self, folder: str) -> None:
         self._path = ipc.socket_path(folder)
+        self._open: set[asyncio.StreamWriter] = set()
+
+    def hang_up(self) -> None:
+        """End the requests that still wait, as if the master had gone."""
+        for writer in self._open:
+            writer.transport.abort()
 
     @overload
     async def ask(self, what: Literal["resolve"], /, *, target: str, kind: str) -> list[str]: ...
@@ -41,7 +47,8 @@ class Link:
         try:
             reader, writer = await asyncio.open_unix_connection(self._path)
         except OSError:
-            raise ipc.Gone("the master is not running, or runs as another user", hint="see `natron master`") from None
+            raise ipc.Gone("the master behind this API is not running", hint="start `natron master` there") from None
+        self._open.add(writer)
         try:
             writer.write(ipc.frame({"kind": kind, "fields": fields}))
             reply: dict[str, Any] = {}
@@ -53,4 +60,5 @@ class Link:
         except (OSError, EOFError):
             raise ipc.Gone("the master went away") from None
         finally:
+            self._open.remove(writer)
             writer.close()

@@ -21,6 +21,7 @@ from natron.web.auth import Auth
 from natron.web.link import Link
 
 HEADERS_S = 10
+_GRACE_S = events.RECHECK_S + 1  # for requests at a stop
 
 
 async def serve(options: MasterOptions) -> None:
@@ -46,7 +47,7 @@ async def serve(options: MasterOptions) -> None:
         backlog=http.socket_queue_size,
         forwarded_allow_ips=http.trusted_proxies,
         ssl_context_factory=(lambda *_: context) if context else None,
-        timeout_graceful_shutdown=events.RECHECK_S + 2,
+        timeout_graceful_shutdown=_GRACE_S + 2,
     )
     server = _Server(config)
     host = f"[{http.host}]" if ":" in http.host else http.host
@@ -56,6 +57,8 @@ async def serve(options: MasterOptions) -> None:
         await asyncio.shield(serving)
     finally:
         auth.is_closing = server.should_exit = True
+        await asyncio.wait([serving], timeout=_GRACE_S)
+        auth.master.hang_up()  # or uvicorn would cancel them, with a traceback and no answer
         await serving
 
 
