@@ -137,6 +137,24 @@ def test_an_update_that_fails_says_so(rig, tmp_path):
         assert (done.returncode, said in done.stderr) == (1, True), done
 
 
+def test_a_step_waits_for_its_rollout_and_fails_with_it(fleet):
+    fleet.tree("rolled.sls", "rolled: test.succeed_with_changes")
+    text = "step: {salt.runner: [name: rollout.start, tgt: web1, sls: rolled, %s]}"
+    for given, ending in (("check: 'true'", (0, "done")), ("pause_after: plan", (0, "paused"))):
+        status, steps = orchestrate(fleet, text % given)
+        rollout = steps["step"]["changes"]["return"]
+        assert (status, rollout["phase"]) == ending
+    status, steps = orchestrate(fleet, f"step: {{salt.runner: [name: rollout.resume, arg: ['{rollout['id']}']]}}")
+    assert (status, steps["step"]["changes"]["return"]["phase"]) == (0, "done")
+    status, steps = orchestrate(fleet, text % "check: 'false'")
+    assert (status, steps["step"]["changes"]["return"]["reason"]) == (1, "the canary failed")
+
+
+def test_the_list_of_runners_takes_a_name(fleet):
+    assert list(fleet.master.json("run", "-d", "token.revoke")) == ["token.revoke", "token.revoke_any"]
+    assert "no built-in runner begins with nope" in fleet.master.natron("run", "-d", "nope").stderr
+
+
 def test_an_event_that_the_last_job_has_already_caused_is_not_missed(fleet):
     text = """
         tell: {salt.function: [name: event.send, tgt: 'web*', arg: [app/ready]]}

@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import re
+import signal
 import socket
 import subprocess
 from contextlib import suppress
@@ -106,7 +107,13 @@ def laptop(api, tmp_path):
         done = natron("login", api.url, "--fingerprint", pin(api), *more, input=f"{name}\n{PASSWORD}\n")
         assert done.returncode == 0, done.stderr
 
-    natron.log_in = log_in
+    def start(*words):
+        home = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+        return subprocess.Popen(
+            [*NATRON, *words], env=home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+    natron.log_in, natron.start = log_in, start
     return natron
 
 
@@ -286,6 +293,57 @@ def test_a_token_for_ci_has_a_scope_and_an_end(rig, api, laptop):
     assert "there is no token" in refusal(laptop("run", "token.revoke", "scraper"))
     assert rig.master.json("run", "token.revoke_any", "scraper")
     until(lambda: api.send("GET", "/metrics", headers={"X-Auth-Token": brief}).status == 401)
+
+
+@pytest.fixture
+def slow(rig, laptop, tmp_path):
+    """A laptop's orchestration, whose first step lasts until the test lets it `end`."""
+    rig.tree(
+        "slow.sls",
+        f"""
+        slow:
+          salt.function:
+            - name: cmd.run
+            - tgt: web1
+            - arg: ['touch {tmp_path}/begun; until test -e {tmp_path}/go; do sleep 0.1; done']
+        next: {{salt.function: [name: cmd.run, tgt: web1, arg: ['touch {tmp_path}/next']]}}
+        """,
+    )
+    laptop.log_in("senior")
+    with laptop.start("run", "state.orch", "slow") as run:
+        try:
+            until((tmp_path / "begun").exists)
+            found = rig.master.json("run", "jobs.list_jobs", "search_function=runner.state.orch")
+            run.jid, run.end = max(found), (tmp_path / "go").touch
+            yield run
+        finally:
+            (tmp_path / "go").touch()
+
+
+def test_ctrl_c_on_a_laptop_stops_its_orchestration(rig, api, slow, tmp_path):
+    others = api.send("POST", "/command", {"kind": "interrupt", "fields": {"jid": slow.jid}}, user="junior")
+    assert "junior has not sent the job" in others.text
+    slow.send_signal(signal.SIGINT)
+    assert ("interrupted" in slow.communicate(timeout=60)[0], slow.returncode) == (True, 130)
+    until(lambda: "interrupted" in rig.master.natron("run", "jobs.lookup_jid", slow.jid).stdout)
+    assert not (tmp_path / "next").exists()
+
+
+def test_a_stop_of_the_api_names_the_orchestration_that_goes_on(api, slow, tmp_path):
+    api.stop()
+    api.start()
+    assert (f"jobs.lookup_jid {slow.jid}" in slow.communicate(timeout=60)[0], slow.returncode) == (True, 1)
+    slow.end()
+    until((tmp_path / "next").exists)
+    assert "Traceback" not in api.log()
+
+
+def test_a_user_is_not_told_to_start_a_master_of_their_own(rig):
+    rig.master.stop()
+    done = on_master(rig, "junior", "exec", "web1", "test.ping")
+    rig.master.start()
+    rig.await_up(*MINIONS)
+    assert refusal(done).startswith(f"cannot reach a master at {rig.master.folder}/home/run/master.sock")
 
 
 def test_ldap_logins_take_their_rules_from_groups(rig, api, laptop):

@@ -177,7 +177,7 @@ def test_nobody_gets_round_an_approval(team):
     team("eager", "run", "token.revoke", "eager")
     assert "put a valid token into NATRON_TOKEN" in refused("eager", "rollout", **token)
 
-    team("eager", "run", "state.orchestrate", "orch.nested")
+    assert "proposed" in refused("eager", "run", "state.orchestrate", "orch.nested")  # so no later step may count on it
     nested = max(team.master.json("run", "rollout.list"))
     assert "eager proposes" in team("peer", "rollout", "--watch", nested, status=4)
     assert team.hosts() == before

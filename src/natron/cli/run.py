@@ -8,6 +8,7 @@ import sys
 from natron.arguments.command_line import parse_words
 from natron.cli import INTERRUPTED, connection, output
 from natron.cli.common import Parser
+from natron.errors import Error
 from natron.fleet import automation, client
 from natron.report import is_state_run, printable, unwrapped
 
@@ -16,7 +17,13 @@ def main(words: list[str]) -> int:
     parser = Parser("run", "[OPTION...] [FUNCTION] [ARGUMENT...] [KEY=VALUE...]", one_host=False)
     add = parser.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
-    add("-d", "--doc", "--documentation", action="store_true", help="list the functions")
+    add(
+        "-d",
+        "--doc",
+        "--documentation",
+        action="store_true",
+        help="list the functions, or those that begin with FUNCTION",
+    )
     add("-t", "--timeout", metavar="SECONDS", help="needless: the broker knows who is connected")
     add("--async", dest="detached", action="store_true", help="leave it to the master; print the job ID")
     connection.add_options(parser)
@@ -30,6 +37,10 @@ def main(words: list[str]) -> int:
         print(f"Executed command with job ID: {reply['jid']}")
         return 0
     value = reply["return"]
+    if args.doc and args.words:
+        value = {name: summary for name, summary in value.items() if name.startswith(args.words[0])}
+        if not value:
+            raise Error(f"no built-in runner begins with {args.words[0]}")
     if reply.get("raised"):
         print(printable(value), file=sys.stderr)
     elif value is not None:

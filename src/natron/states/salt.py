@@ -175,7 +175,7 @@ def parallel_runners(host: Host, name: str, runners: Data) -> Plan:
 
     def call_all() -> Report:
         with ThreadPoolExecutor(len(calls) or 1) as pool:
-            replies = dict(zip(calls, pool.map(lambda call: own_master(host).ask("run", call=call), calls.values())))
+            replies = dict(zip(calls, pool.map(lambda call: own_master(host).ask("step", call=call), calls.values())))
         report = {"ret": {label: reply["return"] for label, reply in replies.items()}}
         if failed := [str(label) for label, reply in replies.items() if _has_failed(reply)]:
             raise Error(f"these runners failed: {', '.join(failed)}", report=report)
@@ -267,7 +267,8 @@ def _call(host: Host, name: str, arg: Data, kwarg: Data, keywords: dict[str, Dat
 
 def _on_master(host: Host, kind: str, call: tuple[Data, ...]) -> Report:
     _announce(host, type=kind, name=call[0])
-    reply = own_master(host).ask("run" if kind == "runner" else "wheel", call=call)
+    master = own_master(host)
+    reply = master.ask("step", call=call) if kind == "runner" else master.ask("wheel", call=call)
     report = {JID: reply["jid"], "return": reply["return"]}
     if _has_failed(reply):
         raise Error(f"{call[0]} failed", report=report)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -21,7 +21,7 @@ from natron.util.data import Data
 from natron.util.ipc import Gone
 
 Perform = Callable[["MasterLink", Sequence[Data], bool], RunnerReply]  # runs a tree runner in this process
-_KINDS = ("job", "run", "wheel", "event", "fire", "await_events", "mine_get")
+_KINDS = ("job", "run", "step", "wheel", "event", "fire", "await_events", "mine_get")
 
 
 class MasterLink:
@@ -104,6 +104,20 @@ class MasterLink:
         its_own.secrets = self.secrets
         return self._perform(its_own, call, live)
 
+    def step(self, call: Sequence[Data]) -> RunnerReply:
+        """Call a runner for an orchestration. A rollout is waited for, since later steps count on it."""
+        reply, (function, _, keywords) = self.run(call), call
+        if reply["retcode"] or function not in ("rollout.start", "rollout.resume"):
+            return reply
+        rollout_id = reply["return"] if function == "rollout.start" else reply["return"]["id"]
+        (status,) = deque(self._master.stream("watch_rollout", rollout_id=rollout_id), maxlen=1)
+        asked_for = {"done": True, "proposed": keywords.get("propose"), "paused": keywords.get("pause_after")}
+        return {
+            **reply,
+            "return": status,
+            "retcode": int(not asked_for.get(status["phase"]) or bool(status["problems"])),
+        }
+
     def wheel(self, call: Sequence[Data], detached: bool = False, for_effect: bool = False) -> RunnerReply:
         """`for_effect`: the caller needs only to know whether it has failed."""
         once = self._once("wheel", call[0]) if detached or for_effect else Once()
@@ -142,12 +156,24 @@ class MasterLink:
     def _call(self, family: Literal["run", "wheel"], call: Sequence[Data], **manner: object) -> RunnerReply:
         fields = dict(zip(("function", "positionals", "keywords"), portable(call)))
         fields.update(user=self.user, secrets=self._secrets_in(call), **self._origin())
-        answer = self._master.stream(family, **fields, **manner)
+        answer, jid = self._master.stream(family, **fields, **manner), ""
         try:
             while True:
-                print(next(answer), flush=True)
+                if isinstance(item := next(answer), dict):  # the master runs a tree runner for us
+                    jid = item["jid"]
+                else:
+                    print(item, flush=True)
         except StopIteration as end:
             return dict(end.value)
+        except KeyboardInterrupt:
+            if jid:
+                self._master.ask("interrupt", jid=jid)
+            raise
+        except Gone as error:
+            if not jid:
+                raise
+            hint = f"before you repeat it, see `natron run jobs.lookup_jid {jid}`"
+            raise Error(f"{error.message}, but {call[0]} may go on", hint=hint) from None
 
     def _once(self, kind: str, function: str) -> Once:
         """Name a start by its turn, since a second rendering may give it other arguments, such as the time."""

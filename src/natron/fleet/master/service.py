@@ -146,6 +146,7 @@ class Master:
             "wheel": partial(runners.call, "wheel"),
             "errand": runners.describe,
             "errand_done": runners.done,
+            "interrupt": runners.interrupt,
             "events": events.stream,
             "fire": events.fire,
             "position": events.position,

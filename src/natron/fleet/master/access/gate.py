@@ -157,6 +157,15 @@ class _Request:
     ) -> object:
         return await self._call("wheel", Call(function, positionals, keywords), detached=detached, **more)
 
+    async def interrupt(self, jid: wire.Jid) -> None:
+        if (
+            not self.user.is_root
+            and (await self.context.history.require_job(jid)).job.extras.get("user") != self.user.name
+        ):
+            await self.refuse(f"{self.user.name} has not sent the job {jid}", jid=jid)
+        await self.note("interrupt", jid=jid)
+        await self._pass("interrupt", jid=jid)
+
     async def keys(self) -> object:
         await self.require("wheel", [Call("key.list_all")])
         return await self._pass("keys")
@@ -252,7 +261,7 @@ class _Request:
 
 
 _GUARDS = """settings permit reaches resolve submit deliver stage run wheel keys move_keys watch_rollout
-    status events""".split()
+    interrupt status events""".split()
 _ROOTS = ("user", "here", "secrets")  # what a command says of itself, which counts only if root runs it
 
 

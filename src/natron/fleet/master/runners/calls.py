@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import os
+import signal
 import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -40,6 +41,7 @@ class Runners:
         self.context, self.store, self.history = context, context.store, context.history
         self._name, self._folder = name, folder  # of this master
         self._processes = asyncio.Semaphore(context.options.max_runner_processes or 1 << 20)
+        self._pids: dict[str, int] = {}  # by job
 
     async def call(
         self,
@@ -93,6 +95,7 @@ class Runners:
         if (work or detached or not here) and not is_repeated:
             task = spawn(self._perform(job, work, kept=True) if work else self._run_in_process(job))
             if not detached:
+                emit({"jid": job.jid})  # since it goes on if the caller is cut off
                 return dict(await asyncio.shield(task))
         return {"jid": job.jid, "tag": events.tag_of(job)}
 
@@ -116,6 +119,12 @@ class Runners:
 
     async def done(self, jid: str, **ending: Data) -> dict[str, Data]:
         return await self._finish((await self.history.require_job(jid)).job, kept=True, **ending)
+
+    async def interrupt(self, jid: str) -> None:
+        """Do to a tree runner's process what Ctrl-C does to one that the caller runs."""
+        if jid not in self._pids:
+            raise Error(f"the runner {jid} is not interrupted, since it has ended or still waits for its turn")
+        os.kill(self._pids[jid], signal.SIGTERM)
 
     async def _may_be_in_tree(self, function: str) -> bool:
         if function in tree_runners.BUILT_IN or self.context.options.runner_dirs:
@@ -159,9 +168,10 @@ class Runners:
             if job.automatic and not await self.store.claim(f"begun.{job.jid}"):  # a reaction has asked again
                 return {}
             command = [sys.executable, "-P", "-m", tree_runners.__name__, self._folder, job.jid]
-            pid = os.posix_spawn(sys.executable, command, os.environ, setsid=True)
+            self._pids[job.jid] = pid = os.posix_spawn(sys.executable, command, os.environ, setsid=True)
             while not (status := os.waitpid(pid, os.WNOHANG))[0]:
                 await asyncio.sleep(0.05)
+            del self._pids[job.jid]
         for returned in (await self.history.returns(job.jid)).values():
             return {**returned.value, "tag": events.tag_of(job), "retcode": returned.retcode}
         problem = Error(f"the runner's process ended with the status {os.waitstatus_to_exitcode(status[1])}")
