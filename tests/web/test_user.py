@@ -54,6 +54,7 @@ def test_the_daemons_give_up_root_and_still_check_passwords():
         usual = service.read_text()
         service.write_text("auth required pam_exec.so /bin/sh -c [kill -KILL $PPID]\n")  # as if a module had crashed
         assert api.send("POST", "/login", credentials("admin")).status == 503
+        assert "ERROR PAM gave no answer" in api.log()
         service.write_text(usual)
         assert api.send("POST", "/login", credentials("admin")).status == 200
 

@@ -75,10 +75,9 @@ def _account(options: MasterOptions) -> pwd.struct_passwd | None:
 
 def _switch(options: MasterOptions, account: pwd.struct_passwd) -> None:
     from natron.fleet.access import pam
-    from natron.fleet.daemon import log
 
     if account.pw_uid and options.external_auth.get("pam"):
-        pam.start_helper(pam.service_of(options), log.error)
+        pam.start_helper(pam.service_of(options))
     os.initgroups(account.pw_name, account.pw_gid)
     os.setgid(account.pw_gid)
     os.setuid(account.pw_uid)

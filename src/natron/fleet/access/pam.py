@@ -14,7 +14,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -31,12 +31,13 @@ def service_of(options: Mapping[str, object]) -> str:
     return str(options.get("auth.pam.service") or "login")
 
 
-def start_helper(service: str, complain: Callable[[str], None]) -> None:
+def start_helper(service: str) -> None:
     """It ends when this process does, as its input is then closed. Without root, no other can take its place."""
+    from natron.fleet.daemon import log  # which the helper itself does without
 
     def watch() -> None:
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        complain(f"the helper that asks PAM has ended with the status {status}, so logins fail until a restart")
+        log.error("the helper that asks PAM has ended with the status %d, so logins fail until a restart", status)
         helper_lost.set()
 
     global _helper
@@ -60,6 +61,8 @@ def admits(service: str, user: str, password: str | None) -> bool:
 
 def _ask(helper: socket.socket, user: str, password: str | None) -> bool:
     """Each question has a connection of its own, since the answer to a wrong password takes seconds."""
+    from natron.fleet.daemon import log
+
     ours, theirs = socket.socketpair()
     with ours, suppress(OSError):
         with theirs:
@@ -67,6 +70,8 @@ def _ask(helper: socket.socket, user: str, password: str | None) -> bool:
         ours.sendall(json.dumps([user, password]).encode() + b"\n")
         if answer := ours.recv(1):
             return answer == b"y"
+    if not helper_lost.is_set():
+        log.error("PAM gave no answer: one of its modules has crashed, or taken over %d seconds", _ANSWER_S)
     raise Unavailable("the helper that asks PAM does not answer", hint="the log of the master or its API says why")
 
 
@@ -83,7 +88,7 @@ def _serve(service: str) -> None:
         import pamela  # noqa: F401
 
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to the daemon too, which has requests to finish
-    with socket.socket(fileno=os.dup(0)) as daemon:
+    with socket.socket(fileno=0) as daemon:
         while descriptors := socket.recv_fds(daemon, 1, 1)[1]:
             while len(busy := multiprocessing.active_children()) >= _AT_ONCE:
                 multiprocessing.connection.wait([each.sentinel for each in busy])
