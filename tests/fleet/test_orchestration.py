@@ -171,7 +171,7 @@ def test_jobs_are_searched_as_in_salts_manual(fleet):
         return {job["Function"] for job in fleet.master.json("run", "jobs.list_jobs", *words).values()}
 
     fleet.master.natron("exec", "db1", "test.true")
-    assert functions("search_function=no.such,test.tr*", "start_time=2015-03-16 19:00") == {"test.true"}
+    assert functions("search_function=never.run,test.tr*", "start_time=2015-03-16 19:00") == {"test.true"}
     assert functions("end_time=2015, Mar 18 22:00") == set()
 
 
