@@ -19,6 +19,7 @@ T = TypeVar("T")
 MAX_NESTING = 100  # of parentheses and nodegroups
 MAX_RANGE = 200_000
 MAX_WORDS = 1_000_000  # of a compound target, with its nodegroups written out
+_OPERATORS = frozenset(("and", "or", "not", "(", ")"))
 
 
 class Subject(NamedTuple):
@@ -78,7 +79,7 @@ class Index(Generic[T]):
 def _starts(target: Data, kind: Data) -> list[str]:
     if not isinstance(target, str):
         return [""]
-    if kind == "compound" and len(target.split()) == 1 and target.strip() not in ("and", "or", "not", "(", ")"):
+    if kind == "compound" and len(target.split()) == 1 and target.strip() not in _OPERATORS:
         target = target.strip()
         kind, target = ("list", target[2:]) if target[:2] == "L@" else (None if "@" in target else "glob", target)
     if kind == "list":
@@ -106,19 +107,29 @@ _LETTERS = {"G": "grain", "P": "grain_pcre", "I": "pillar", "J": "pillar_pcre", 
 
 
 def _holds(data: Data, parts: list[str], delimiter: str, compare: _Compare, *, top: bool = True) -> bool:
-    """Follow `parts` as keys for as long as they lead somewhere; the rest is the pattern for the value there."""
+    """Follow `parts` as keys while they lead somewhere; the rest is the pattern for the value, or a key, there."""
     if isinstance(data, (list, tuple)):
         indexed = len(parts) > 1 and _is_number(parts[0]) and int(parts[0]) < len(data)
         if indexed and _holds(data[int(parts[0])], parts[1:], delimiter, compare, top=False):
             return True
-        return any(_holds(item, parts, delimiter, compare, top=False) for item in data)
+        items = (item for item in data if not isinstance(item, (list, tuple)))
+        return any(_holds(item, parts, delimiter, compare, top=False) for item in items)
+    pattern = delimiter.join(parts)
     if not isinstance(data, Mapping):
-        return compare(str(data), delimiter.join(parts))
+        return compare(str(data), pattern)
+    if not top and _has_key(data, pattern.removeprefix(f"*{delimiter}"), compare):
+        return True
     if len(parts) == 1:
-        return not top and (parts[0] in data or (parts[0] == "*" and bool(data)))
+        return False
     key: Data = int(parts[0]) if _is_number(parts[0]) and parts[0] not in data else parts[0]
     below = data.values() if key == "*" else [data[key]] if key in data else []
     return any(_holds(value, parts[1:], delimiter, compare, top=False) for value in below)
+
+
+def _has_key(data: Mapping[Data, Data], pattern: str, compare: _Compare) -> bool:
+    with suppress(BadTarget):  # `*`, or a path that goes on, need not be a regular expression
+        return pattern in data or any(pattern == "*" or compare(str(key), pattern) for key in data)
+    return False
 
 
 def _is_number(word: str) -> bool:
@@ -132,6 +143,8 @@ def _in_network(target: str, subject: Subject) -> bool:
         network = ipaddress.ip_network(target, strict=False)
     except ValueError:
         raise BadTarget(f"{target} is not an address or a network") from None
+    if int(given := ipaddress.ip_interface(target).ip) != int(network.network_address):
+        raise BadTarget(f"{target} has host bits set", hint=f"write {given} for the host, or {network} for its network")
     claimed = subject.grains.get(f"ipv{network.version}")
     for address in claimed if isinstance(claimed, (list, tuple)) else [claimed]:
         with suppress(ValueError):  # one minion's odd grain must not stop a job for all
@@ -177,12 +190,25 @@ def _expand(words: list[str], nodegroups: Mapping[str, Data], above: tuple[str, 
             raise NoNodegroup(f"there is no nodegroup {name}", hint=did_you_mean(name, nodegroups))
         if name in above or len(above) > MAX_NESTING:
             raise BadTarget(f"the nodegroup {name} contains itself")
-        members = _words(nodegroups[name])
-        if not {"and", "or", "not"} & set(members):  # a plain list of hosts
-            members = " or ".join(members).split()
         yield "("
-        yield from _expand(members, nodegroups, (*above, name))
+        yield from _expand(nodegroup_words(nodegroups[name]), nodegroups, (*above, name))
         yield ")"
+
+
+def nodegroup_words(nodegroup: Data) -> list[str]:
+    """Return a nodegroup as the words of a compound target. One with no operator is a list of hosts, or a regex."""
+    members = _words("" if nodegroup is None else nodegroup)
+    if _OPERATORS.intersection(members):
+        return members
+    if len(members) == 1 and re.fullmatch(r"[^*@\s]+", members[0]) and set(members[0]) & set("()[]{}?\\"):
+        return [f"E@{members[0]}"]
+    words: list[str] = []
+    for member in members:
+        if _OPERATORS.intersection(member.split()):
+            words += ["or", *member.split()]
+        else:
+            words += ["or", f"L@{member}" if "," in member and "@" not in member else member]
+    return words[1:] or [""]  # which is no host's ID
 
 
 class _Compound:

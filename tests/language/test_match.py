@@ -39,11 +39,24 @@ def test_any_words_give_an_answer_or_a_message(words):
         ("G@disks:0:size:4", True),
         ("G@os", False),
         ("I|@a|b:c|1", True),
+        ("I@a:*:c", False),
+        ("P@os:\\S+", True),
         ("web1 not db*", True),
     ],
 )
 def test_values(target, expected):
     assert matches(target, "compound", WEB) is expected
+
+
+def test_a_nodegroup_is_one_term_and_each_of_its_items_a_target():
+    host = WEB._replace(nodegroups={"both": "web* and db*", "either": ["db*", "web* and G@os:Debian"]})
+    assert matches("not N@both", "compound", host)
+    assert matches("either", "nodegroup", host)
+
+
+def test_an_address_with_a_prefix_is_not_taken_for_its_network():
+    with pytest.raises(BadTarget, match="host bits"):
+        matches("10.0.0.9/24", "ipcidr", WEB._replace(grains={"ipv4": ["10.0.0.1"]}))
 
 
 def test_endless_nesting_is_refused():

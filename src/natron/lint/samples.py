@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from natron.host import Host
 from natron.lint import top_files
-from natron.match import MAX_NESTING
+from natron.match import MAX_NESTING, nodegroup_words
 from natron.util.data import Data, merge, nest
 
 MAX_SAMPLES = 50  # each costs a whole highstate; what they miss is still checked file by file
@@ -38,11 +38,8 @@ def _first_alternative(words: list[str], nodegroups: Mapping[str, Data], above: 
     for word in words[: words.index("or")] if "or" in words else words:
         if not word.startswith("N@"):
             yield word
-        elif word not in above and len(above) < MAX_NESTING:
-            given = nodegroups.get(word[2:]) or []
-            members = [str(each) for each in given] if isinstance(given, list) else str(given).split()
-            is_plain_list = not {"and", "or", "not"} & {*members}
-            yield from _first_alternative(members[:1] if is_plain_list else members, nodegroups, (*above, word))
+        elif word not in above and len(above) < MAX_NESTING and (given := nodegroups.get(word[2:])):
+            yield from _first_alternative(nodegroup_words(given), nodegroups, (*above, word))
 
 
 def _matching(words: list[str], host_id: str) -> tuple[str, dict[str, Data]]:
