@@ -33,6 +33,14 @@ def test_find_by_age_size_and_name_and_delete(box):
         box.call("file.find", box.path("logs"), "delete", nmae="x")
 
 
+def test_find_deletes_neither_a_link_for_a_file_nor_a_file_for_its_folders_name(box):
+    log, _ = box.write("logs/a.log", ""), box.write("logs/keep", "")
+    os.symlink("keep", link := box.path("logs/b.log"))
+    assert box.call("file.find", box.path("logs"), type="l") == [link]
+    assert box.call("file.find", box.path("logs"), "delete", regex=".*log") == [log]
+    assert sorted(os.listdir(box.path("logs"))) == ["b.log", "keep"]
+
+
 def test_backups_are_listed_restored_and_deleted(box):
     path = box.write("conf", "1\n")
     for contents in (2, 3):

@@ -13,6 +13,9 @@ from natron.util.data import ABSENT, Data, traverse
 
 __all__ = ["backup_mode", "dot_vals", "get", "items", "manage_mode", "merge", "option", "valid_fileproto"]
 
+# Trees build paths on these. Left empty, `CACHEDIR/app` would be `/app`.
+_SALTS_FOLDERS = {"cachedir": "/var/cache/salt/minion", "root_dir": "/"}
+
 
 def get(
     host: Host,
@@ -154,3 +157,5 @@ def _sources(
         yield host.pillar
     if not omit_master and isinstance(master := host.pillar.get("master"), Mapping):
         yield master
+    if not omit_opts:
+        yield _SALTS_FOLDERS

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from natron import saltyaml
@@ -124,7 +125,7 @@ def _read_pairs(text: str, separator: str = "=") -> dict[str, str]:
 
 FORMATS = {
     "yaml": Format(_write_yaml, lambda text: saltyaml.load(text)),
-    "json": Format(lambda data, **options: json.dumps(data, default=jsonable, **options), json.loads),
+    "json": Format(partial(json.dumps, default=jsonable, ensure_ascii=False), json.loads),
     "configparser": Format(_write_ini, _read_ini),
     "keyvalue": Format(_write_pairs, _read_pairs),
     "plist": Format(_write_plist, _read_plist),

@@ -9,10 +9,11 @@ import shlex
 import stat
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from natron.drivers.files.edits import regex
-from natron.drivers.files.paths import Path, parse_size, refuse_root
+from natron.drivers.files.paths import Path, existing, parse_size, refuse_root
 from natron.errors import Error, did_you_mean
 from natron.host import Host, owners
 from natron.util.data import Data
@@ -46,8 +47,9 @@ def find(
     """Return what lies at or below a path, which may be a glob, and meets all criteria.
 
     criteria: name, iname, regex, iregex, type, owner, group, size (such as +10m), mtime (such as +1w2d) and grep.
+    A link is judged by what it leads to, and has the type `l` too. A regex with no `/` is for the name alone.
     print: What to return of each: any of path, name, size, type, mode, mtime, user, group and md5.
-    delete: Delete those of these types; `f` by default.
+    delete: Delete those of these types; `f` by default. Here a link has only the type `l`.
     exec: Run this command for each, with {} for the path.
     Example: /var/log name='*.gz' mtime=+30d delete
     """
@@ -57,8 +59,9 @@ def find(
     entries = (entry for top in sorted(glob.glob(path)) for entry in _entries(host, top, mindepth, maxdepth))
     found = [(each, info) for each, info in entries if all(test(each, info) for test in tests)]
     if delete or "delete" in flags:
-        found = [(each, info) for each, info in found if _has_type(info, delete if isinstance(delete, str) else "f")]
-    results = [_printed(host, each, info, _words(print or "path")) for each, info in sorted(found)]
+        types = delete if isinstance(delete, str) else "f"
+        found = [(each, info) for each, info in found if _has_type(existing(host, each, follow=False), types)]
+    results = sorted(_printed(host, each, info, _words(print or "path")) for each, info in found)
     if exec:
         commands = ([word.replace("{}", each) for word in shlex.split(exec)] for each, _ in found)
         results = [f"{shlex.join(argv)}:\n{host.run(argv).stdout}" for argv in commands]
@@ -78,7 +81,14 @@ def _entries(host: Host, top: str, shallowest: int, deepest: int | None) -> Iter
     if deepest != 0:
         for path, info in host.files.walk(top, lambda folder: deepest is None or depth(folder) < deepest):
             if depth(path) >= shallowest:
-                yield path, info
+                yield path, _followed(host, path, info)
+
+
+def _followed(host: Host, path: str, info: os.stat_result) -> os.stat_result:
+    if stat.S_ISLNK(info.st_mode):
+        with suppress(OSError):  # out of reach, or a loop of links
+            return host.files.stat(path) or info
+    return info
 
 
 def _test(host: Host, key: str, value: str) -> Test:
@@ -88,9 +98,9 @@ def _test(host: Host, key: str, value: str) -> Test:
         return lambda path, info: any(fnmatchcase(fold(os.path.basename(path)), each) for each in globs)
     if key in ("regex", "iregex"):
         pattern = regex(value, re.IGNORECASE if key == "iregex" else 0)
-        return lambda path, info: pattern.match(os.path.basename(path)) or pattern.match(path)
+        return lambda path, info: pattern.match(os.path.basename(path)) or ("/" in value and pattern.match(path))
     if key == "type":
-        return lambda path, info: _has_type(info, value)
+        return lambda path, info: _has_type(info, value) or ("l" in value and host.files.link_target(path))
     if key == "owner":
         uids = {owners.ids(host, user, None)[0] for user in _words(value)}
         return lambda path, info: info.st_uid in uids
@@ -135,7 +145,7 @@ def _printed(host: Host, path: str, info: os.stat_result, fields: list[str]) -> 
         "name": lambda: os.path.basename(path),
         "size": lambda: info.st_size,
         "type": lambda: _TYPES.get(stat.S_IFMT(info.st_mode), "?"),
-        "mode": lambda: int(owners.octal(info.st_mode)),
+        "mode": lambda: info.st_mode & 0o777,
         "mtime": lambda: int(info.st_mtime),
         "user": lambda: owners.user_name(info.st_uid),
         "owner": lambda: owners.user_name(info.st_uid),

@@ -120,7 +120,7 @@ def read(host: Host, path: Path, binary: bool = False) -> str | bytes:
     Example: /etc/hostname
     """
     blob = host.files.blob(path) or Blob(path=path)
-    return blob.read() if binary else blob.text().replace("\r\n", "\n")
+    return blob.read() if binary else blob.text()
 
 
 def seek_read(host: Host, path: Path, size: int, offset: int) -> bytes:
@@ -194,7 +194,7 @@ def stats(host: Host, path: Path, hash_type: str | None = None, follow_symlinks:
         "mode": octal(info.st_mode),
         **({"sum": get_sum(host, path, hash_type)} if hash_type else {}),
         "type": KINDS.get(stat.S_IFMT(info.st_mode), "file"),
-        "target": host.files.resolve(path),
+        "target": host.files.resolve(path) if follow_symlinks else os.path.abspath(path),
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import io
 import re
 from fnmatch import translate
 
@@ -30,7 +31,7 @@ def search(
         existing(host, path)
     text = _text(host, path)
     flags = compiled(pattern, flags).flags | (re.MULTILINE if multiline else 0)
-    return text is not None and bool(compiled(pattern, flags).search(text.replace("\r\n", "\n")))
+    return text is not None and _found(compiled(pattern, flags), text)
 
 
 def contains(host: Host, path: Path, text: str) -> bool:
@@ -48,7 +49,8 @@ def contains_regex(host: Host, path: Path, regex: str, lchar: str = "") -> bool:
     lchar: Characters to take from the start of each line first.
     Example: /etc/crontab '^@daily'
     """
-    return any(compiled(regex).search(line.lstrip(lchar)) for line in (_text(host, path) or "").splitlines())
+    lines = io.StringIO(_text(host, path), newline="")
+    return any(_found(compiled(regex), line.lstrip(lchar)) for line in lines)
 
 
 def contains_glob(host: Host, path: Path, glob_expr: str) -> bool:
@@ -78,6 +80,11 @@ def grep(host: Host, path: Path, pattern: str, *opts: str) -> dict[str, Data]:
     done = host.run(["grep", *options, "-e", pattern, "--", *(sorted(glob.glob(path)) or [path])], check=False)
     host.retcode = done.retcode
     return {**done._asdict(), "stdout": done.stdout.rstrip(), "stderr": done.stderr.rstrip()}
+
+
+def _found(pattern: re.Pattern[str], text: str) -> bool:
+    """`$` matches before a CRLF too, and a pattern may still look for the CR."""
+    return bool(pattern.search(text) or ("\r\n" in text and pattern.search(text.replace("\r\n", "\n"))))
 
 
 def _text(host: Host, path: str) -> str | None:

@@ -69,15 +69,14 @@ def hw_addr(host: Host, iface: str) -> str:
 def _assigned(
     host: Host, version: int, patterns: list[str] | None, loopback: bool
 ) -> list[IPv4Interface | IPv6Interface]:
-    """Return addresses in numerical order. To name the loopback interface is to ask for its addresses."""
+    """Return addresses in numerical order."""
     globs = [glob.strip() for pattern in patterns or () for glob in pattern.split(",") if glob.strip()]
     found = {
         ip_interface((each.address, each.prefix))
         for name, link in network.interfaces(host).items()
-        if not globs or any(fnmatchcase(name, glob) for glob in globs)
+        if patterns is None or any(fnmatchcase(name, glob) for glob in globs)
         for each in link.addresses
     }
-    loopback = loopback or "lo" in globs
     return sorted((own for own in found if own.version == version and (loopback or not own.ip.is_loopback)), key=int)
 
 
@@ -97,6 +96,7 @@ def ip_addrs(
     """Return the machine's IPv4 addresses.
 
     interface: Only those of these interfaces, which may be globs.
+    include_loopback: Addresses such as 127.0.0.1 too. They are left out even if the interface is `lo`.
     cidr: Only those in this network.
     type: Only `public` or `private` ones.
     Example: cidr=10.0.0.0/8

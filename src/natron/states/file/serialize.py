@@ -20,7 +20,7 @@ from natron.util.data import Data, plain, traverse
 
 _STYLES: dict[str, dict[str, Data]] = {
     "yaml": {"default_flow_style": False, "sort_keys": True, "allow_unicode": False},
-    "json": {"indent": 2, "sort_keys": True, "ensure_ascii": False},
+    "json": {"indent": 2, "sort_keys": True},
 }
 
 
