@@ -39,9 +39,8 @@ def read(host: AbsentHost, low: Low, taken: Mapping[str, Content]) -> dict[str, 
         if own and (readers := [url for url, content in python.items() if _reads_more(content.text or "")]):
             nearest = [url for url in readers if f"/{own[0].partition('.')[0]}.py" in url]
             _doubt(host, own[0], (nearest or readers)[0])
-    if (is_own or function in RUNS_MODULES or low["state"] == "http") and not low.get(
-        "template"
-    ):  # it may render them all the same
+    may_render = is_own or function in RUNS_MODULES or low["state"] == "http"
+    if may_render and not low.get("template"):
         for url in (url for url, content in taken.items() if re.search(r"\{[{%]", content.text or "")):
             _doubt(host, function, url)
     if applier := _applier(low):
