@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from natron.host import Host
-from natron.host.files import Blob
 from natron.remote.resolved import checked_out, remote_names, with_clone
 from natron.tree.remote import Origin
+from natron.util.cache import name_for
 from natron.util.data import Data
 from natron.util.folders import private
 
@@ -45,7 +45,7 @@ class Checkouts:
         part = os.path.normpath(os.path.join(top, origin.root))
         if not origin.mountpoint:
             return part
-        folder = private(self._host.folders.cache, "clones", Blob.of(f"{part} {origin.mountpoint}").digest()[:32])
+        folder = private(self._host.folders.cache, "clones", name_for((part, origin.mountpoint)))
         os.makedirs(os.path.dirname(link := os.path.join(folder, origin.mountpoint)), exist_ok=True)
         with suppress(FileExistsError):
             os.symlink(part, link)

@@ -35,12 +35,13 @@ def require_pillar(options: Options, state: str, pillarenv: str | None = None) -
     for name in [pillarenv if pillarenv in every else ANY_ENVIRONMENT] if pillarenv else every:
         for folder in _folders(every.get(name, ())):
             mark = os.path.join(state, _SEEN, name_for(folder))
-            if not _is_usable(folder) and (os.path.lexists(folder) or os.path.exists(mark)):
+            if _is_usable(folder):
+                if folder not in _defaults("pillar_roots") and not os.path.exists(mark):
+                    with suppress(OSError, Error):  # a full disk must not stop a run that may free it
+                        private(state, _SEEN, os.path.basename(mark))
+            elif os.path.lexists(folder) or os.path.exists(mark):
                 hint = f"the pillar of {name} would be incomplete; mount or create the folder, or take it out"
                 raise Error(_described("pillar_roots", folder), hint=hint, where=locate(options, "pillar_roots"))
-            if _is_usable(folder) and folder not in _defaults("pillar_roots") and not os.path.exists(mark):
-                with suppress(OSError, Error):  # a full disk must not stop a run that may free it
-                    private(state, _SEEN, name_for(folder))
 
 
 def _folders(roots: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from natron.tree import included_sls
+from natron.tree import nearest_included_sls
 
 _COMMENT = re.compile(r"(?m)^\s*#(?!!)[^{\n]*$")
 _URL = re.compile(r"""salt://([^\s'"?,\]{}%$]*)""")
@@ -63,4 +63,4 @@ def _included(text: str, path: str) -> Iterator[tuple[str, bool]]:
     """Yield each name under `include`, or as much of its start as is written out."""
     for block in _INCLUDE.findall(text):
         for name, rest in filter(any, _SLS_NAME.findall(_STATEMENT.sub(" ", block))):
-            yield (included_sls(name, path) or name.lstrip("./")).replace("/", "."), bool(rest)
+            yield nearest_included_sls(name, path), bool(rest)

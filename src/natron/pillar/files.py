@@ -11,7 +11,7 @@ from natron.errors import Error, did_you_mean
 from natron.host import Host, Tree
 from natron.pillar.merging import Merger
 from natron.pillar.top import Top, Wanted
-from natron.tree import expand_sls, find_sls, included_sls, sls_names
+from natron.tree import expand_sls, find_sls, nearest_included_sls, sls_names
 from natron.util import data
 from natron.util.data import Data
 
@@ -122,8 +122,8 @@ class PillarFiles:
                 if not isinstance(defaults, Mapping) or settings.keys() - {"key", "defaults"}:
                     raise Error("an include takes a key and a mapping of defaults, and no more", where=where())
                 keys = str(settings["key"]).split(":") if settings.get("key") else []
-                sls = included_sls(str(name), source.path) or str(name).lstrip("./")  # as in Salt, it stops at the top
-                for each in self._expanded(Wanted(sls.replace("/", "."), source.saltenv, where)):
+                sls = nearest_included_sls(str(name), source.path)
+                for each in self._expanded(Wanted(sls, source.saltenv, where)):
                     self._keys += keys
                     contents = self._contents(each, defaults)
                     del self._keys[len(self._keys) - len(keys) :]

@@ -209,9 +209,10 @@ def _plan_windows(
     for group in accounts.names(membership.groups):
         if not database.group(group):
             yield Missing(f"group {group}", hint=group_hint(group) or "require the state that creates it")
-    if membership.groups is not None or _listed_groups(database, membership):
+    listed = _listed_groups(database, membership)
+    if membership.groups is not None or listed:
         have = database.supplementary(name) if old else []
-        wanted = [*_listed_groups(database, membership), *(() if membership.remove_groups else have)]
+        wanted = [*listed, *(() if membership.remove_groups else have)]
         if {*map(str.lower, wanted)} != {*map(str.lower, have)}:
             todo["groups"] = sorted({group.lower(): group for group in wanted}.values())
     password = "" if secret.empty_password else secret.password or None
@@ -241,13 +242,14 @@ def _listed_groups(database: Database, membership: Membership) -> list[str]:
 
 def _new_groups(database: Database, user: User, gid: int | str | None, membership: Membership) -> list[str] | None:
     """Return the supplementary groups to set, if they must change."""
-    if membership.groups is None and not _listed_groups(database, membership):
+    listed = _listed_groups(database, membership)
+    if membership.groups is None and not listed:
         return None
     primary = database.primary(gid if isinstance(gid, int) else user.gid)
 
     def judged_by(groups: list[Group]) -> list[str] | None:
         have = {group.name for group in groups if user.name in group.members}
-        wanted = {*_listed_groups(database, membership), *(() if membership.remove_groups else have)}
+        wanted = {*listed, *(() if membership.remove_groups else have)}
         return sorted(wanted - primary) if wanted - primary != have - primary else None
 
     known = database.host.recent(Database)  # to list every group is slow with a directory service

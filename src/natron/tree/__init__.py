@@ -39,6 +39,11 @@ def included_sls(name: str, path: str) -> str | None:
     return ".".join(filter(None, [*folders[: len(folders) + 1 - dots], name.strip("./")])) if dots else name
 
 
+def nearest_included_sls(name: str, path: str) -> str:
+    """Like `included_sls`, with dots for slashes; but as in Salt's pillar, going up stops at the top."""
+    return (included_sls(name, path) or name.lstrip("./")).replace("/", ".")
+
+
 def split_url(url: str, saltenv: str) -> tuple[str, str]:
     """Return the path and environment of `salt://path?saltenv=name`. Salt's `|` before the path escapes a `?` in it."""
     path, _, named = url.removeprefix("salt://").partition("?saltenv=")

@@ -81,10 +81,10 @@ class Line(NamedTuple):
     before: str | None = None
     after: str | None = None
 
-    def ignored(self) -> list[str]:
-        """Return the arguments that are given and mean nothing in this mode."""
-        unused = _UNUSED.get((self.mode or "").lower(), ())
-        return [name for name in unused if getattr(self, name)]
+    def warnings(self, path: str) -> list[str]:
+        """Return one for each argument that is given and means nothing in this mode."""
+        unused = (name for name in _UNUSED.get((self.mode or "").lower(), ()) if getattr(self, name))
+        return [f"{path}: `mode: {self.mode}` has no use for `{name}`, so it is ignored" for name in unused]
 
     def apply(self, text: str, *, indent: bool = True) -> str:
         mode = (self.mode or "").lower()

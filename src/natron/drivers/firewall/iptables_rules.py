@@ -17,20 +17,10 @@ _RENAMED = {"if": "in-interface", "of": "out-interface", "proto": "protocol", "i
 _NEEDS_MATCH = {"comment": "comment", "dports": "multiport", "sports": "multiport", "match-set": "set"}
 _NEEDS_MATCH |= {"connstate": "state", "ctstate": "conntrack"}
 _FIRST = ("in-interface", "out-interface", "protocol", "source", "destination")
-_NARROWING: tuple[str, ...] = (
-    *_FIRST,
-    *_RENAMED,
-    "s",
-    "d",
-    "p",
-    "src",
-    "saddr",
-    "daddr",
-    "src-range",
-    "dst-range",
-    "match-set",
+_NARROWING = (
+    *(*_FIRST, *_RENAMED, "s", "d", "p", "src", "saddr", "daddr", "src-range", "dst-range", "match-set"),
+    *("sport", "dport", "sports", "dports", "connstate", "ctstate", "state"),
 )
-_NARROWING += ("sport", "dport", "sports", "dports", "connstate", "ctstate", "state")
 _TEXTS = ("comment", "log-prefix", "nflog-prefix", "ulog-prefix", "string", "hex-string")
 # What belongs to a target must follow it.
 _OF_TARGETS = (

@@ -58,8 +58,8 @@ def line(
 
     Example: /etc/hosts content='10.0.0.1 db' mode=insert location=end
     """
-    for argument in edit.ignored():
-        host.warn(f"{path}: `mode: {edit.mode}` has no use for `{argument}`, so it is ignored")
+    for warning in edit.warnings(path):
+        host.warn(warning)
     if quiet and not host.files.exists(path):
         return False
     document = _load(host, path)

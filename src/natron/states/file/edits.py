@@ -106,8 +106,8 @@ def line(
     quiet: Do nothing if the file is absent.
     Example: {name: /etc/hosts, mode: ensure, after: localhost, content: 10.0.0.1 db}
     """
-    for argument in edit.ignored():
-        host.warn(f"{name}: `mode: {edit.mode}` has no use for `{argument}`, so it is ignored")
+    for warning in edit.warnings(name):
+        host.warn(warning)
     access = yield from owner.resolve(host, file_mode)
     document = Document.load(host, name)
     if document.old is None and create:
